@@ -1,0 +1,124 @@
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use store::{EventRow, OutcomeRow};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, oneshot};
+
+use crate::Unavailable;
+
+/// The queue's size, in KiB. A call holds its share until its outcome is written.
+const CAPACITY_KIB: usize = 64 * 1024;
+const MAX_BATCH_ENTRIES: usize = 512;
+/// How long a row that nobody waits for may wait to share a later commit.
+const LINGER: Duration = Duration::from_millis(20);
+
+#[derive(Default)]
+pub(crate) struct Entry {
+    pub event: Option<EventRow>,
+    pub outcome: Option<OutcomeRow>,
+    pub room: Option<OwnedSemaphorePermit>,
+    /// Dropped unanswered if the commit fails.
+    pub waiter: Option<oneshot::Sender<()>>,
+}
+
+pub(crate) struct Queue {
+    state: Mutex<State>,
+    room: Arc<Semaphore>,
+    wake: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    entries: VecDeque<Entry>,
+    has_waiter: bool,
+    is_failing: bool,
+}
+
+impl Default for Queue {
+    fn default() -> Self {
+        Self { state: Mutex::default(), room: Arc::new(Semaphore::new(CAPACITY_KIB)), wake: Notify::new() }
+    }
+}
+
+impl Queue {
+    pub fn reserve(&self, event: &EventRow) -> Result<OwnedSemaphorePermit, Unavailable> {
+        let bytes: usize =
+            [&event.arguments, &event.groups, &event.detail].into_iter().flatten().map(String::len).sum();
+        self.room.clone().try_acquire_many_owned(1 + (bytes / 1024) as u32).map_err(|_| {
+            tracing::error!(
+                action = event.action,
+                principal = event.principal,
+                server = event.server,
+                tool = event.tool,
+                "the audit queue is full: this request was refused, and this line is its only record"
+            );
+            Unavailable::QueueFull
+        })
+    }
+
+    pub fn push(&self, mut entry: Entry) {
+        let mut state = self.state();
+        if state.is_failing {
+            entry.waiter = None;
+            if entry.event.is_none() && entry.outcome.is_none() {
+                return;
+            }
+        }
+        let is_news = state.entries.is_empty() || (entry.waiter.is_some() && !state.has_waiter);
+        state.has_waiter |= entry.waiter.is_some();
+        state.entries.push_back(entry);
+        drop(state);
+        if is_news {
+            self.wake.notify_one();
+        }
+    }
+
+    /// On failure the entry stays queued, and is written when the database is back.
+    pub async fn commit(&self, entry: Entry) -> Result<(), Unavailable> {
+        let (waiter, committed) = oneshot::channel();
+        self.push(Entry { waiter: Some(waiter), ..entry });
+        committed.await.map_err(|_| Unavailable::Database)
+    }
+
+    pub async fn next_batch(&self) -> Vec<Entry> {
+        while self.state().entries.is_empty() {
+            self.wake.notified().await;
+        }
+        let urgent = async {
+            while !self.state().is_urgent() {
+                self.wake.notified().await;
+            }
+        };
+        _ = tokio::time::timeout(LINGER, urgent).await;
+
+        let mut state = self.state();
+        let size = state.entries.len().min(MAX_BATCH_ENTRIES);
+        let batch = state.entries.drain(..size).collect();
+        state.has_waiter &= !state.entries.is_empty();
+        batch
+    }
+
+    /// While the database is failing, nobody waits for it: they are refused at once.
+    pub fn set_failing(&self, is_failing: bool) {
+        let mut state = self.state();
+        if is_failing && !state.is_failing {
+            state.entries.iter_mut().for_each(|entry| entry.waiter = None);
+        }
+        state.is_failing = is_failing;
+    }
+
+    pub fn is_writable(&self) -> bool {
+        !self.state().is_failing
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn is_urgent(&self) -> bool {
+        self.has_waiter || self.entries.len() >= MAX_BATCH_ENTRIES
+    }
+}

@@ -1,0 +1,52 @@
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use model::{AuditKind, Door};
+use serde_json::json;
+
+use crate::{Actor, Event};
+
+pub(crate) const WINDOW: Duration = Duration::from_secs(10);
+/// Past this many records in one window, further sources are counted together.
+const MAX_SOURCES: usize = 100;
+
+/// Failed sign-ins, counted, so that strangers can't fill the trail.
+#[derive(Default)]
+pub(crate) struct FailedSignIns(Mutex<HashMap<Failure, Tally>>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct Failure {
+    door: Door,
+    source: IpAddr,
+    reason: String,
+}
+
+struct Tally {
+    count: u64,
+    first: DateTime<Utc>,
+}
+
+impl FailedSignIns {
+    /// `reason` must not quote the request, or each attempt would be a record of its own.
+    pub fn count(&self, door: Door, source: IpAddr, reason: &str) {
+        let mut tallies = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut failure = Failure { door, source, reason: reason.to_owned() };
+        if tallies.len() >= MAX_SOURCES && !tallies.contains_key(&failure) {
+            failure.source = Ipv4Addr::UNSPECIFIED.into();
+        }
+        tallies.entry(failure).or_insert_with(|| Tally { count: 0, first: Utc::now() }).count += 1;
+    }
+
+    pub fn drain(&self) -> impl Iterator<Item = (Event, String)> {
+        let tallies = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        tallies.into_iter().map(|(Failure { door, source, reason }, Tally { count, first })| {
+            let mut event =
+                Event::new(AuditKind::Auth, "authenticate", Actor { identity: None, source, door });
+            event.detail(&json!({"count": count, "first": first}));
+            (event, reason)
+        })
+    }
+}

@@ -1,0 +1,102 @@
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use bytes::Bytes;
+use http::header::AUTHORIZATION;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use memchr::memmem::Finder;
+use openapi::HttpRequest;
+use protocol::json::quote;
+
+/// Hiding a shorter secret would mangle ordinary text.
+const MIN_HIDDEN_BYTES: usize = 8;
+
+/// A backend's credential: put on each request, and taken out of each reply that repeats it.
+#[derive(Default)]
+pub(crate) struct Credential {
+    header: Option<(HeaderName, HeaderValue)>,
+    query_pair: Option<String>,
+    spellings: Vec<Finder<'static>>,
+}
+
+impl Credential {
+    pub fn new(declared: Option<&model::Credential>) -> Result<Self, String> {
+        let Some(declared) = declared else { return Ok(Self::default()) };
+        let secret = declared.secret().value().ok_or("its secret can't be decrypted; write it again")?;
+        let mut spellings = spellings(secret);
+        let mut query_pair = None;
+        let header = match declared {
+            model::Credential::Bearer(_) => Some((AUTHORIZATION.as_str(), format!("Bearer {secret}"))),
+            model::Credential::Basic { username, .. } => {
+                let encoded = STANDARD.encode(format!("{username}:{secret}"));
+                spellings.extend(self::spellings(&encoded));
+                Some((AUTHORIZATION.as_str(), format!("Basic {encoded}")))
+            }
+            model::Credential::Header { name, .. } => {
+                // In `token abc123`, the part after the scheme is the secret.
+                spellings
+                    .extend(secret.split_once(' ').into_iter().flat_map(|(_, token)| self::spellings(token)));
+                Some((name.as_str(), secret.to_owned()))
+            }
+            model::Credential::Query { name, .. } => {
+                query_pair = Some(HttpRequest::query_pair(name, secret));
+                None
+            }
+        };
+        spellings.retain(|spelling| spelling.len() >= MIN_HIDDEN_BYTES);
+        spellings.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+        spellings.dedup();
+        Ok(Self {
+            header: header.map(|(name, value)| sensitive_header(name, value)).transpose()?,
+            query_pair,
+            spellings: spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect(),
+        })
+    }
+
+    pub fn add_header(&self, headers: &mut HeaderMap) {
+        if let Some((name, value)) = &self.header {
+            headers.insert(name, value.clone());
+        }
+    }
+
+    /// `url` with the credential's query parameter, if that is its form.
+    pub fn add_query(&self, mut url: String) -> String {
+        if let Some(pair) = &self.query_pair {
+            url.push(if url.contains('?') { '&' } else { '?' });
+            url.push_str(pair);
+        }
+        url
+    }
+
+    pub fn hide_in(&self, reply: Bytes) -> Bytes {
+        self.spellings.iter().fold(reply, |reply, spelling| {
+            let (mut hidden, mut copied) = (Vec::new(), 0);
+            for start in spelling.find_iter(&reply) {
+                hidden.extend_from_slice(&reply[copied..start]);
+                hidden.extend_from_slice(b"[redacted]");
+                copied = start + spelling.needle().len();
+            }
+            if copied == 0 {
+                return reply;
+            }
+            hidden.extend_from_slice(&reply[copied..]);
+            hidden.into()
+        })
+    }
+}
+
+/// A secret as a reply might spell it: plain, in a URL, in JSON, and in JSON within JSON.
+fn spellings(secret: &str) -> Vec<String> {
+    let escape = |text: &str| {
+        let quoted = quote(text);
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let in_json = escape(secret);
+    let in_url = HttpRequest::query_pair("", secret).split_off(1);
+    vec![secret.to_owned(), in_url, escape(&in_json), in_json.replace('/', "\\/"), in_json]
+}
+
+fn sensitive_header(name: &str, value: String) -> Result<(HeaderName, HeaderValue), String> {
+    let mut value = HeaderValue::try_from(value).map_err(|_| "its secret can't be sent in a header")?;
+    value.set_sensitive(true);
+    Ok((name.parse().map_err(|_| format!("`{name}` is not a header name"))?, value))
+}

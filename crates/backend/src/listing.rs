@@ -1,0 +1,36 @@
+use model::WebUrl;
+use openapi::Operation;
+use protocol::Revision;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+/// What a backend offers. Its JSON is the stored catalog.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Listing {
+    pub about: About,
+    pub tools: Vec<ListedTool>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// What discovery learned of the backend as a whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct About {
+    pub revision: Option<Revision>,
+    pub instructions: Option<String>,
+    pub base_url: Option<WebUrl>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ListedTool {
+    /// An MCP tool definition, as the backend wrote it.
+    pub definition: Box<RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operation: Option<Operation>,
+}
+
+/// A tool that is not offered, because it could not be used.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Skipped {
+    pub name: String,
+    pub reason: String,
+}

@@ -1,0 +1,119 @@
+//! The one outbound HTTP client: resolve, classify, then dial that very address. It follows no redirect
+//! and heeds no ambient proxy setting.
+
+mod dialer;
+mod guard;
+mod tls;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderValue, Request, Response, header};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::Incoming;
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use model::EgressSettings;
+
+pub use dialer::Dialer;
+pub use guard::Trust;
+
+use crate::guard::Guard;
+
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_IDLE_PER_HOST: usize = 256;
+const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("toolgate/", env!("CARGO_PKG_VERSION")));
+
+/// One pool for each level of trust, so that a connection made under one is never reused under another.
+#[derive(Clone, Debug)]
+pub struct Egress {
+    operator: Client,
+    api: Client,
+    grpc: HttpsConnector<Dialer>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Client(legacy::Client<HttpsConnector<Dialer>, Full<Bytes>>);
+
+/// None of these texts holds the request's path or query, where a credential may be.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Nothing was sent.
+    #[error("{0}")]
+    Connect(String),
+    /// The request may have arrived.
+    #[error("the connection broke: {0}")]
+    Broken(String),
+    #[error("the reply is larger than the limit of {0} bytes")]
+    TooLarge(usize),
+}
+
+impl Egress {
+    /// `listen` is the gateway's own address.
+    pub fn new(settings: &EgressSettings, listen: SocketAddr) -> Result<Self, String> {
+        let tls = tls::client_config(settings.ca_bundle.as_deref())?;
+        let secure = || HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
+        let dialer = |trust| Dialer::new(Arc::new(Guard { trust, allow: settings.allow.clone(), listen }));
+        let client = |trust| {
+            #[expect(clippy::disallowed_methods, reason = "this is the one client")]
+            let mut builder = legacy::Client::builder(TokioExecutor::new());
+            builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
+            builder.pool_max_idle_per_host(MAX_IDLE_PER_HOST);
+            Client(builder.build(secure().enable_all_versions().wrap_connector(dialer(trust))))
+        };
+        Ok(Self {
+            operator: client(Trust::Operator),
+            api: client(Trust::Api),
+            grpc: secure().enable_http2().wrap_connector(dialer(Trust::Operator)),
+        })
+    }
+
+    pub fn client(&self, trust: Trust) -> &Client {
+        match trust {
+            Trust::Operator => &self.operator,
+            Trust::Api => &self.api,
+        }
+    }
+
+    /// For a gRPC library, which brings its own HTTP/2, to reach an address of the operator's.
+    pub fn grpc_connector(&self) -> HttpsConnector<Dialer> {
+        self.grpc.clone()
+    }
+}
+
+impl Client {
+    /// Resolves when the reply's head has arrived. The deadline is the caller's to set.
+    pub async fn send(&self, mut request: Request<Bytes>) -> Result<Response<Incoming>, Error> {
+        request.headers_mut().entry(header::USER_AGENT).or_insert(USER_AGENT);
+        self.0.request(request.map(Full::new)).await.map_err(|error| {
+            let cause = root_cause(&error);
+            if error.is_connect() { Error::Connect(cause) } else { Error::Broken(cause) }
+        })
+    }
+
+    /// Sends a request and reads a reply of at most `limit` bytes.
+    pub async fn fetch(&self, request: Request<Bytes>, limit: usize) -> Result<Response<Bytes>, Error> {
+        let (head, body) = self.send(request).await?.into_parts();
+        Ok(Response::from_parts(head, read_body(body, limit).await?))
+    }
+}
+
+pub async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, Error> {
+    if hyper::body::Body::size_hint(&body).lower() > limit as u64 {
+        return Err(Error::TooLarge(limit));
+    }
+    match Limited::new(body, limit).collect().await {
+        Ok(collected) => Ok(collected.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(Error::TooLarge(limit)),
+        Err(error) => Err(Error::Broken(root_cause(&*error))),
+    }
+}
+
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,125 @@
+//! The catalog and the call path. Every door goes through [`Gateway::call`].
+
+mod admin;
+mod arguments;
+mod call;
+mod catalog;
+mod configuration;
+mod exposed_name;
+mod live_server;
+mod snapshot;
+mod sync;
+mod trace;
+
+use std::net::IpAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use audit::{Actor, Audit};
+use egress::Egress;
+use identity::{Audience, AuthError, Authenticator, Principal, Vault};
+use model::{Door, Resource};
+use opentelemetry_sdk::trace::SdkTracer;
+use store::Store;
+
+pub use admin::{Action, Admin, AdminError, Auditor, Change, Edit, Precondition};
+pub use call::CallRequest;
+pub use catalog::check_inline_document;
+pub use configuration::Defined;
+pub use exposed_name::{DEFAULT_NAME_LENGTH, MIN_NAME_LENGTH};
+pub use live_server::ServerStatus;
+pub use snapshot::Scope;
+pub use sync::LoadError;
+pub use trace::{RequestSpan, TraceParent};
+
+use crate::snapshot::Snapshot;
+
+pub struct Gateway {
+    snapshot: ArcSwap<Snapshot>,
+    /// Held while a snapshot is built from the current one, so that no update is lost.
+    publishing: Mutex<()>,
+    /// Held for the whole of a change of configuration.
+    changing: tokio::sync::Mutex<()>,
+    is_in_sync: AtomicBool,
+    parts: Parts,
+}
+
+/// What a gateway is assembled from.
+pub struct Parts {
+    pub store: Store,
+    pub audit: Audit,
+    pub authenticator: Authenticator,
+    pub vault: Vault,
+    pub egress: Egress,
+    pub tracer: Option<SdkTracer>,
+    pub catalog_refresh: Duration,
+    pub tool_name_length: usize,
+}
+
+/// A verified caller, and how it came.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub principal: Principal,
+    pub source: IpAddr,
+    pub door: Door,
+}
+
+impl Caller {
+    fn actor(&self) -> Actor<'_> {
+        Actor { identity: Some(&self.principal), source: self.source, door: self.door }
+    }
+}
+
+impl Gateway {
+    /// Loads the stored configuration and catalogs beside the resources of the operator's file. It waits
+    /// for no backend: their catalogs are refreshed in the background.
+    pub async fn start(parts: Parts, from_file: Vec<Resource>) -> Result<Arc<Self>, LoadError> {
+        let gateway = Arc::new(Self {
+            snapshot: ArcSwap::default(),
+            publishing: Mutex::default(),
+            changing: tokio::sync::Mutex::default(),
+            is_in_sync: AtomicBool::new(true),
+            parts,
+        });
+        gateway.load_file(from_file).await?;
+        tokio::spawn(gateway.clone().follow_store());
+        Ok(gateway)
+    }
+
+    pub async fn authenticate(
+        &self,
+        token: Option<&str>,
+        audience: Audience<'_>,
+        source: IpAddr,
+        door: Door,
+    ) -> Result<Caller, AuthError> {
+        let verified = match token {
+            Some(token) => self.parts.authenticator.authenticate(token, audience).await,
+            None => Err(AuthError::Missing),
+        };
+        verified
+            .map(|principal| Caller { principal, source, door })
+            .inspect_err(|error| self.parts.audit.count_failed_sign_in(door, source, &error.to_string()))
+    }
+
+    pub fn issuer_urls(&self) -> Vec<String> {
+        self.parts.authenticator.issuer_urls()
+    }
+
+    pub fn vault(&self) -> &Vault {
+        &self.parts.vault
+    }
+
+    /// Whether the database answered when it was last needed.
+    pub fn is_ready(&self) -> bool {
+        self.is_in_sync.load(Ordering::Relaxed) && self.parts.audit.is_writable()
+    }
+}
+
+fn sha256(pieces: &[&str]) -> [u8; 32] {
+    let mut context = aws_lc_rs::digest::Context::new(&aws_lc_rs::digest::SHA256);
+    pieces.iter().for_each(|piece| context.update(piece.as_bytes()));
+    context.finish().as_ref().try_into().expect("SHA-256 has 32 bytes")
+}

@@ -1,0 +1,62 @@
+use model::Issuer;
+
+use crate::AuthError;
+
+/// What a request is addressed to, and so what its token must have been issued for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience<'a> {
+    /// `/mcp`
+    AllTools,
+    /// `/mcp/servers/{name}`
+    Server(&'a str),
+    Admin,
+}
+
+impl Audience<'_> {
+    /// The path that, after the public URL, names this resource.
+    pub fn path(self) -> String {
+        match self {
+            Self::AllTools => "/mcp".into(),
+            Self::Server(name) => format!("/mcp/servers/{name}"),
+            Self::Admin => "/admin".into(),
+        }
+    }
+}
+
+/// What one token was issued for.
+#[derive(Debug, Default)]
+pub(crate) struct Audiences {
+    all_tools: bool,
+    servers: Vec<String>,
+    admin: bool,
+}
+
+impl Audiences {
+    pub fn new<'a>(claimed: impl Iterator<Item = &'a str>, issuer: &Issuer, public_url: &str) -> Self {
+        let mut audiences = Self::default();
+        for audience in claimed.map(|audience| audience.trim_end_matches('/')) {
+            let is_in =
+                |listed: &[String]| listed.iter().any(|entry| entry.trim_end_matches('/') == audience);
+            let path = audience.strip_prefix(public_url).unwrap_or_default();
+            audiences.all_tools |= path == "/mcp" || is_in(&issuer.audiences);
+            audiences.servers.extend(path.strip_prefix("/mcp/servers/").map(str::to_owned));
+            audiences.admin |= is_in(&issuer.admin_audiences);
+        }
+        audiences
+    }
+
+    pub fn admit(&self, audience: Audience<'_>) -> Result<(), AuthError> {
+        let is_for_agents = self.all_tools || !self.servers.is_empty();
+        let admitted = match audience {
+            Audience::AllTools => self.all_tools,
+            Audience::Server(name) => self.all_tools || self.servers.iter().any(|server| server == name),
+            Audience::Admin if is_for_agents => {
+                return Err(AuthError::invalid(
+                    "the token's audience is an agent's, which is never an admin's",
+                ));
+            }
+            Audience::Admin => self.admin,
+        };
+        if admitted { Ok(()) } else { Err(AuthError::invalid("the token's audience is not this resource")) }
+    }
+}

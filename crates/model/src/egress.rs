@@ -1,0 +1,48 @@
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::checked::checked_string;
+
+/// How the gateway reaches other hosts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct EgressSettings {
+    /// If set, servers registered through the API may be only at these hosts.
+    pub allow: Option<Vec<AllowedHost>>,
+    /// A PEM file of certificate authorities to trust besides the system's.
+    #[schema(value_type = Option<String>)]
+    pub ca_bundle: Option<PathBuf>,
+}
+
+checked_string!(
+    /// A host name, a domain with a leading dot, an address or a CIDR range.
+    #[schema(value_type = String)]
+    AllowedHost,
+    check
+);
+
+impl AllowedHost {
+    pub fn covers(&self, host: &str, address: IpAddr) -> bool {
+        if let Some(range) = range(&self.0) {
+            return range.contains(&address);
+        }
+        let (entry, host) = (self.0.to_ascii_lowercase(), host.to_ascii_lowercase());
+        host == entry || (entry.starts_with('.') && host.ends_with(&entry))
+    }
+}
+
+fn range(text: &str) -> Option<IpNet> {
+    text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
+}
+
+fn check(text: &str) -> Result<(), String> {
+    let is_name = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
+    if range(text).is_some() || (is_name && !text.is_empty()) {
+        return Ok(());
+    }
+    Err(format!("`{text}` is not a host (api.internal), a domain (.internal), an address or a CIDR range"))
+}

@@ -1,0 +1,43 @@
+use serde_json::Value;
+
+/// The service behind the first admin key. No other key can be made for it.
+pub const ADMIN_SERVICE: &str = "admin";
+
+/// Who someone is, as roles see it. This is a description, not proof: proof is `identity::Principal`.
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    /// As a role's `members` writes it: `user:corp/00u1ab` or `service:ci-bot`.
+    pub id: String,
+    /// The configured name of the issuer. Services have none.
+    pub issuer: Option<String>,
+    /// As a role's `members` writes them: `group:corp/eng`.
+    pub groups: Vec<String>,
+    pub claims: Value,
+    /// The OAuth client that holds the token, or the id of the API key.
+    pub client: Option<String>,
+}
+
+impl Identity {
+    pub fn service(name: &str, key_id: Option<&str>) -> Self {
+        Self {
+            id: format!("service:{name}"),
+            client: key_id.map(|id| format!("key:{id}")),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_first_admin(&self) -> bool {
+        self.id.strip_prefix("service:") == Some(ADMIN_SERVICE)
+    }
+
+    /// Whether a claim is `wanted`, or is a list that holds it. Numbers and booleans compare as written.
+    pub fn claim_holds(claim: &Value, wanted: &str) -> bool {
+        match claim {
+            Value::String(text) => text == wanted,
+            Value::Number(number) => number.to_string() == wanted,
+            Value::Bool(flag) => flag.to_string() == wanted,
+            Value::Array(items) => items.iter().any(|item| Self::claim_holds(item, wanted)),
+            Value::Null | Value::Object(_) => false,
+        }
+    }
+}

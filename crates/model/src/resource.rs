@@ -1,0 +1,90 @@
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::checked::keywords;
+use crate::{Mistake, Role, Server};
+
+keywords!(ResourceKind { Server = "server", Role = "role" });
+
+keywords!(
+    /// Who defined a resource, which decides who may change it and what it may reach.
+    Source {
+        /// The operator's file. Read-only in the API.
+        File = "file",
+        /// The admin API. Kept in the database.
+        Api = "api",
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Resource {
+    Server(Box<Server>),
+    Role(Role),
+}
+
+/// Resources as a file or `apply` lists them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Resources {
+    pub servers: Vec<Server>,
+    pub roles: Vec<Role>,
+}
+
+impl Resource {
+    pub fn kind(&self) -> ResourceKind {
+        match self {
+            Self::Server(_) => ResourceKind::Server,
+            Self::Role(_) => ResourceKind::Role,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Server(server) => server.name.as_str(),
+            Self::Role(role) => role.name.as_str(),
+        }
+    }
+
+    pub fn as_server(&self) -> Option<&Server> {
+        match self {
+            Self::Server(server) => Some(server),
+            Self::Role(_) => None,
+        }
+    }
+
+    pub fn as_role(&self) -> Option<&Role> {
+        match self {
+            Self::Role(role) => Some(role),
+            Self::Server(_) => None,
+        }
+    }
+
+    pub fn check(&self) -> Result<(), Mistake> {
+        match self {
+            Self::Server(server) => server.check(),
+            Self::Role(role) => role.check(),
+        }
+    }
+}
+
+impl Resources {
+    /// Each resource with its JSON Pointer, once every one has passed its own checks.
+    pub fn checked(self) -> Result<Vec<(String, Resource)>, Mistake> {
+        let servers = self.servers.into_iter().map(|server| Resource::Server(Box::new(server)));
+        let all = servers.enumerate().chain(self.roles.into_iter().map(Resource::Role).enumerate());
+        let mut seen = HashSet::new();
+        all.map(|(index, resource)| {
+            let (kind, name) = (resource.kind(), resource.name());
+            let pointer = format!("/{kind}s/{index}");
+            resource.check().map_err(|mistake| mistake.within(&pointer))?;
+            if !seen.insert((kind, name.to_owned())) {
+                return Err(Mistake::at(pointer + "/name", format!("{kind} `{name}` is defined twice")));
+            }
+            Ok((pointer, resource))
+        })
+        .collect()
+    }
+}

@@ -1,0 +1,32 @@
+//! OpenAPI documents to tools, and a tool's arguments to an HTTP request. No I/O.
+//!
+//! Importing turns each operation into a tool definition and an [`Operation`]: a small plan that is stored
+//! with the catalog, so that a call never needs the document.
+
+mod body;
+mod document;
+mod import;
+mod operation;
+mod parameters;
+mod request;
+mod schema;
+
+pub use document::{Document, MAX_DOCUMENT_BYTES};
+pub use import::{Import, ImportedTool, Options};
+pub use operation::{Operation, Place};
+pub use request::HttpRequest;
+
+/// Why a document, or one operation in it, can't be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}{}{pointer}", if pointer.is_empty() { "" } else { ", at " })]
+pub struct Flaw {
+    /// A JSON Pointer into the document.
+    pub pointer: String,
+    pub reason: String,
+}
+
+impl Flaw {
+    fn at(pointer: &str, reason: impl std::fmt::Display) -> Self {
+        Self { pointer: pointer.to_owned(), reason: reason.to_string() }
+    }
+}

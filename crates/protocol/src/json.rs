@@ -1,0 +1,30 @@
+//! Reading and writing JSON without changing it.
+
+mod raw_object;
+mod strict;
+mod writer;
+
+pub use raw_object::RawObject;
+pub use strict::{MAX_DEPTH, parse_strict};
+pub use writer::ObjectWriter;
+
+/// Whether a reader that ignores case could take one key for the other. Going through upper case also
+/// catches `ſ` for `s` and the Kelvin sign for `k`, as Go's decoder does.
+pub fn same_but_for_case(a: &str, b: &str) -> bool {
+    fn fold(text: &str) -> impl Iterator<Item = char> {
+        text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
+    }
+    if a.is_ascii() && b.is_ascii() {
+        return a != b && a.eq_ignore_ascii_case(b);
+    }
+    a != b && fold(a).eq(fold(b))
+}
+
+/// `text` as a JSON string.
+pub fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn duplicate_key<E: serde::de::Error>(key: &str) -> E {
+    E::custom(format_args!("duplicate key `{}`", &key[..key.floor_char_boundary(100)]))
+}

@@ -1,0 +1,55 @@
+use http::{HeaderName, HeaderValue};
+use serde_json::Value;
+
+use crate::headers;
+
+/// An argument that a tool's schema asks, by `x-mcp-header`, to have repeated in an HTTP header.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MirroredParameter {
+    pub header: HeaderName,
+    path: Vec<String>,
+}
+
+impl MirroredParameter {
+    /// Fails for annotations that oblige a client to drop the tool.
+    pub fn all_in(schema: &Value) -> Result<Vec<Self>, String> {
+        let mut found = Vec::new();
+        collect(schema, &mut Vec::new(), &mut found)?;
+        Ok(found)
+    }
+
+    /// The header's value for these arguments. An absent or `null` argument has no header.
+    pub fn value(&self, arguments: &Value) -> Option<HeaderValue> {
+        match self.path.iter().try_fold(arguments, |value, key| value.get(key))? {
+            Value::String(text) => Some(headers::encode(text)),
+            Value::Bool(flag) => Some(headers::encode(&flag.to_string())),
+            // `42.0` is the integer 42.
+            Value::Number(number) if number.is_f64() => Some(headers::encode(&number.as_f64()?.to_string())),
+            Value::Number(number) => Some(headers::encode(&number.to_string())),
+            Value::Null | Value::Array(_) | Value::Object(_) => None,
+        }
+    }
+}
+
+fn collect(schema: &Value, path: &mut Vec<String>, found: &mut Vec<MirroredParameter>) -> Result<(), String> {
+    for (key, property) in schema["properties"].as_object().into_iter().flatten() {
+        path.push(key.clone());
+        if let Some(annotation) = property.get("x-mcp-header") {
+            let header = annotation
+                .as_str()
+                .filter(|name| !name.is_empty())
+                .and_then(|name| HeaderName::try_from(format!("mcp-param-{name}")).ok())
+                .filter(|header| found.iter().all(|other| other.header != header))
+                .ok_or_else(|| format!("the x-mcp-header of `{key}` is not a distinct, legal header name"))?;
+            if matches!(property["type"].as_str(), Some("number" | "object" | "array")) {
+                return Err(format!(
+                    "`{key}` has an x-mcp-header but is not a string, an integer or a boolean"
+                ));
+            }
+            found.push(MirroredParameter { header, path: path.clone() });
+        }
+        collect(property, path, found)?;
+        path.pop();
+    }
+    Ok(())
+}

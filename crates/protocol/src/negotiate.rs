@@ -1,0 +1,53 @@
+use http::{HeaderMap, HeaderName};
+
+use crate::{Era, Request, Revision, RpcError, headers, meta};
+
+/// How a client's request is to be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Stateless(Revision),
+    /// With the revision that its header names, if any: 2025-03-26 sends none.
+    Session(Option<Revision>),
+}
+
+/// Tells the era of a request, and checks that a stateless one's headers say what its body says.
+pub fn dialect(request: &Request<'_>, received: &HeaderMap) -> Result<Dialect, RpcError> {
+    let in_header = received.get(headers::PROTOCOL_VERSION).map(|value| value.to_str().unwrap_or_default());
+    let known = |text: &str| Revision::parse(text).ok_or_else(|| RpcError::unsupported_version(text));
+    let missing = |key: &str| RpcError::invalid_params(format_args!("`_meta` must have `{key}`"));
+
+    let Some(in_body) = request.meta.string(meta::PROTOCOL_VERSION) else {
+        // `initialize` negotiates in its body, whatever revision its header hopes for.
+        if request.method == "initialize" {
+            return Ok(Dialect::Session(None));
+        }
+        return match in_header.map(known).transpose()? {
+            Some(revision) if revision.era() == Era::Stateless => Err(missing(meta::PROTOCOL_VERSION)),
+            revision => Ok(Dialect::Session(revision)),
+        };
+    };
+    expect_header(received, headers::PROTOCOL_VERSION, &in_body)?;
+    let revision = known(&in_body)?;
+    if revision.era() == Era::Session {
+        return Ok(Dialect::Session(Some(revision)));
+    }
+    if !request.meta.get(meta::CLIENT_CAPABILITIES).is_some_and(|json| json.starts_with('{')) {
+        return Err(missing(meta::CLIENT_CAPABILITIES));
+    }
+    expect_header(received, headers::METHOD, &request.method)?;
+    if let ("tools/call", Some(name)) = (request.method.as_ref(), request.params.string("name")) {
+        expect_header(received, headers::NAME, &name)?;
+    }
+    Ok(Dialect::Stateless(revision))
+}
+
+fn expect_header(received: &HeaderMap, name: HeaderName, in_body: &str) -> Result<(), RpcError> {
+    let mut values = received.get_all(&name).iter();
+    match (values.next(), values.next()) {
+        (Some(value), None) if headers::decode(value).as_deref() == Some(in_body) => Ok(()),
+        (None, _) => Err(RpcError::header_mismatch(format_args!("the {name} header is missing"))),
+        _ => Err(RpcError::header_mismatch(format_args!(
+            "the {name} header must be `{in_body}`, as in the body"
+        ))),
+    }
+}

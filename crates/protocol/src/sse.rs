@@ -1,0 +1,102 @@
+//! Reading server-sent events, in linear time and bounded memory.
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Event {
+    /// Empty for the default type, `message`.
+    pub name: Vec<u8>,
+    pub data: Vec<u8>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("an event is larger than the limit of {0} bytes")]
+pub struct TooLarge(pub usize);
+
+#[derive(Debug)]
+pub struct Decoder {
+    limit: usize,
+    line: Vec<u8>,
+    event: Event,
+    after_carriage_return: bool,
+}
+
+impl Decoder {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, line: Vec::new(), event: Event::default(), after_carriage_return: false }
+    }
+
+    /// Consumes `bytes` up to the end of the next event that has data, or all of them if none ends there.
+    pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<Event>, TooLarge> {
+        while let Some((&first, rest)) = bytes.split_first() {
+            if std::mem::take(&mut self.after_carriage_return) && first == b'\n' {
+                *bytes = rest;
+                continue;
+            }
+            let end = memchr::memchr2(b'\n', b'\r', bytes);
+            let (piece, rest) = bytes.split_at(end.unwrap_or(bytes.len()));
+            if self.line.len() + piece.len() + self.event.data.len() > self.limit {
+                return Err(TooLarge(self.limit));
+            }
+            self.line.extend_from_slice(piece);
+            self.after_carriage_return = rest.first() == Some(&b'\r');
+            *bytes = rest.get(1..).unwrap_or_default();
+            if let Some(event) = end.and_then(|_| self.end_line()) {
+                return Ok(Some(event));
+            }
+        }
+        Ok(None)
+    }
+
+    fn end_line(&mut self) -> Option<Event> {
+        if self.line.is_empty() {
+            let mut event = std::mem::take(&mut self.event);
+            event.data.pop();
+            return (!event.data.is_empty()).then_some(event);
+        }
+        let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
+        let (field, value) = line.split_at(memchr::memchr(b':', line).unwrap_or(line.len()));
+        let value = value.strip_prefix(b": ").or(value.get(1..)).unwrap_or_default();
+        match field {
+            b"data" => {
+                self.event.data.extend_from_slice(value);
+                self.event.data.push(b'\n');
+            }
+            b"event" => self.event.name = value.to_vec(),
+            _ => {}
+        }
+        self.line.clear();
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decode(stream: &str, chunk_size: usize) -> Result<Vec<String>, TooLarge> {
+        let (mut decoder, mut events) = (Decoder::new(32), Vec::new());
+        for mut chunk in stream.as_bytes().chunks(chunk_size) {
+            while let Some(event) = decoder.next(&mut chunk)? {
+                events.push(String::from_utf8([event.name, event.data].join(&b'|')).unwrap());
+            }
+        }
+        Ok(events)
+    }
+
+    #[test]
+    fn any_line_ending_and_any_chunking_give_the_same_events() {
+        let stream =
+            "\u{feff}data: é\n\n: ping\n\nid: 1\ndata:\n\nevent: e\nodd\ndata:a\ndata:  b\n\ndata: cut";
+        for ending in ["\n", "\r\n", "\r"] {
+            for chunk_size in 1..20 {
+                assert_eq!(decode(&stream.replace('\n', ending), chunk_size).unwrap(), ["|é", "e|a\n b"]);
+            }
+        }
+    }
+
+    #[test]
+    fn an_event_is_bounded_but_a_stream_is_not() {
+        assert_eq!(decode(&"data: 1\n\n".repeat(100), 7).unwrap().len(), 100);
+        assert!(decode(&"data: 1\n".repeat(100), 7).is_err());
+        assert!(decode(&"x".repeat(100), 7).is_err());
+    }
+}

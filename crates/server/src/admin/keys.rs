@@ -1,0 +1,89 @@
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CACHE_CONTROL;
+use axum::response::IntoResponse;
+use chrono::{DateTime, Utc};
+use gateway::Admin;
+use model::{Interval, Name};
+use serde::{Deserialize, Serialize};
+use store::KeyRow;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::page::{Page, Pager, Paging};
+use crate::App;
+use crate::authenticate::Granted;
+use crate::extract::{JsonBody, PathParameter, Query};
+use crate::problem::Problem;
+
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(90 * 86_400);
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(list_keys, create_key)).routes(routes!(revoke_key))
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KeyRequest {
+    /// Roles name the key's holder `service:NAME`.
+    pub service: Name,
+    pub description: Option<String>,
+    /// 90d by default.
+    pub expires_in: Option<Interval>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Key {
+    pub id: String,
+    /// Only when it is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    pub service: String,
+    pub description: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub expires_at: DateTime<Utc>,
+    pub revoked_at: Option<DateTime<Utc>>,
+}
+
+impl From<KeyRow> for Key {
+    fn from(KeyRow { id, service, description, created_at, expires_at, revoked_at, .. }: KeyRow) -> Self {
+        Self { id, key: None, service, description, created_at, expires_at, revoked_at }
+    }
+}
+
+/// List API keys, oldest first
+#[utoipa::path(get, path = "/admin/v1/keys", tag = "keys", params(Paging),
+    responses((status = OK, description = "A page of keys", body = Page<Key>)))]
+async fn list_keys(
+    Granted(admin): Granted<Admin>,
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Key>>, Problem> {
+    let pager = Pager::new(&app, &admin.caller, "keys", paging)?;
+    Ok(Json(pager.page_of(admin.keys(), |key| (key.created_at, key.id.clone()), Key::from)))
+}
+
+/// Make an API key for a service
+#[utoipa::path(post, path = "/admin/v1/keys", tag = "keys", request_body = KeyRequest,
+    responses((status = CREATED, description = "The key, shown this once", body = Key)))]
+async fn create_key(Granted(admin): Granted<Admin>, body: JsonBody) -> Result<impl IntoResponse, Problem> {
+    let KeyRequest { service, description, expires_in } = body.into()?;
+    let expires_at = Utc::now() + expires_in.map_or(DEFAULT_LIFETIME, |lifetime| lifetime.duration());
+    let (key, row) = admin.create_key(&service, description, expires_at).await?;
+    Ok((StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(Key { key: Some(key), ..row.into() })))
+}
+
+/// Revoke an API key
+#[utoipa::path(delete, path = "/admin/v1/keys/{id}", tag = "keys", params(("id" = String, Path)),
+    responses((status = NO_CONTENT, description = "It no longer works")))]
+async fn revoke_key(
+    Granted(admin): Granted<Admin>,
+    PathParameter(id): PathParameter,
+) -> Result<StatusCode, Problem> {
+    admin.revoke_key(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

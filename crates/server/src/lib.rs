@@ -1,0 +1,77 @@
+//! The HTTP doors: MCP, the admin API, and what clients and operators need to find them.
+
+mod admin;
+mod authenticate;
+mod description;
+mod extract;
+mod mcp;
+mod metadata;
+mod operations;
+mod origin;
+mod problem;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::middleware::from_fn_with_state;
+use axum::response::IntoResponse;
+use gateway::Gateway;
+use model::WebUrl;
+use tower_http::catch_panic::CatchPanicLayer;
+use utoipa_axum::router::OpenApiRouter;
+
+pub use admin::{Applied, ApplyRequest, Key, KeyRequest, Page};
+
+use crate::origin::OriginPolicy;
+use crate::problem::Problem;
+
+pub struct Settings {
+    pub public_url: WebUrl,
+    pub listen: IpAddr,
+    pub allowed_hosts: Vec<String>,
+    pub allowed_origins: Vec<WebUrl>,
+    pub max_request_bytes: usize,
+}
+
+struct Shared {
+    gateway: Arc<Gateway>,
+    /// With no trailing slash.
+    public_url: String,
+    max_request_bytes: usize,
+}
+
+type App = Arc<Shared>;
+
+/// Serve it with `ConnectInfo<SocketAddr>`.
+pub fn router(gateway: Arc<Gateway>, settings: &Settings) -> Router {
+    let origins = Arc::new(OriginPolicy::new(settings));
+    let mut router = Router::from(routes())
+        .fallback(async || {
+            Problem::new(StatusCode::NOT_FOUND, "There is no such route; /openapi.json lists them.")
+        })
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "This route does not take that method.")
+        });
+    if let Some(cors) = origins.cors() {
+        router = router.layer(cors);
+    }
+    let on_panic = |_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "The gateway failed.").into_response();
+    router.layer((CatchPanicLayer::custom(on_panic), from_fn_with_state(origins, origin::guard))).with_state(
+        Arc::new(Shared {
+            gateway,
+            public_url: settings.public_url.without_trailing_slash().to_owned(),
+            max_request_bytes: settings.max_request_bytes,
+        }),
+    )
+}
+
+/// Every route, each with its description.
+fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::with_openapi(description::frame())
+        .merge(mcp::routes())
+        .merge(admin::routes())
+        .merge(metadata::routes())
+        .merge(operations::routes())
+}

@@ -1,0 +1,110 @@
+//! Refusing requests that a web page sends on someone else's behalf, by DNS rebinding or across origins.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::{ETAG, HOST, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::uri::Authority;
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use tower_http::cors::{AllowHeaders, AllowMethods, CorsLayer};
+use url::Url;
+
+use crate::Settings;
+use crate::problem::Problem;
+
+const LOOPBACK_HOSTS: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
+/// Orchestrators and load balancers probe these by address.
+const PROBES: [&str; 2] = ["/healthz", "/readyz"];
+
+pub(crate) struct OriginPolicy {
+    hosts: Vec<String>,
+    own_origin: String,
+    other_origins: Vec<String>,
+    /// A gateway on a developer's machine also serves tools on that machine, whatever their port.
+    is_local: bool,
+}
+
+impl OriginPolicy {
+    pub fn new(settings: &Settings) -> Self {
+        let public_url = settings.public_url.url();
+        let public_host = public_url.host_str().unwrap_or_default();
+        let listen = if settings.listen.is_ipv6() {
+            format!("[{}]", settings.listen)
+        } else {
+            settings.listen.to_string()
+        };
+        let named = settings.allowed_hosts.iter().map(String::as_str);
+        Self {
+            hosts: [public_host, &listen]
+                .into_iter()
+                .chain(LOOPBACK_HOSTS)
+                .chain(named)
+                .map(without_port)
+                .collect(),
+            own_origin: public_url.origin().ascii_serialization(),
+            other_origins: settings
+                .allowed_origins
+                .iter()
+                .map(|url| url.url().origin().ascii_serialization())
+                .collect(),
+            is_local: LOOPBACK_HOSTS.contains(&public_host),
+        }
+    }
+
+    /// Lets pages on the origins that the operator listed read the replies.
+    pub fn cors(&self) -> Option<CorsLayer> {
+        let origins: Vec<HeaderValue> =
+            self.other_origins.iter().filter_map(|origin| origin.parse().ok()).collect();
+        (!origins.is_empty()).then(|| {
+            CorsLayer::new()
+                .allow_origin(origins)
+                .allow_methods(AllowMethods::mirror_request())
+                .allow_headers(AllowHeaders::mirror_request())
+                .expose_headers([protocol::headers::SESSION_ID, WWW_AUTHENTICATE, ETAG])
+        })
+    }
+
+    fn refusal(&self, request: &Request) -> Option<&'static str> {
+        let headers = request.headers();
+        let named = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let is_ours =
+            |authority: &Authority| self.hosts.iter().any(|host| host.eq_ignore_ascii_case(authority.host()));
+        if !request.uri().authority().or(named.as_ref()).is_some_and(is_ours) {
+            return Some(
+                "The Host header does not name this gateway. Its operator can set `public_url` or `allowed_hosts`.",
+            );
+        }
+        if !headers
+            .get_all(ORIGIN)
+            .iter()
+            .all(|origin| origin.to_str().is_ok_and(|origin| self.allows(origin)))
+        {
+            return Some(
+                "Requests from this Origin are refused. The gateway's operator can add it to `allowed_origins`.",
+            );
+        }
+        None
+    }
+
+    fn allows(&self, origin: &str) -> bool {
+        let is_loopback = |url: Url| url.host_str().is_some_and(|host| LOOPBACK_HOSTS.contains(&host));
+        origin == self.own_origin
+            || self.other_origins.iter().any(|other| other == origin)
+            || (self.is_local && Url::parse(origin).is_ok_and(is_loopback))
+    }
+}
+
+fn without_port(host: &str) -> String {
+    Authority::try_from(host).map_or_else(|_| host.to_owned(), |authority| authority.host().to_owned())
+}
+
+pub(crate) async fn guard(State(policy): State<Arc<OriginPolicy>>, request: Request, next: Next) -> Response {
+    match policy.refusal(&request) {
+        Some(why) if !PROBES.contains(&request.uri().path()) => {
+            Problem::new(StatusCode::FORBIDDEN, why).into_response()
+        }
+        _ => next.run(request).await,
+    }
+}

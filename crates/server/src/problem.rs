@@ -1,0 +1,79 @@
+use std::fmt::Display;
+
+use axum::Json;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
+use axum::http::{HeaderName, HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use gateway::AdminError;
+use model::{Mistake, clip};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// An error, as RFC 9457 describes it.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Problem {
+    title: &'static str,
+    status: u16,
+    detail: String,
+    /// Where in the request's body the mistake is, as a JSON Pointer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pointer: Option<String>,
+    #[serde(skip)]
+    header: Option<Box<(HeaderName, HeaderValue)>>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl Display) -> Self {
+        Self {
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            detail: clip(&detail.to_string(), 2000).to_owned(),
+            pointer: None,
+            header: None,
+        }
+    }
+
+    pub fn bad_request(detail: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    pub fn unavailable(detail: impl Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, detail).with_header(RETRY_AFTER, HeaderValue::from(5))
+    }
+
+    pub fn with_header(self, name: HeaderName, value: HeaderValue) -> Self {
+        Self { header: Some(Box::new((name, value))), ..self }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(mut self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let header = self.header.take().map(|header| [*header]);
+        (status, header, [(CONTENT_TYPE, "application/problem+json")], Json(self)).into_response()
+    }
+}
+
+impl From<Mistake> for Problem {
+    fn from(mistake: Mistake) -> Self {
+        let pointer = Some(clip(&mistake.pointer, 500).to_owned()).filter(|pointer| !pointer.is_empty());
+        Self { pointer, ..Self::bad_request(mistake) }
+    }
+}
+
+impl From<AdminError> for Problem {
+    fn from(error: AdminError) -> Self {
+        let status = match error {
+            AdminError::Invalid(mistake) => return mistake.into(),
+            AdminError::Store(error) => {
+                tracing::error!(%error, "an admin request failed");
+                return Self::unavailable("The database is unavailable; the gateway's log has the cause.");
+            }
+            AdminError::Forbidden { .. } => StatusCode::FORBIDDEN,
+            AdminError::NotFound(_) => StatusCode::NOT_FOUND,
+            AdminError::Conflict(_) => StatusCode::CONFLICT,
+            AdminError::PreconditionFailed(_) => StatusCode::PRECONDITION_FAILED,
+        };
+        Self::new(status, error)
+    }
+}

@@ -1,0 +1,132 @@
+use chrono::{DateTime, Utc};
+use model::ResourceKind;
+
+use crate::audit_append::Append;
+use crate::{AuditBatch, Error, Store, on_pool};
+
+#[derive(Debug, sqlx::FromRow)]
+pub struct ResourceRow {
+    pub kind: String,
+    pub name: String,
+    /// Absent if the reader has this revision already.
+    pub document: Option<String>,
+    pub sealed_secrets: Option<Vec<u8>>,
+    pub revision: i64,
+}
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct KeyRow {
+    pub id: String,
+    pub service: String,
+    pub description: Option<String>,
+    pub hash: Vec<u8>,
+    pub created_at: DateTime<Utc>,
+    pub expires_at: DateTime<Utc>,
+    pub revoked_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug)]
+pub enum Write {
+    PutResource { kind: ResourceKind, name: String, document: String, sealed_secrets: Option<Vec<u8>> },
+    DeleteResource { kind: ResourceKind, name: String },
+    PutKey(KeyRow),
+}
+
+impl Store {
+    pub async fn revision(&self) -> Result<i64, Error> {
+        on_pool!(self, |pool| sqlx::query_scalar("SELECT revision FROM installation").fetch_one(pool).await)
+    }
+
+    /// Every resource, with the documents of those written after revision `since`.
+    pub async fn resources(&self, since: i64) -> Result<Vec<ResourceRow>, Error> {
+        on_pool!(self, |pool| {
+            sqlx::query_as(
+                "SELECT kind, name, CASE WHEN revision > $1 THEN document END AS document, sealed_secrets, revision
+                 FROM resources",
+            )
+            .bind(since)
+            .fetch_all(pool)
+            .await
+        })
+    }
+
+    /// The keys made or revoked after revision `since`.
+    pub async fn keys(&self, since: i64) -> Result<Vec<KeyRow>, Error> {
+        on_pool!(self, |pool| {
+            sqlx::query_as("SELECT * FROM api_keys WHERE revision > $1").bind(since).fetch_all(pool).await
+        })
+    }
+
+    pub async fn master_key_check(&self) -> Result<Option<Vec<u8>>, Error> {
+        on_pool!(self, |pool| sqlx::query_scalar("SELECT master_key_check FROM installation")
+            .fetch_one(pool)
+            .await)
+    }
+
+    /// Records `check` unless another replica was first, and returns the one that stands.
+    pub async fn claim_master_key_check(&self, check: &[u8]) -> Result<Vec<u8>, Error> {
+        on_pool!(self, |pool| {
+            sqlx::query_scalar(
+                "UPDATE installation SET master_key_check = COALESCE(master_key_check, $1)
+                 RETURNING master_key_check",
+            )
+            .bind(check)
+            .fetch_one(pool)
+            .await
+        })
+    }
+
+    /// Commits the writes together with their audit records, as the revision after `based_on`. Returns
+    /// false, having changed nothing, if another change came first.
+    pub async fn commit(&self, based_on: i64, writes: &[Write], records: &AuditBatch) -> Result<bool, Error> {
+        let revision = based_on + 1;
+        on_pool!(self, |pool| {
+            let mut transaction = pool.begin().await?;
+            // Writing first takes the lock, which SQLite needs at the start of a transaction.
+            let advance = sqlx::query("UPDATE installation SET revision = $1 WHERE revision = $2");
+            if advance.bind(revision).bind(based_on).execute(&mut *transaction).await?.rows_affected() == 0 {
+                return Ok(false);
+            }
+            for write in writes {
+                let statement = match write {
+                    Write::PutResource { kind, name, document, sealed_secrets } => sqlx::query(
+                        "INSERT INTO resources (kind, name, document, sealed_secrets, revision)
+                         VALUES ($1, $2, $3, $4, $5)
+                         ON CONFLICT (kind, name) DO UPDATE SET document = $3, sealed_secrets = $4, revision = $5",
+                    )
+                    .bind(kind.as_str())
+                    .bind(name)
+                    .bind(document)
+                    .bind(sealed_secrets)
+                    .bind(revision),
+                    Write::DeleteResource { kind, name } => {
+                        if *kind == ResourceKind::Server {
+                            let forget = sqlx::query("DELETE FROM catalogs WHERE server = $1").bind(name);
+                            forget.execute(&mut *transaction).await?;
+                        }
+                        sqlx::query("DELETE FROM resources WHERE kind = $1 AND name = $2")
+                            .bind(kind.as_str())
+                            .bind(name)
+                    }
+                    Write::PutKey(key) => sqlx::query(
+                        "INSERT INTO api_keys
+                             (id, service, description, hash, created_at, expires_at, revoked_at, revision)
+                         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+                         ON CONFLICT (id) DO UPDATE SET revoked_at = $7, revision = $8",
+                    )
+                    .bind(&key.id)
+                    .bind(&key.service)
+                    .bind(&key.description)
+                    .bind(&key.hash)
+                    .bind(key.created_at)
+                    .bind(key.expires_at)
+                    .bind(key.revoked_at)
+                    .bind(revision),
+                };
+                statement.execute(&mut *transaction).await?;
+            }
+            transaction.append(records).await?;
+            transaction.commit().await.map(|()| true)
+        })
+    }
+}

@@ -1,0 +1,91 @@
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sqlx::pool::PoolOptions;
+use sqlx::postgres::PgConnectOptions;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection};
+
+use crate::{Error, Pool, Store};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_CONNECTIONS: u32 = 8;
+
+pub enum Location {
+    Postgres(Box<PgConnectOptions>),
+    Sqlite(PathBuf),
+}
+
+impl Location {
+    pub fn postgres(url: &str) -> Result<Self, String> {
+        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+            return Err("a database URL starts with postgres://; leave it out to use SQLite".into());
+        }
+        let options = url.parse().map_err(|error| format!("the database URL is unusable: {error}"))?;
+        Ok(Self::Postgres(Box::new(options)))
+    }
+}
+
+/// Never shows the password.
+impl Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Postgres(options) => {
+                let database = options.get_database().unwrap_or(options.get_username());
+                write!(
+                    f,
+                    "the PostgreSQL database {database} at {}:{}",
+                    options.get_host(),
+                    options.get_port()
+                )
+            }
+            Self::Sqlite(path) => write!(f, "the SQLite database {}", path.display()),
+        }
+    }
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub async fn open(location: &Location) -> Result<Self, Error> {
+        let pool = tokio::time::timeout(CONNECT_TIMEOUT, connect(location))
+            .await
+            .unwrap_or_else(|_| Err(format!("no answer within {CONNECT_TIMEOUT:?}").into()))
+            .map_err(|cause| Error::Open { database: location.to_string(), cause: cause.to_string() })?;
+        match &pool {
+            Pool::Postgres(pool) => sqlx::migrate!("../../migrations/postgres").run(pool).await,
+            Pool::Sqlite(pool) => sqlx::migrate!("../../migrations/sqlite").run(pool).await,
+        }
+        .map_err(Error::Migrate)?;
+        Ok(Self { pool })
+    }
+}
+
+async fn connect(location: &Location) -> Result<Pool, Box<dyn std::error::Error + Send + Sync>> {
+    fn limits<DB: sqlx::Database>() -> PoolOptions<DB> {
+        PoolOptions::new().max_connections(MAX_CONNECTIONS).acquire_timeout(Duration::from_secs(3))
+    }
+    match location {
+        Location::Postgres(options) => {
+            let options = options.clone().application_name("toolgate").disable_statement_logging();
+            // A pool would hide the cause of a failure behind its own timeout.
+            let mut first = options.connect().await?;
+            let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut first).await?;
+            first.close().await?;
+            // In another encoding, one caller's text could fail everyone's audit batch.
+            if encoding != "UTF8" && encoding != "SQL_ASCII" {
+                return Err(format!("its encoding is {encoding}; create it with ENCODING 'UTF8'").into());
+            }
+            Ok(Pool::Postgres(limits().connect_lazy_with(options)))
+        }
+        Location::Sqlite(path) => {
+            let options = SqliteConnectOptions::new()
+                .filename(path)
+                .create_if_missing(true)
+                .journal_mode(SqliteJournalMode::Wal)
+                .synchronous(SqliteSynchronous::Full)
+                .disable_statement_logging();
+            Ok(Pool::Sqlite(limits().connect_with(options).await?))
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! All SQL, for PostgreSQL and SQLite.
+
+mod audit_append;
+mod audit_query;
+mod catalogs;
+mod configuration;
+mod connect;
+
+use std::time::Duration;
+
+use sqlx::{PgPool, SqlitePool};
+
+pub use audit_append::{AuditAppender, AuditBatch, EventRow, OutcomeRow};
+pub use audit_query::AuditFilter;
+pub use configuration::{KeyRow, ResourceRow, Write};
+pub use connect::Location;
+
+/// A stalled database must not hold its callers for ever.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    pool: Pool,
+}
+
+#[derive(Clone, Debug)]
+enum Pool {
+    Postgres(PgPool),
+    Sqlite(SqlitePool),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot open {database}: {cause}")]
+    Open { database: String, cause: String },
+    #[error("cannot migrate the database: {0}")]
+    Migrate(sqlx::migrate::MigrateError),
+    #[error("the database failed: {0}")]
+    Query(sqlx::Error),
+    #[error("the database did not answer within {0:?}")]
+    Timeout(Duration),
+    #[error("the database holds a value that this version can't read: {0}")]
+    Unreadable(String),
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Query(error)
+    }
+}
+
+async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, sqlx::Error>>) -> Result<T, Error> {
+    Ok(tokio::time::timeout(limit, work).await.map_err(|_| Error::Timeout(limit))??)
+}
+
+/// Compiles one query body for each database, and runs it under [`QUERY_TIMEOUT`].
+macro_rules! on_pool {
+    ($store:expr, |$pool:ident| $body:expr) => {
+        $crate::within($crate::QUERY_TIMEOUT, async {
+            match &$store.pool {
+                $crate::Pool::Postgres($pool) => $body,
+                $crate::Pool::Sqlite($pool) => $body,
+            }
+        })
+        .await
+    };
+}
+pub(crate) use on_pool;

@@ -1,0 +1,107 @@
+//! How commands reach a running gateway.
+
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use bytes::Bytes;
+use egress::{Egress, Trust};
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{Method, Request};
+use model::{EgressSettings, WebUrl};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+const TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_REPLY_BYTES: usize = 256 * 1024 * 1024;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct ClientArgs {
+    /// The gateway's address
+    #[arg(long, global = true, env = "TOOLGATE_URL", default_value = "http://127.0.0.1:8080")]
+    url: WebUrl,
+    /// An API key or a token. Prefer the variable: other users can see a command's arguments
+    #[arg(long, global = true, env = "TOOLGATE_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// Certificate authorities to trust besides the system's, in PEM
+    #[arg(long, global = true, value_name = "FILE", env = "TOOLGATE_CA_BUNDLE")]
+    ca_bundle: Option<PathBuf>,
+}
+
+pub struct Client {
+    http: egress::Client,
+    url: WebUrl,
+    token: String,
+}
+
+impl ClientArgs {
+    pub fn connect(self) -> anyhow::Result<Client> {
+        let token = self.token.filter(|token| !token.trim().is_empty());
+        let token =
+            token.context("set TOOLGATE_TOKEN; a new gateway writes its first key to .toolgate/admin.key")?;
+        Client::new(self.url, &token, self.ca_bundle)
+    }
+}
+
+impl Client {
+    pub fn new(url: WebUrl, token: &str, ca_bundle: Option<PathBuf>) -> anyhow::Result<Self> {
+        let settings = EgressSettings { ca_bundle, ..EgressSettings::default() };
+        let egress = Egress::new(&settings, (Ipv4Addr::LOCALHOST, 0).into()).map_err(|why| anyhow!(why))?;
+        Ok(Self { http: egress.client(Trust::Operator).clone(), url, token: token.trim().to_owned() })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
+        self.send(Method::GET, path, Vec::new()).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> anyhow::Result<T> {
+        self.send(Method::POST, path, serde_json::to_vec(body)?).await
+    }
+
+    pub async fn delete(&self, path: &str) -> anyhow::Result<()> {
+        self.send(Method::DELETE, path, Vec::new()).await
+    }
+
+    /// Every page of a list.
+    pub async fn list<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<Vec<T>> {
+        let (mut items, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let page: server::Page<T> = self.get(&format!("{path}?limit=1000&cursor={cursor}")).await?;
+            items.extend(page.items);
+            let Some(next) = page.next_cursor else { return Ok(items) };
+            cursor = next;
+        }
+    }
+
+    async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Vec<u8>,
+    ) -> anyhow::Result<T> {
+        let url = &self.url;
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", url.without_trailing_slash()))
+            .header(AUTHORIZATION, format!("Bearer {}", self.token))
+            .header(CONTENT_TYPE, "application/json")
+            .body(Bytes::from(body))
+            .context("the token or an argument can't be sent")?;
+        let reply = tokio::time::timeout(TIMEOUT, self.http.fetch(request, MAX_REPLY_BYTES))
+            .await
+            .with_context(|| format!("{url} did not answer within {TIMEOUT:?}"))?
+            .with_context(|| {
+                format!("cannot reach a gateway at {url} (is it running, and is TOOLGATE_URL right?)")
+            })?;
+        let (status, body) = (reply.status(), reply.body());
+        if !status.is_success() {
+            let problem: Value = serde_json::from_slice(body).unwrap_or_default();
+            bail!("{} (HTTP {status})", problem["detail"].as_str().unwrap_or("the request failed"));
+        }
+        serde_json::from_slice(if body.is_empty() { b"null" } else { body })
+            .with_context(|| format!("{url} does not answer like a Toolgate gateway"))
+    }
+}

@@ -1,0 +1,68 @@
+use std::path::PathBuf;
+
+use anyhow::{anyhow, ensure};
+use model::{Mistake, ResourceKind, Secret};
+
+use super::output::{print, printable};
+use crate::config::{ConfigArg, Host, Loaded, json_schema};
+use crate::serve::Certificate;
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// The file, if not given as --config
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArg,
+    /// Read no `env` or `file` secret and no TLS key, as in a pipeline that has none
+    #[arg(long)]
+    skip_secrets: bool,
+    /// Print the file's JSON Schema instead
+    #[arg(long)]
+    schema: bool,
+}
+
+impl Check {
+    pub async fn run(self) -> anyhow::Result<()> {
+        if self.schema {
+            return print(json_schema());
+        }
+        let file = ConfigArg { config: self.file.or(self.config.config) }.file()?;
+        ensure!(!file.path.as_os_str().is_empty(), "there is no toolgate.yaml here; name the file to check");
+        let mut host = Host::beside(&file);
+        host.skip_secrets = self.skip_secrets;
+        let loaded = Loaded::new(&host, file)?;
+        let Loaded { file, config, resources } = &loaded;
+
+        let mut warnings = loaded.warnings();
+        for (pointer, server) in
+            resources.iter().filter_map(|(pointer, resource)| Some((pointer, resource.as_server()?)))
+        {
+            let at =
+                |key: &str, message: String| file.locate(Mistake::at(format!("{pointer}/{key}"), message));
+            if server.secret() == Some(&Secret::Redacted) && !self.skip_secrets {
+                warnings.push(
+                    at("credential", "only `apply` can keep a stored secret; `serve` needs the value".into())
+                        .to_string(),
+                );
+            }
+            for tool in gateway::check_inline_document(server).map_err(|flaw| at("rest", flaw))? {
+                warnings.push(
+                    at("rest", format!("tool `{}` is skipped: {}", tool.name, tool.reason)).to_string(),
+                );
+            }
+        }
+        if !self.skip_secrets {
+            Certificate::load(&config.tls).await?;
+            egress::Egress::new(&config.egress, config.listen).map_err(|why| anyhow!(why))?;
+        }
+        warnings.iter().for_each(|warning| eprintln!("warning: {}", printable(warning)));
+        let count = |kind| resources.iter().filter(|(_, resource)| resource.kind() == kind).count();
+        print(format_args!(
+            "{} is valid. Issuers: {}, servers: {}, roles: {}.",
+            file.path.display(),
+            config.issuers.len(),
+            count(ResourceKind::Server),
+            count(ResourceKind::Role),
+        ))
+    }
+}

@@ -1,0 +1,254 @@
+//! The operator's file.
+
+mod environment;
+mod host;
+mod schema;
+mod yaml;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use model::{EgressSettings, Interval, Issuer, Mistake, Resource, Resources, Role, Secret, Server, WebUrl};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::host::Host;
+pub use self::schema::json_schema;
+pub use self::yaml::YamlFile;
+
+const DEFAULT_FILE: &str = "toolgate.yaml";
+
+#[derive(Clone, clap::Args)]
+pub struct ConfigArg {
+    /// The configuration file [default: ./toolgate.yaml, if there is one]
+    #[arg(long, short, value_name = "FILE", env = "TOOLGATE_CONFIG")]
+    pub config: Option<PathBuf>,
+}
+
+/// A Toolgate configuration. Everything is optional.
+#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The address and port to listen on. By default 127.0.0.1:8080.
+    #[schema(value_type = String)]
+    pub listen: SocketAddr,
+    /// The origin at which clients reach the gateway. By default, `listen`.
+    pub public_url: Option<WebUrl>,
+    /// The folder for the SQLite file and generated keys. By default `.toolgate`.
+    #[schema(value_type = String)]
+    pub data_dir: PathBuf,
+    /// A `postgres://` URL. Without one, SQLite in `data_dir`.
+    pub database_url: Option<Secret>,
+    /// The first admin key, or `disabled`. By default, generated into `data_dir`.
+    pub admin_key: Option<Secret>,
+    pub tls: TlsSettings,
+    pub egress: EgressSettings,
+    pub audit: AuditSettings,
+    /// Host names at which the gateway is reached, besides that of `public_url` and loopback.
+    pub allowed_hosts: Vec<String>,
+    /// Origins whose web pages may call the gateway, besides its own.
+    pub allowed_origins: Vec<WebUrl>,
+    /// How often each server's tools are listed again. By default 1m.
+    pub catalog_refresh: Option<Interval>,
+    /// The largest MCP request. By default 16777216.
+    pub max_request_bytes: usize,
+    /// The longest tool name on `/mcp`, from 43 to 128. By default 48.
+    pub tool_name_length: usize,
+    pub issuers: Vec<Issuer>,
+    pub servers: Vec<Server>,
+    pub roles: Vec<Role>,
+}
+
+/// With both, the gateway serves HTTPS. The files are read again when they change.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TlsSettings {
+    /// The certificate chain, in PEM.
+    #[schema(value_type = Option<String>)]
+    pub cert: Option<PathBuf>,
+    /// The private key, in PEM.
+    #[schema(value_type = Option<String>)]
+    pub key: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AuditSettings {
+    pub mode: AuditMode,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AuditMode {
+    /// A call is forwarded only once its record is committed.
+    #[default]
+    Strict,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 8080).into(),
+            public_url: None,
+            data_dir: ".toolgate".into(),
+            database_url: None,
+            admin_key: None,
+            tls: TlsSettings::default(),
+            egress: EgressSettings::default(),
+            audit: AuditSettings::default(),
+            allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
+            catalog_refresh: None,
+            max_request_bytes: 16 * 1024 * 1024,
+            tool_name_length: gateway::DEFAULT_NAME_LENGTH,
+            issuers: Vec::new(),
+            servers: Vec::new(),
+            roles: Vec::new(),
+        }
+    }
+}
+
+/// A file whose references to the host are resolved, and whose content is checked.
+pub struct Loaded {
+    pub file: YamlFile,
+    pub config: Config,
+    /// Each with its JSON Pointer in the file.
+    pub resources: Vec<(String, Resource)>,
+}
+
+impl ConfigArg {
+    pub fn file(&self) -> anyhow::Result<YamlFile> {
+        let default = Some(Path::new(DEFAULT_FILE)).filter(|path| path.exists());
+        self.config.as_deref().or(default).map_or_else(|| Ok(YamlFile::default()), YamlFile::read)
+    }
+
+    pub fn load(&self) -> anyhow::Result<Loaded> {
+        let file = self.file()?;
+        Loaded::new(&Host::beside(&file), file)
+    }
+}
+
+impl Loaded {
+    pub fn new(host: &Host, file: YamlFile) -> anyhow::Result<Self> {
+        let (config, resources) = Config::read(host, &file)?;
+        let resources =
+            host.resolve(resources).and_then(Resources::checked).map_err(|mistake| file.locate(mistake))?;
+        Ok(Self { file, config, resources })
+    }
+
+    pub fn take_resources(&mut self) -> Vec<Resource> {
+        self.resources.drain(..).map(|(_, resource)| resource).collect()
+    }
+
+    /// What is legal but probably not meant.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut doubts = Vec::new();
+        let is_configured =
+            |name: &str| self.config.issuers.iter().any(|issuer| issuer.name.as_str() == name);
+        for (pointer, resource) in &self.resources {
+            for (index, member) in resource.as_role().into_iter().flat_map(|role| &role.members).enumerate() {
+                if let Some(issuer) = member.kind().issuer().filter(|issuer| !is_configured(issuer)) {
+                    let doubt = format!("`{member}` matches nobody: this file has no issuer `{issuer}`");
+                    doubts.push(Mistake::at(format!("{pointer}/members/{index}"), doubt));
+                }
+            }
+        }
+        for (index, issuer) in self.config.issuers.iter().enumerate() {
+            let url = issuer.jwks_url.as_ref().unwrap_or(&issuer.url).url();
+            if url.scheme() == "http" && !matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+            {
+                doubts.push(Mistake::at(
+                    format!("/issuers/{index}"),
+                    "this issuer's keys are fetched without TLS",
+                ));
+            }
+        }
+        doubts.into_iter().map(|doubt| self.file.locate(doubt).to_string()).collect()
+    }
+}
+
+impl Config {
+    /// The settings, with the environment laid over them, and the file's resources as they are written.
+    pub fn read(host: &Host, file: &YamlFile) -> anyhow::Result<(Self, Resources)> {
+        let mut config: Self = file.parse()?;
+        let paths = [&mut config.tls.cert, &mut config.tls.key, &mut config.egress.ca_bundle];
+        for path in paths.into_iter().flatten().chain([&mut config.data_dir]) {
+            *path = host.path(path);
+        }
+        environment::overlay(&mut config)?;
+        config
+            .resolve_and_check(host)
+            .map_err(|mistake| environment::blame(&mistake).unwrap_or_else(|| file.locate(mistake)))?;
+        let resources = Resources { servers: config.servers.split_off(0), roles: config.roles.split_off(0) };
+        Ok((config, resources))
+    }
+
+    fn resolve_and_check(&mut self, host: &Host) -> Result<(), Mistake> {
+        for (pointer, secret) in
+            [("/database_url", &mut self.database_url), ("/admin_key", &mut self.admin_key)]
+        {
+            secret
+                .iter_mut()
+                .try_for_each(|secret| host.reveal_setting(secret))
+                .map_err(|why| Mistake::at(pointer, why))?;
+        }
+        if let Some(url) = self.database_url.as_ref().and_then(Secret::value) {
+            store::Location::postgres(url).map_err(|why| Mistake::at("/database_url", why))?;
+        }
+        let is_weak = |key: &str| {
+            key != "disabled"
+                && (key.len() < identity::MIN_ADMIN_KEY_LENGTH
+                    || !key.bytes().all(|byte| byte.is_ascii_graphic()))
+        };
+        if self.admin_key.as_ref().and_then(Secret::value).is_some_and(is_weak) {
+            let needed = format!(
+                "an admin key is at least {} ASCII characters with no space, or `disabled`",
+                identity::MIN_ADMIN_KEY_LENGTH
+            );
+            return Err(Mistake::at("/admin_key", needed));
+        }
+        if self
+            .public_url
+            .as_ref()
+            .map(WebUrl::url)
+            .is_some_and(|url| url.path() != "/" || url.query().is_some())
+        {
+            return Err(Mistake::at(
+                "/public_url",
+                "the public URL is an origin with no path, such as https://tools.example.com",
+            ));
+        }
+        if self.tls.cert.is_some() != self.tls.key.is_some() {
+            return Err(Mistake::at("/tls", "`tls` needs both `cert` and `key`"));
+        }
+        if !(gateway::MIN_NAME_LENGTH..=128).contains(&self.tool_name_length) {
+            return Err(Mistake::at(
+                "/tool_name_length",
+                format!("it must be from {} to 128", gateway::MIN_NAME_LENGTH),
+            ));
+        }
+        if self.max_request_bytes < 1024 {
+            return Err(Mistake::at("/max_request_bytes", "it must be at least 1024"));
+        }
+        Issuer::check_all(&self.issuers).map_err(|mistake| mistake.within("/issuers"))
+    }
+
+    pub async fn open_store(&self) -> anyhow::Result<store::Store> {
+        let location = match self.database_url.as_ref().and_then(Secret::value) {
+            Some(url) => store::Location::postgres(url).map_err(|why| anyhow!(why))?,
+            None => store::Location::Sqlite(self.data_file("toolgate.db")?),
+        };
+        Ok(store::Store::open(&location).await?)
+    }
+
+    /// The path of a file in `data_dir`, which is made, for its owner alone, if it is missing.
+    pub fn data_file(&self, name: &str) -> anyhow::Result<PathBuf> {
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let created = builder.recursive(true).create(&self.data_dir);
+        created.with_context(|| format!("cannot create the data folder {}", self.data_dir.display()))?;
+        Ok(self.data_dir.join(name))
+    }
+}

@@ -1,0 +1,54 @@
+//! Scalar settings as `TOOLGATE_<NAME>`. They win over the file; an empty one counts as unset.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use anyhow::anyhow;
+use model::{Mistake, Secret};
+
+use super::Config;
+
+pub(super) fn overlay(config: &mut Config) -> anyhow::Result<()> {
+    let secret = |text: String| Some(Secret::Value(text.into()));
+    set("/listen", &mut config.listen, |address| address)?;
+    set("/public_url", &mut config.public_url, Some)?;
+    set("/data_dir", &mut config.data_dir, |path| path)?;
+    set("/database_url", &mut config.database_url, secret)?;
+    // A retired key stays retired, even where the old variable is still set.
+    if config.admin_key.as_ref().and_then(Secret::value) != Some("disabled") {
+        set("/admin_key", &mut config.admin_key, secret)?;
+    }
+    set("/tls/cert", &mut config.tls.cert, Some)?;
+    set("/tls/key", &mut config.tls.key, Some)?;
+    set("/egress/ca_bundle", &mut config.egress.ca_bundle, Some)?;
+    set("/catalog_refresh", &mut config.catalog_refresh, Some)?;
+    set("/max_request_bytes", &mut config.max_request_bytes, |bytes| bytes)?;
+    set("/tool_name_length", &mut config.tool_name_length, |length| length)?;
+    if let Some((name, mode)) = variable("/audit/mode") {
+        config.audit.mode =
+            serde_json::from_value(mode.into()).map_err(|error| anyhow!("{name}: {error}"))?;
+    }
+    Ok(())
+}
+
+/// The mistake as one in the environment, if that is where its setting came from.
+pub(super) fn blame(mistake: &Mistake) -> Option<anyhow::Error> {
+    variable(&mistake.pointer).map(|(name, _)| anyhow!("{name}: {}", mistake.message))
+}
+
+fn set<T: FromStr<Err: Display>, S>(
+    pointer: &str,
+    setting: &mut S,
+    wrap: impl Fn(T) -> S,
+) -> anyhow::Result<()> {
+    if let Some((name, text)) = variable(pointer) {
+        *setting = wrap(text.parse().map_err(|error| anyhow!("{name}: {error}"))?);
+    }
+    Ok(())
+}
+
+fn variable(pointer: &str) -> Option<(String, String)> {
+    let name = format!("TOOLGATE{}", pointer.replace('/', "_").to_uppercase());
+    let text = std::env::var(&name).ok()?.trim().to_owned();
+    (!text.is_empty()).then_some((name, text))
+}

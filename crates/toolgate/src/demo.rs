@@ -1,0 +1,127 @@
+//! `toolgate demo`: a throw-away gateway in front of a small MCP server and a small REST API.
+
+mod inventory;
+mod notes;
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use anyhow::Context;
+use model::Secret;
+use serde_json::{Value, json};
+use server::{Applied, Key, Page};
+
+use crate::client::Client;
+use crate::commands::{print, table};
+use crate::config::Config;
+use crate::serve::{Listener, Running, Signal, Signals};
+
+const SERVICE: &str = "demo-agent";
+
+#[derive(clap::Args)]
+pub struct Demo {
+    /// Where to listen [default: 127.0.0.1:8080, or a free port if that is taken]
+    #[arg(long, value_name = "ADDRESS", env = "TOOLGATE_LISTEN")]
+    listen: Option<SocketAddr>,
+}
+
+impl Demo {
+    pub async fn run(self) -> anyhow::Result<()> {
+        crate::logging::start("warn")?;
+        let mut signals = Signals::listen()?;
+        let data_dir = tempfile::tempdir()?;
+        let admin_key = identity::generate_admin_key();
+        let mut config = Config {
+            data_dir: data_dir.path().to_owned(),
+            admin_key: Some(Secret::Value(admin_key.as_str().into())),
+            ..Config::default()
+        };
+        config.listen = self.listen.unwrap_or(config.listen);
+        if !config.listen.ip().is_loopback() {
+            // The demo's own backends are on loopback, which such a gateway does not reach by default.
+            config.egress.allow = Some("127.0.0.1".parse().into_iter().collect());
+        }
+        let listener = match Listener::bind(&config).await {
+            Err(_) if self.listen.is_none() => {
+                config.listen.set_port(0);
+                Listener::bind(&config).await?
+            }
+            bound => bound?,
+        };
+        let gateway = Running::start(listener, &config, Vec::new()).await?;
+        tour(&gateway, &admin_key).await?;
+        while signals.next().await != Signal::Stop {}
+        gateway.stop().await
+    }
+}
+
+async fn tour(gateway: &Running, admin_key: &str) -> anyhow::Result<()> {
+    let url = &gateway.public_url;
+    let admin = Client::new(url.clone(), admin_key, None)?;
+    let resources = json!({
+        "servers": [
+            {"name": "notes", "mcp": {"url": format!("{}/mcp", start_backend(notes::router()).await?)}},
+            {"name": "inventory", "rest": {"openapi": format!("{}/openapi.yaml", start_backend(inventory::router()).await?)}},
+        ],
+        "roles": [{
+            "name": "assistant",
+            "members": [format!("service:{SERVICE}")],
+            "rules": [{"allow": ["notes/*", "inventory/*"]}, {"deny": ["notes/delete_*"]}],
+        }],
+    });
+    let _: Applied = admin.post("/admin/v1/apply", &resources).await?;
+    let key: Key = admin.post("/admin/v1/keys", &json!({"service": SERVICE})).await?;
+    let key = key.key.context("the gateway gave no key")?;
+    print(format_args!(
+        "Toolgate is at {url}, in front of an MCP server (notes) and a REST API (inventory).\n\
+         The agent's role allows notes/* and inventory/*, and denies notes/delete_*.\n"
+    ))?;
+
+    let agent = Client::new(url.clone(), &key, None)?;
+    for (name, arguments) in [
+        ("notes__search_notes", json!({"query": "deploy"})),
+        ("inventory__getItem", json!({"sku": "KB-01"})),
+        ("notes__delete_all_notes", json!({})),
+    ] {
+        let params = json!({"name": name, "arguments": arguments});
+        let reply: Value = agent
+            .post("/mcp", &json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}))
+            .await?;
+        let answer = match reply["error"]["message"].as_str() {
+            Some(refusal) => format!("refused: {refusal}"),
+            None => format!("allowed: {}", text(&reply["result"]["content"][0]["text"])),
+        };
+        print(format_args!("> {name} {arguments}\n  {answer}"))?;
+    }
+
+    let trail: Page<Value> = admin.get("/admin/v1/audit?kind=call").await?;
+    let rows =
+        trail.items.iter().rev().map(|record| {
+            ["principal", "server", "tool", "outcome", "rule"].map(|field| text(&record[field]))
+        });
+    let records = table(["PRINCIPAL", "SERVER", "TOOL", "OUTCOME", "RULE"], rows);
+    let client_config = json!({"mcpServers": {"toolgate": {
+        "type": "http",
+        "url": format!("{url}/mcp"),
+        "headers": {"Authorization": format!("Bearer {key}")},
+    }}});
+    print(format_args!(
+        "\nThe audit trail has all three, with the rule that decided:\n\n{records}\n\n\
+         Paste this into an MCP client's configuration:\n\n{client_config:#}\n\n\
+         To act as the admin, in another terminal:\n\n\
+         export TOOLGATE_URL={url} TOOLGATE_TOKEN={admin_key}\n\
+         curl -H \"Authorization: Bearer $TOOLGATE_TOKEN\" $TOOLGATE_URL/admin/v1/audit\n\n\
+         Still serving. Ctrl-C stops the demo and removes its data."
+    ))
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+/// Serves `router` on a free loopback port, and returns its URL.
+async fn start_backend(router: axum::Router) -> anyhow::Result<String> {
+    let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let url = format!("http://{}", listener.local_addr()?);
+    tokio::spawn(axum::serve(listener, router).into_future());
+    Ok(url)
+}

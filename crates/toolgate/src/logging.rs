@@ -1,0 +1,18 @@
+use std::io::{IsTerminal, stderr};
+
+use anyhow::Context;
+use tracing_subscriber::EnvFilter;
+
+/// Logs go to standard error: as text on a terminal, and as JSON lines anywhere else.
+pub fn start(default_level: &str) -> anyhow::Result<()> {
+    let default = format!("{default_level},sqlx=warn,rmcp=warn,opentelemetry=warn");
+    let filter =
+        EnvFilter::try_new(std::env::var("TOOLGATE_LOG").unwrap_or(default)).context("TOOLGATE_LOG")?;
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
+    if stderr().is_terminal() {
+        logs.with_target(false).init();
+    } else {
+        logs.json().flatten_event(true).init();
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! The `toolgate` binary: the server and its command line.
+
+mod client;
+mod commands;
+mod config;
+mod demo;
+mod logging;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A company's tools behind one door: one token, one policy, one audit trail.
+#[derive(Parser)]
+#[command(name = "toolgate", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway
+    Serve(config::ConfigArg),
+    /// Run a gateway with two small backends, and show it at work
+    Demo(demo::Demo),
+    /// Validate a configuration file, with no network and no database
+    Check(commands::Check),
+    /// Bring the database's schema up to date
+    Migrate(config::ConfigArg),
+    /// Create or replace the servers and roles in some files, all or none
+    Apply(commands::Apply),
+    /// Make, list and revoke API keys
+    Keys(commands::Keys),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Serve(config) => serve::run(config).await,
+        Command::Demo(demo) => demo.run().await,
+        Command::Check(check) => check.run().await,
+        Command::Migrate(config) => commands::migrate(&config).await,
+        Command::Apply(apply) => apply.run().await,
+        Command::Keys(keys) => keys.run().await,
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", commands::printable(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! `toolgate serve`: assembling a gateway, and running it until it is told to stop.
+
+mod listener;
+mod root_keys;
+mod signals;
+mod telemetry;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{anyhow, bail};
+use audit::Audit;
+use egress::Egress;
+use gateway::{Gateway, Parts};
+use identity::{Authenticator, Vault};
+use model::{Resource, WebUrl};
+
+pub use self::listener::{Certificate, Listener};
+pub use self::signals::{Signal, Signals};
+use self::telemetry::Telemetry;
+use crate::config::{Config, ConfigArg};
+
+const DEFAULT_CATALOG_REFRESH: Duration = Duration::from_secs(60);
+const AUDIT_FLUSH_TIMEOUT: Duration = Duration::from_secs(4);
+
+pub async fn run(file: ConfigArg) -> anyhow::Result<()> {
+    crate::logging::start("info")?;
+    let mut signals = Signals::listen()?;
+    let mut loaded = file.load()?;
+    loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    let resources = loaded.take_resources();
+    let running = Running::start(Listener::bind(&loaded.config).await?, &loaded.config, resources).await?;
+
+    while signals.next().await == Signal::Reload {
+        match running.reload(&file, &loaded.config).await {
+            Ok(()) => tracing::info!("reloaded"),
+            Err(error) => tracing::error!(error = format!("{error:#}"), "reload refused; nothing changed"),
+        }
+    }
+    running.stop().await
+}
+
+/// A gateway that is serving.
+pub struct Running {
+    pub public_url: WebUrl,
+    gateway: Arc<Gateway>,
+    audit: Audit,
+    telemetry: Telemetry,
+    serving: listener::Serving,
+}
+
+impl Running {
+    pub async fn start(
+        listener: Listener,
+        config: &Config,
+        resources: Vec<Resource>,
+    ) -> anyhow::Result<Self> {
+        let address = listener.address();
+        let public_url = config.public_url.clone().unwrap_or_else(|| listener.url());
+        // As clients will write it, with a lower-case host and no default port.
+        let public_url: WebUrl =
+            public_url.url().origin().ascii_serialization().parse().map_err(|why| anyhow!("{why}"))?;
+        let egress = Egress::new(&config.egress, address).map_err(|why| anyhow!(why))?;
+        let telemetry = Telemetry::from_environment(&egress)?;
+        let store = config.open_store().await?;
+        let vault = Vault::new(&root_keys::master_key(config, &store).await?);
+        let admin_key = root_keys::admin_key(config)?;
+        let audit = Audit::start(store.clone());
+        let parts = Parts {
+            authenticator: Authenticator::start(&config.issuers, &public_url, admin_key.as_deref(), &egress),
+            audit: audit.clone(),
+            tracer: telemetry.tracer(),
+            catalog_refresh: config
+                .catalog_refresh
+                .as_ref()
+                .map_or(DEFAULT_CATALOG_REFRESH, model::Interval::duration),
+            tool_name_length: config.tool_name_length,
+            store,
+            vault,
+            egress,
+        };
+        let gateway = Gateway::start(parts, resources).await?;
+        let doors = server::Settings {
+            public_url: public_url.clone(),
+            listen: address.ip(),
+            allowed_hosts: config.allowed_hosts.clone(),
+            allowed_origins: config.allowed_origins.clone(),
+            max_request_bytes: config.max_request_bytes,
+        };
+        let serving = listener.serve(server::router(gateway.clone(), &doors))?;
+        tracing::info!(%address, %public_url, "listening");
+        Ok(Self { public_url, gateway, audit, telemetry, serving })
+    }
+
+    async fn reload(&self, file: &ConfigArg, started_with: &Config) -> anyhow::Result<()> {
+        self.serving.reload_certificate();
+        let mut loaded = file.load()?;
+        loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.gateway.load_file(loaded.take_resources()).await?;
+        if loaded.config != *started_with {
+            tracing::warn!(
+                "settings have changed, and take effect only at a restart; servers and roles were reloaded"
+            );
+        }
+        Ok(())
+    }
+
+    /// Takes no new connection, lets running calls finish, and writes out their records and spans.
+    pub async fn stop(self) -> anyhow::Result<()> {
+        tracing::info!("stopping");
+        self.serving.drain().await;
+        let flushing = async {
+            while self.audit.flush().await.is_err() {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        let flushed = tokio::time::timeout(AUDIT_FLUSH_TIMEOUT, flushing).await;
+        self.telemetry.stop().await;
+        if flushed.is_err() {
+            bail!("the database is unavailable, so the last audit records were not written");
+        }
+        Ok(())
+    }
+}

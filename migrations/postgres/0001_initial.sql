@@ -1,0 +1,78 @@
+-- One row. Every change of configuration advances `revision`, which orders changes across replicas.
+CREATE TABLE installation (
+    id               integer PRIMARY KEY CHECK (id = 1),
+    revision         bigint NOT NULL,
+    master_key_check bytea
+);
+INSERT INTO installation (id, revision) VALUES (1, 0);
+
+CREATE TABLE resources (
+    kind           text NOT NULL,
+    name           text NOT NULL,
+    document       text NOT NULL, -- JSON, with secrets redacted
+    sealed_secrets bytea,
+    revision       bigint NOT NULL,
+    PRIMARY KEY (kind, name)
+);
+
+CREATE TABLE api_keys (
+    id          text PRIMARY KEY,
+    service     text NOT NULL,
+    description text,
+    hash        bytea NOT NULL,
+    created_at  timestamptz NOT NULL,
+    expires_at  timestamptz NOT NULL,
+    revoked_at  timestamptz,
+    revision    bigint NOT NULL
+);
+CREATE INDEX api_keys_by_revision ON api_keys (revision);
+
+-- What each server last offered. `fingerprint` says which definition of the server that was.
+CREATE TABLE catalogs (
+    server      text PRIMARY KEY,
+    fingerprint text NOT NULL,
+    listing     text NOT NULL -- JSON
+);
+
+-- The audit trail is only ever appended to, so an event's intent and its outcome are two rows, and its
+-- arguments, which may have to be erased, a third. They share an id, a UUIDv7: it starts with the event's
+-- time, so one key gives the order, the time ranges and the partitions.
+CREATE TABLE audit_events (
+    id              uuid PRIMARY KEY,
+    time            timestamptz NOT NULL,
+    due             timestamptz, -- an outcome still missing by then is unknown
+    arguments_bytes bigint,
+    kind            text NOT NULL,
+    action          text NOT NULL,
+    door            text NOT NULL,
+    principal       text COLLATE "C",
+    groups          text, -- JSON
+    client          text,
+    source          text,
+    server          text COLLATE "C",
+    tool            text COLLATE "C",
+    definition_hash bytea,
+    rule            text,
+    trace_id        bytea,
+    detail          text -- JSON
+) PARTITION BY RANGE (id);
+CREATE TABLE audit_events_default PARTITION OF audit_events DEFAULT;
+CREATE INDEX audit_events_by_principal ON audit_events (principal, id);
+CREATE INDEX audit_events_by_tool ON audit_events (server, tool, id);
+CREATE INDEX audit_events_by_kind ON audit_events (kind, id) WHERE kind <> 'call';
+
+CREATE TABLE audit_outcomes (
+    id           uuid PRIMARY KEY,
+    duration_us  bigint,
+    result_bytes bigint,
+    outcome      text NOT NULL,
+    reason       text
+) PARTITION BY RANGE (id);
+CREATE TABLE audit_outcomes_default PARTITION OF audit_outcomes DEFAULT;
+CREATE INDEX audit_outcomes_by_outcome ON audit_outcomes (outcome, id) WHERE outcome <> 'ok';
+
+CREATE TABLE audit_arguments (
+    id        uuid PRIMARY KEY,
+    arguments text NOT NULL -- JSON; not jsonb, which refuses \u0000 and rewrites what was sent
+) PARTITION BY RANGE (id);
+CREATE TABLE audit_arguments_default PARTITION OF audit_arguments DEFAULT;

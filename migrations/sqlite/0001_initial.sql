@@ -1,0 +1,71 @@
+-- The same tables as in ../postgres, where they are explained.
+CREATE TABLE installation (
+    id               integer PRIMARY KEY CHECK (id = 1),
+    revision         integer NOT NULL,
+    master_key_check blob
+) STRICT;
+INSERT INTO installation (id, revision) VALUES (1, 0);
+
+CREATE TABLE resources (
+    kind           text NOT NULL,
+    name           text NOT NULL,
+    document       text NOT NULL,
+    sealed_secrets blob,
+    revision       integer NOT NULL,
+    PRIMARY KEY (kind, name)
+) STRICT;
+
+CREATE TABLE api_keys (
+    id          text PRIMARY KEY,
+    service     text NOT NULL,
+    description text,
+    hash        blob NOT NULL,
+    created_at  text NOT NULL,
+    expires_at  text NOT NULL,
+    revoked_at  text,
+    revision    integer NOT NULL
+) STRICT;
+CREATE INDEX api_keys_by_revision ON api_keys (revision);
+
+CREATE TABLE catalogs (
+    server      text PRIMARY KEY,
+    fingerprint text NOT NULL,
+    listing     text NOT NULL
+) STRICT;
+
+CREATE TABLE audit_events (
+    id              blob PRIMARY KEY,
+    time            text NOT NULL,
+    due             text,
+    arguments_bytes integer,
+    kind            text NOT NULL,
+    action          text NOT NULL,
+    door            text NOT NULL,
+    principal       text,
+    groups          text,
+    client          text,
+    source          text,
+    server          text,
+    tool            text,
+    definition_hash blob,
+    rule            text,
+    trace_id        blob,
+    detail          text
+) STRICT;
+CREATE INDEX audit_events_by_principal ON audit_events (principal, id);
+CREATE INDEX audit_events_by_tool ON audit_events (server, tool, id);
+CREATE INDEX audit_events_by_kind ON audit_events (kind, id) WHERE kind <> 'call';
+
+CREATE TABLE audit_outcomes (
+    id           blob PRIMARY KEY,
+    duration_us  integer,
+    result_bytes integer,
+    outcome      text NOT NULL,
+    reason       text
+) STRICT;
+CREATE INDEX audit_outcomes_by_outcome ON audit_outcomes (outcome, id) WHERE outcome <> 'ok';
+
+CREATE TABLE audit_arguments (
+    id        blob PRIMARY KEY,
+    arguments text NOT NULL
+) STRICT;
