@@ -1,0 +1,54 @@
+//! An identity provider with one RS256 key and one user.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use aws_lc_rs::rand::SystemRandom;
+use aws_lc_rs::rsa::{KeyPair, KeySize, PublicKeyComponents};
+use aws_lc_rs::signature::{KeyPair as _, RSA_PKCS1_SHA256};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
+use serde_json::{Value, json};
+
+pub const GROUP: &str = "engineering";
+pub const KEYS_PATH: &str = "/jwks";
+const KEY_ID: &str = "bench";
+const TOKEN_SECONDS: u64 = 7 * 86_400;
+
+pub struct Issuer {
+    pub url: String,
+    key: KeyPair,
+}
+
+impl Issuer {
+    pub fn new(url: String) -> anyhow::Result<Self> {
+        Ok(Self { url, key: KeyPair::generate(KeySize::Rsa2048)? })
+    }
+
+    pub fn discovery(&self) -> Value {
+        json!({"issuer": self.url, "jwks_uri": format!("{}{KEYS_PATH}", self.url)})
+    }
+
+    pub fn keys(&self) -> Value {
+        let PublicKeyComponents::<Vec<u8>> { n, e } = self.key.public_key().into();
+        let (n, e) = (BASE64.encode(n), BASE64.encode(e));
+        json!({"keys": [{"kty": "RSA", "use": "sig", "alg": "RS256", "kid": KEY_ID, "n": n, "e": e}]})
+    }
+
+    pub fn token(&self, audience: &str) -> anyhow::Result<String> {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
+        let header = json!({"alg": "RS256", "typ": "at+jwt", "kid": KEY_ID});
+        let claims = json!({
+            "iss": self.url,
+            "aud": audience,
+            "sub": "00u1ab2cd3ef4gh5ij6k",
+            "client_id": "coding-agent",
+            "groups": ["everyone", GROUP, "on-call"],
+            "iat": now,
+            "exp": now + TOKEN_SECONDS,
+        });
+        let signed = [header, claims].map(|part| BASE64.encode(part.to_string())).join(".");
+        let mut signature = vec![0; self.key.public_modulus_len()];
+        self.key.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), signed.as_bytes(), &mut signature)?;
+        Ok(format!("{signed}.{}", BASE64.encode(signature)))
+    }
+}

@@ -1,0 +1,105 @@
+//! The benchmark: what a `tools/call` costs through the gateway, beside a bare nginx hop.
+
+mod client;
+mod database;
+mod issuer;
+mod machine;
+mod process;
+mod proxy;
+mod report;
+mod rig;
+mod scenario;
+mod stub;
+mod tool;
+mod wrk;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow};
+use clap::{Parser, value_parser};
+use tokio::signal::unix::{SignalKind, signal};
+use url::Url;
+
+use crate::database::Database;
+use crate::machine::Machine;
+use crate::rig::Rig;
+use crate::scenario::SCENARIOS;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const WARM_UP_SECONDS: u64 = 1;
+
+/// Measures the gateway beside a bare nginx hop. Fails on a bad reply or a missing audit record, never
+/// on a figure.
+#[derive(Parser)]
+struct Flags {
+    /// The length of one run
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u64).range(1..=300))]
+    seconds: u64,
+    /// How many times each scenario runs
+    #[arg(long, default_value_t = 5, value_parser = value_parser!(u64).range(1..=100))]
+    rounds: u64,
+    /// The gateway's binary [default: `toolgate` beside this program]
+    #[arg(long, value_name = "PATH")]
+    gateway: Option<PathBuf>,
+    /// A throw-away PostgreSQL on 127.0.0.1; tests/bench/run starts one
+    #[arg(long, value_name = "URL", env = "TOOLGATE_TEST_POSTGRES", hide_env_values = true)]
+    postgres: Url,
+}
+
+// One thread, which serves the stub while the driver waits for wrk.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run(Flags::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(flags: Flags) -> anyhow::Result<()> {
+    let machine = Machine::inspect()?;
+    machine.pin_self().await?;
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let database = Database::create(&flags.postgres).await?;
+    // Dropping the measurement ends the processes that it started.
+    let outcome = tokio::select! {
+        outcome = measure(&flags, &machine, &database) => outcome,
+        _ = interrupt.recv() => Err(anyhow!("interrupted")),
+        _ = terminate.recv() => Err(anyhow!("terminated")),
+    };
+    outcome.and(database.remove().await)
+}
+
+async fn measure(flags: &Flags, machine: &Machine, database: &Database) -> anyhow::Result<()> {
+    let binary = match &flags.gateway {
+        Some(path) => path.clone(),
+        None => std::env::current_exe()?.with_file_name("toolgate"),
+    };
+    let binary = binary.canonicalize().with_context(|| format!("no gateway at {}", binary.display()))?;
+    let mut rig = Rig::start(machine, &binary, database).await?;
+    report::setting(machine, database, flags.rounds, flags.seconds);
+
+    for scenario in SCENARIOS {
+        rig.run(scenario, WARM_UP_SECONDS).await?;
+    }
+    let mut samples = vec![Vec::new(); SCENARIOS.len()];
+    for round in 0..flags.rounds as usize {
+        // Each round starts one further on, so no scenario always meets the smallest audit tables.
+        for index in (0..SCENARIOS.len()).map(|turn| (round + turn) % SCENARIOS.len()) {
+            let sample = rig.run(&SCENARIOS[index], flags.seconds).await?;
+            report::progress(round + 1, &SCENARIOS[index], &sample);
+            samples[index].push(sample);
+        }
+    }
+    report::figures(&samples);
+    report::complaints(&rig.gateway_complaints());
+
+    let trail = database.audit_trail(&rig.calls_from_gateway()).await?;
+    report::audit(&trail);
+    trail.check()
+}

@@ -1,0 +1,70 @@
+//! A process's CPU time and memory, from /proc.
+
+use std::fs;
+use std::time::Duration;
+
+use anyhow::Context;
+
+/// The unit of /proc's times, whatever the kernel's own tick.
+const TICK: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy)]
+pub struct Process(pub u32);
+
+struct Stat {
+    parent: u32,
+    /// User and system time of all threads, and of children that have ended.
+    ticks: u32,
+}
+
+impl Process {
+    pub fn parent(self) -> anyhow::Result<Self> {
+        Ok(Self(self.stat()?.parent))
+    }
+
+    pub fn name(self) -> anyhow::Result<String> {
+        self.status("Name")
+    }
+
+    /// Includes its children, which do all of PostgreSQL's work.
+    pub fn cpu(self) -> anyhow::Result<Duration> {
+        let everyone = fs::read_dir("/proc")?
+            .filter_map(|entry| Self(entry.ok()?.file_name().to_str()?.parse().ok()?).stat().ok());
+        let children: u32 = everyone.filter(|stat| stat.parent == self.0).map(|stat| stat.ticks).sum();
+        Ok(TICK * (self.stat()?.ticks + children))
+    }
+
+    pub fn resident_bytes(self) -> anyhow::Result<f64> {
+        self.size("VmRSS")
+    }
+
+    pub fn peak_resident_bytes(self) -> anyhow::Result<f64> {
+        self.size("VmHWM")
+    }
+
+    fn size(self, name: &str) -> anyhow::Result<f64> {
+        Ok(self.status(name)?.trim_end_matches(" kB").parse::<f64>()? * 1024.0)
+    }
+
+    fn status(self, name: &str) -> anyhow::Result<String> {
+        field(&format!("/proc/{}/status", self.0), name)
+    }
+
+    fn stat(self) -> anyhow::Result<Stat> {
+        let path = format!("/proc/{}/stat", self.0);
+        let text = fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?;
+        // The name may hold spaces, so counting starts after it, at field 3 of proc(5).
+        let fields: Vec<_> = text.rsplit(')').next().unwrap_or_default().split_whitespace().collect();
+        let number = |field: usize| {
+            fields.get(field - 3).and_then(|text| text.parse::<u32>().ok()).context("/proc has an odd format")
+        };
+        Ok(Stat { parent: number(4)?, ticks: (14..=17).map(number).sum::<anyhow::Result<_>>()? })
+    }
+}
+
+/// The value of the first `name: value` line in a file.
+pub fn field(path: &str, name: &str) -> anyhow::Result<String> {
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
+    let found = text.lines().filter_map(|line| line.split_once(':')).find(|(key, _)| key.trim() == name);
+    Ok(found.with_context(|| format!("{path} has no {name}"))?.1.trim().to_owned())
+}

@@ -1,0 +1,52 @@
+//! The one tool that is called: its definition, its arguments and its answer.
+
+use serde_json::{Value, json};
+
+pub const SERVER: &str = "tracker";
+pub const NAME: &str = "create_issue";
+pub const ANSWER: &str = "Created issue 4711 in platform/billing";
+
+/// wrk replaces this with a new number of the same width in each call, by which its record is found.
+pub const SERIAL: u64 = 999_999_999_999;
+
+const ARGUMENTS: &str = concat!(
+    r#"{"serial":999999999999,"repository":"platform/billing","title":"Refunds round down","#,
+    r#""body":"A refund of 10.05 EUR arrives as 10.04 EUR in their account.","#,
+    r#""labels":["bug","payments"],"priority":"high"}"#,
+);
+
+pub fn exposed_name() -> String {
+    format!("{SERVER}__{NAME}")
+}
+
+pub fn call_params() -> anyhow::Result<Value> {
+    const { assert!(ARGUMENTS.len() == 200, "the method fixes the size of the arguments") };
+    Ok(json!({"name": exposed_name(), "arguments": serde_json::from_str::<Value>(ARGUMENTS)?}))
+}
+
+pub fn definition() -> Value {
+    json!({
+        "name": NAME,
+        "description": "Create an issue in a repository",
+        "inputSchema": {
+            "type": "object",
+            "properties": {
+                "serial": {"type": "integer", "minimum": 1, "description": "Makes a retry safe"},
+                "repository": {"type": "string", "pattern": "^[a-z0-9-]+/[a-z0-9._-]+$"},
+                "title": {"type": "string", "minLength": 1, "maxLength": 256},
+                "body": {"type": "string", "maxLength": 65536},
+                "labels": {
+                    "type": "array",
+                    "items": {"type": "string", "maxLength": 50},
+                    "maxItems": 20,
+                    "uniqueItems": true,
+                },
+                "priority": {"type": "string", "enum": ["low", "normal", "high", "urgent"]},
+                "assignee": {"type": "string"},
+                "milestone": {"type": "integer", "minimum": 1},
+            },
+            "required": ["serial", "repository", "title"],
+            "additionalProperties": false,
+        },
+    })
+}
