@@ -1,0 +1,109 @@
+"""One deployment for the whole run, and a new caller for each test."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from harness import PEER_SOURCES, Json
+from harness.agent import Agent
+from harness.clients import REVISIONS, Client, start_client
+from harness.gateway import Gateway, start_gateway
+from harness.gitea import Gitea, start_gitea
+from harness.mcp_servers import start_everything, start_mirror
+from harness.otlp import Receiver, start_receiver
+from harness.provider import ISSUER_NAME, Caller, Provider, start_provider
+from harness.tls import Certificates
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory: pytest.TempPathFactory) -> Certificates:
+    return Certificates(tmp_path_factory.mktemp("tls"))
+
+
+@pytest.fixture(scope="session")
+def provider(tmp_path_factory: pytest.TempPathFactory, certificates: Certificates) -> Iterator[Provider]:
+    with start_provider(tmp_path_factory.mktemp("provider"), certificates) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def receiver(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Receiver]:
+    with start_receiver(tmp_path_factory.mktemp("receiver")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Gitea]:
+    with start_gitea(tmp_path_factory.mktemp("gitea")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def everything_url(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    with start_everything(tmp_path_factory.mktemp("everything")) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mirror_url(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    with start_mirror(tmp_path_factory.mktemp("mirror")) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def config(provider: Provider, gitea: Gitea, everything_url: str, mirror_url: str) -> Json:
+    return {
+        "issuers": [{"name": ISSUER_NAME, "url": provider.url}],
+        "servers": [
+            {"name": "everything", "mcp": {"url": everything_url}},
+            {"name": "mirror", "mcp": {"url": mirror_url}},
+            {
+                "name": "gitea",
+                "rest": {"openapi": str(PEER_SOURCES / "gitea.yaml"), "base_url": gitea.api_url},
+                "credential": {"bearer": gitea.token},
+            },
+        ],
+        "roles": [
+            {
+                "name": "developer",
+                "members": [f"group:{ISSUER_NAME}/eng"],
+                "rules": [
+                    {"allow": ["everything/*", "mirror/*", "gitea/*"]},
+                    {"deny": ["everything/get-env", "gitea/delete*"]},
+                ],
+            }
+        ],
+    }
+
+
+@pytest.fixture(scope="session")
+def gateway(
+    tmp_path_factory: pytest.TempPathFactory, certificates: Certificates, config: Json, receiver: Receiver
+) -> Iterator[Gateway]:
+    folder = tmp_path_factory.mktemp("gateway")
+    with start_gateway(folder, certificates, config, receiver.exporter_settings()) as started:
+        yield started
+
+
+@pytest.fixture(scope="session", params=list(REVISIONS))
+def client(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory, certificates: Certificates
+) -> Iterator[Client]:
+    with start_client(request.param, tmp_path_factory.mktemp(f"{request.param}-"), certificates) as started:
+        yield started
+
+
+@pytest.fixture
+def developer(provider: Provider, gateway: Gateway) -> Caller:
+    return provider.new_caller(f"{gateway.url}/mcp", groups=["eng"])
+
+
+@pytest.fixture(params=["merged", "single"])
+def agent(request: pytest.FixtureRequest, gateway: Gateway, client: Client, developer: Caller) -> Agent:
+    """A test that takes this runs with every client, on /mcp and on /mcp/servers/{name}."""
+    return Agent(gateway, client, developer, merged=request.param == "merged")
+
+
+@pytest.fixture
+def repository(gitea: Gitea) -> dict[str, str]:
+    return gitea.new_repository()
