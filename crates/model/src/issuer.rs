@@ -27,10 +27,10 @@ pub struct Issuer {
     /// Where its keys are, if it offers no discovery.
     pub jwks_url: Option<WebUrl>,
     /// Audiences that mean `/mcp`, besides `<public_url>/mcp`.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::or_empty")]
     pub audiences: Vec<String>,
     /// Audiences that mean the admin API. None by default.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::or_empty")]
     pub admin_audiences: Vec<String>,
     /// By default RS256, PS256, ES256 and EdDSA.
     #[serde(default = "default_algorithms")]

@@ -29,7 +29,9 @@ pub enum Resource {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Resources {
+    #[serde(deserialize_with = "crate::or_empty")]
     pub servers: Vec<Server>,
+    #[serde(deserialize_with = "crate::or_empty")]
     pub roles: Vec<Role>,
 }
 

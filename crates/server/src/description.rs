@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use gateway::ServerStatus;
-use model::{AuditKind, Outcome, Source};
+use model::{AuditKind, AuditRecord, Outcome, Source};
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
@@ -12,7 +12,7 @@ use crate::problem::Problem;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Toolgate", description = "The MCP endpoints and the admin API of a Toolgate gateway."),
-    components(schemas(Problem, ServerStatus, Source, Outcome, AuditKind)),
+    components(schemas(Problem, ServerStatus, Source, Outcome, AuditKind, AuditRecord)),
     security(("bearer" = [])),
 )]
 struct Frame;
@@ -33,6 +33,11 @@ pub(crate) static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     components["schemas"]["Role"]["properties"]["source"] = read_only("Source");
     components["schemas"]["Server"]["properties"]["source"] = read_only("Source");
     components["schemas"]["Server"]["properties"]["status"] = read_only("ServerStatus");
+
+    // utoipa copies each item's schema into its page, where the fields above would be missing.
+    for item in ["Server", "Role", "Key", "AuditRecord"] {
+        components["schemas"][format!("Page_{item}")]["properties"]["items"]["items"] = reference(item);
+    }
 
     let problem = json!({"description": "An error", "content": {"application/problem+json": {"schema": reference("Problem")}}});
     let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());

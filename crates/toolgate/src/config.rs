@@ -42,12 +42,17 @@ pub struct Config {
     pub database_url: Option<Secret>,
     /// The first admin key, or `disabled`. By default, generated into `data_dir`.
     pub admin_key: Option<Secret>,
+    #[serde(deserialize_with = "model::or_empty")]
     pub tls: TlsSettings,
+    #[serde(deserialize_with = "model::or_empty")]
     pub egress: EgressSettings,
+    #[serde(deserialize_with = "model::or_empty")]
     pub audit: AuditSettings,
     /// Host names at which the gateway is reached, besides that of `public_url` and loopback.
+    #[serde(deserialize_with = "model::or_empty")]
     pub allowed_hosts: Vec<String>,
     /// Origins whose web pages may call the gateway, besides its own.
+    #[serde(deserialize_with = "model::or_empty")]
     pub allowed_origins: Vec<WebUrl>,
     /// How often each server's tools are listed again. By default 1m.
     pub catalog_refresh: Option<Interval>,
@@ -55,8 +60,11 @@ pub struct Config {
     pub max_request_bytes: usize,
     /// The longest tool name on `/mcp`, from 43 to 128. By default 48.
     pub tool_name_length: usize,
+    #[serde(deserialize_with = "model::or_empty")]
     pub issuers: Vec<Issuer>,
+    #[serde(deserialize_with = "model::or_empty")]
     pub servers: Vec<Server>,
+    #[serde(deserialize_with = "model::or_empty")]
     pub roles: Vec<Role>,
 }
 

@@ -84,6 +84,13 @@ fn explain(error: &Error) -> String {
         Error::SerdeUnknownVariant { variant, expected, .. } => {
             format!("unknown word; {}", advice(variant, expected))
         }
+        Error::UnknownAnchor { .. } => {
+            "YAML reads a leading `*` as an alias; put this value in quotes".into()
+        }
+        Error::Unexpected { expected: "sequence start", .. } => "expected a list, such as [a, b]".into(),
+        Error::Unexpected { expected: "mapping start", .. } => {
+            "expected keys with values, such as {key: value}".into()
+        }
         other => {
             let message = other.render_with_formatter(&UserMessageFormatter);
             message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message).to_owned()

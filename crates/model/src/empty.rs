@@ -1,0 +1,8 @@
+use serde::{Deserialize, Deserializer};
+
+/// Reads a list or a section. In YAML, a key whose content is all commented out is null, which means empty.
+pub fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}

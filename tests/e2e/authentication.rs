@@ -1,0 +1,217 @@
+use reqwest::Method;
+
+use crate::support::*;
+
+fn config(issuer: &Issuer, more: &str) -> String {
+    format!("issuers: [{{name: corp, url: '{}', audiences: [api], {more}}}]\n", issuer.url)
+}
+
+#[tokio::test]
+async fn a_stranger_is_told_where_to_get_a_token() {
+    let issuer = Issuer::start("/realms/eng").await;
+    let gateway =
+        Gateway::start(&format!("public_url: https://Tools.Example.com/\n{}", config(&issuer, ""))).await;
+    for path in ["/mcp", "/mcp/servers/git"] {
+        let metadata_path = format!("/.well-known/oauth-protected-resource{path}");
+        let refusal = Reply::to(gateway.request(Method::POST, path)).await.expect(401);
+        assert_eq!(
+            refusal.header("www-authenticate"),
+            format!(r#"Bearer resource_metadata="https://tools.example.com{metadata_path}""#)
+        );
+        let expected = json!({"resource": format!("https://tools.example.com{path}"), "authorization_servers": [issuer.url]});
+        assert_includes(&Reply::to(gateway.request(Method::GET, &metadata_path)).await.json, expected);
+    }
+    let in_query = gateway.request(Method::POST, &format!("/mcp?access_token={}", issuer.token(json!({}))));
+    Reply::to(in_query).await.expect(401);
+}
+
+#[tokio::test]
+async fn bad_tokens_are_refused_with_the_cause() {
+    let (issuer, stranger) = (Issuer::start("").await, Issuer::start("").await);
+    let gateway = Gateway::start(&config(&issuer, "algorithms: [ES256]")).await;
+    let good = issuer.token(json!({}));
+    gateway.bearer(&good).list().await.expect(200);
+
+    let other_payload = issuer.token(json!({"sub": "u2"}));
+    let spliced =
+        format!("{}.{}", other_payload.rsplit_once('.').unwrap().0, good.rsplit_once('.').unwrap().1);
+    for (token, cause) in [
+        (issuer.sign(json!({"alg": "none"}), json!({})), "algorithm"),
+        (issuer.sign(json!({"alg": "HS256", "kid": "rsa"}), json!({})), "algorithm"),
+        (issuer.sign(json!({"alg": "RS256", "kid": "rsa"}), json!({})), "algorithm"),
+        (issuer.sign(json!({"alg": "ES256", "kid": "unheard-of"}), json!({})), "does not publish"),
+        (issuer.sign(json!({"alg": "ES256", "typ": "logout+jwt"}), json!({})), "`typ`"),
+        (spliced, "signature is wrong"),
+        (stranger.token(json!({"iss": issuer.url})), "signature is wrong"),
+        (stranger.token(json!({})), "issuer is not one of"),
+        (issuer.token(json!({"iss": format!("{}/", issuer.url)})), "not exactly"),
+        (issuer.token(json!({"aud": "another-api"})), "audience"),
+        (issuer.token(json!({"aud": null})), "audience"),
+        (issuer.token(json!({"exp": now() - 120})), "expired"),
+        (issuer.token(json!({"exp": null})), "no `exp`"),
+        (issuer.token(json!({"nbf": now() + 600})), "not valid yet"),
+        (issuer.token(json!({"sub": null})), "no subject"),
+        (issuer.token(json!({"nonce": "n"})), "ID token"),
+        (issuer.token(json!({"cnf": {"jkt": "k"}})), "`cnf`"),
+        (issuer.token(json!({"_claim_names": {"groups": "src1"}})), "too many groups"),
+        ("tg_0000_guess".into(), "neither a known API key"),
+    ] {
+        let refusal = gateway.bearer(&token).list().await.expect(401);
+        assert_contains(&refusal.json["detail"], cause);
+        assert_contains(refusal.header("www-authenticate"), r#"error="invalid_token""#);
+    }
+}
+
+#[tokio::test]
+async fn a_token_covers_only_what_it_was_issued_for() {
+    let issuer = Issuer::start("").await;
+    let admin = "roles: [{name: ops, members: [user:corp/u1], grants: [admin]}]\npublic_url: https://gw.test";
+    let gateway = Gateway::start(&(config(&issuer, "admin_audiences: [ops]") + admin)).await;
+    for (audience, expected) in [
+        (json!("api"), [200, 200, 200, 401]),
+        (json!(["x", "https://gw.test/mcp/"]), [200, 200, 200, 401]),
+        (json!("https://gw.test/mcp/servers/git"), [401, 200, 401, 401]),
+        (json!("ops"), [401, 401, 401, 200]),
+        (json!(["api", "ops"]), [200, 200, 200, 401]),
+        (json!("https://gw.test/admin"), [401; 4]),
+    ] {
+        let agent = gateway.bearer(&issuer.token(json!({"aud": audience})));
+        let statuses = [
+            agent.list().await.status,
+            agent.at("/mcp/servers/git").list().await.status,
+            agent.at("/mcp/servers/wiki").list().await.status,
+            Reply::to(gateway.request(Method::GET, "/admin/v1/roles").bearer_auth(&agent.token)).await.status,
+        ];
+        assert_eq!(statuses, expected, "{audience}");
+    }
+}
+
+#[tokio::test]
+async fn each_providers_token_shape_names_the_right_caller() {
+    let providers = [
+        (
+            "entra",
+            "/tenant/v2.0",
+            "subject_claim: /oid, groups_claim: /roles, required_claims: {/tid: [t1]}",
+            json!({"sub": "per-app", "oid": "u1", "tid": "t1", "azp": "app", "roles": ["eng"]}),
+            Some(json!({"tid": "t2"})),
+        ),
+        (
+            "okta",
+            "/oauth2/default",
+            "subject_claim: /uid",
+            json!({"sub": "a@example.com", "uid": "u1", "cid": "app", "groups": ["eng"]}),
+            None,
+        ),
+        (
+            "auth0",
+            "/",
+            "groups_claim: '/https:~1~1example.com~1groups'",
+            json!({"aud": ["api", "userinfo"], "azp": "app", "https://example.com/groups": "eng"}),
+            None,
+        ),
+        (
+            "keycloak",
+            "/realms/eng",
+            "groups_claim: /realm_access/roles",
+            json!({"typ": "Bearer", "azp": "app", "realm_access": {"roles": ["eng"]}}),
+            Some(json!({"typ": "ID"})),
+        ),
+        (
+            "cognito",
+            "/pool",
+            "audience_claim: /client_id, groups_claim: '/cognito:groups', required_claims: {/token_use: [access]}",
+            json!({"aud": null, "client_id": "api", "token_use": "access", "cognito:groups": ["eng"]}),
+            Some(json!({"token_use": "id"})),
+        ),
+    ];
+    let backend = MockMcp::start(Speaks::Stateless, &["log"]).await;
+    let (mut issuers, mut config) = (Vec::new(), backend.config("git") + "issuers:\n");
+    for (name, path, settings, ..) in &providers {
+        let issuer = Issuer::start(path).await;
+        config += &format!(
+            "  - {{name: {name}, url: '{}', audiences: [api], {settings}}}\n",
+            issuer.url.trim_end_matches('/')
+        );
+        issuers.push(issuer);
+    }
+    let members: Vec<_> = providers.iter().map(|(name, ..)| format!("group:{name}/eng")).collect();
+    let gateway = Gateway::start(&format!(
+        "{config}roles: [{{name: r, members: {members:?}, rules: [{{allow: [git/log]}}]}}]"
+    ))
+    .await;
+
+    for ((name, _, _, mut claims, spoiler), issuer) in providers.into_iter().zip(issuers) {
+        let agent = |claims: &Value| {
+            gateway.bearer(&issuer.sign(json!({"alg": "RS256", "kid": "rsa", "typ": "JWT"}), claims.clone()))
+        };
+        assert_eq!(agent(&claims).call("git__log", "{}").await.kind(), "ok", "{name}");
+        let expected =
+            json!({"principal": format!("user:{name}/u1"), "groups": [format!("group:{name}/eng")]});
+        let record = gateway.calls().await.pop().unwrap();
+        assert_includes(&record, expected);
+        assert_eq!(record["client"], if name == "cognito" { "api" } else { "app" });
+        if let Some(Value::Object(spoiler)) = spoiler {
+            claims.as_object_mut().unwrap().extend(spoiler);
+            agent(&claims).list().await.expect(401);
+        }
+    }
+}
+
+#[tokio::test]
+async fn rotated_keys_are_fetched_once_and_end_cached_tokens() {
+    let issuer = Issuer::start("").await;
+    let gateway = Gateway::start(&config(&issuer, "")).await;
+    let old = gateway.bearer(&issuer.token(json!({})));
+    old.list().await.expect(200);
+    issuer.rotate();
+    let new = gateway.bearer(&issuer.token(json!({})));
+    for reply in futures_util::future::join_all((0..20).map(|_| new.list())).await {
+        reply.expect(200);
+    }
+    assert_eq!(issuer.state.lock().unwrap().key_fetches, 2);
+    old.list().await.expect(401);
+}
+
+#[tokio::test]
+async fn a_cached_token_still_expires() {
+    let issuer = Issuer::start("").await;
+    let gateway = Gateway::start(&config(&issuer, "")).await;
+    gateway.bearer(&issuer.token(json!({}))).list().await.expect(200);
+    let nearly_past_leeway = gateway.bearer(&issuer.token(json!({"exp": now() - 26})));
+    nearly_past_leeway.list().await.expect(200);
+    eventually("the token expires", async || nearly_past_leeway.list().await.status == 401).await;
+}
+
+#[tokio::test]
+async fn an_issuer_that_is_down_at_start_gives_503_until_it_is_back() {
+    let issuer = Issuer::start("").await;
+    issuer.state.lock().unwrap().is_down = true;
+    let gateway = Gateway::start(&config(&issuer, "")).await;
+    let agent = gateway.bearer(&issuer.token(json!({})));
+    assert_contains(agent.list().await.expect(503).text, "issuer `corp`");
+    issuer.state.lock().unwrap().is_down = false;
+    eventually("the token works", async || agent.list().await.status == 200).await;
+}
+
+#[tokio::test]
+async fn api_keys_expire_and_can_be_revoked_everywhere() {
+    let gateway = Gateway::start("").await;
+    let made = gateway.post("keys", json!({"service": "ci-bot"})).await.expect(201).json;
+    let brief =
+        gateway.post("keys", json!({"service": "ci-bot", "expires_in": "1ms"})).await.expect(201).json;
+    let replica = gateway.setup.start().await;
+    let key = made["key"].as_str().unwrap();
+    replica.bearer(key).list().await.expect(200);
+    assert_contains(
+        gateway.bearer(brief["key"].as_str().unwrap()).list().await.expect(401).text,
+        "has expired",
+    );
+    assert!(!gateway.get("keys").await.text.contains(key));
+
+    gateway.delete(&format!("keys/{}", made["id"].as_str().unwrap())).await.expect(204);
+    assert_contains(gateway.bearer(key).list().await.expect(401).text, "was revoked");
+    eventually("the replica refuses it", async || replica.bearer(key).list().await.status == 401).await;
+    gateway.delete("keys/nothing").await.expect(404);
+    assert_contains(gateway.post("keys", json!({"service": "admin"})).await.expect(400).text, "reserved");
+}

@@ -1,0 +1,94 @@
+use std::path::PathBuf;
+
+use crate::support::*;
+
+/// With `TOOLGATE_TEST_UPDATE=1`, rewrites the file instead.
+fn assert_current(path: &str, generated: &str) {
+    let path = repository().join(path);
+    if std::env::var_os("TOOLGATE_TEST_UPDATE").is_some() {
+        std::fs::write(&path, generated).unwrap();
+    }
+    let committed = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+    assert!(
+        committed == generated,
+        "{} is out of date: run the tests with TOOLGATE_TEST_UPDATE=1",
+        path.display()
+    );
+}
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let manual = repository().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let paths = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
+    paths
+        .chain([repository().join("README.md")])
+        .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
+        .collect()
+}
+
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn generated_files_are_current() {
+    let gateway = Gateway::start("").await;
+    let description = Reply::to(gateway.request(reqwest::Method::GET, "/openapi.json")).await.json;
+    assert_current("openapi/toolgate.json", &format!("{description:#}\n"));
+    assert_current("toolgate.schema.json", &gateway.setup.run(&["check", "--schema"]).await.success());
+}
+
+#[tokio::test]
+async fn every_yaml_example_passes_check_and_the_schema() {
+    let setup = Setup::new("").await;
+    setup.write("billing.yaml", std::fs::read(repository().join("examples/billing.yaml")).unwrap());
+    let schema: Value = serde_json::from_str(&setup.run(&["check", "--schema"]).await.success()).unwrap();
+    let mut examples = vec![std::fs::read_to_string(repository().join("examples/toolgate.yaml")).unwrap()];
+    examples.extend(pages().iter().flat_map(|(_, page)| blocks(page, "yaml")).map(str::to_owned));
+    assert!(examples.len() > 5);
+    for example in examples {
+        setup.write("toolgate.yaml", &example);
+        setup.run(&["check", "--skip-secrets"]).await.success();
+        let parsed: Value = serde_saphyr::from_str(&example).unwrap();
+        jsonschema::validate(&schema, &parsed).unwrap_or_else(|error| panic!("{error}\n{example}"));
+    }
+    assert!(!jsonschema::is_valid(&schema, &json!({"servers": [{"name": "a", "mpc": {}}]})));
+}
+
+/// Blocks marked `bash` are run in order, against one gateway for each page.
+#[tokio::test]
+async fn every_bash_example_runs() {
+    let binaries = PathBuf::from(env!("CARGO_BIN_EXE_toolgate")).parent().unwrap().to_owned();
+    let scripts: Vec<_> = pages()
+        .iter()
+        .map(|(_, page)| blocks(page, "bash").concat())
+        .filter(|script| !script.is_empty())
+        .collect();
+    assert!(!scripts.is_empty());
+    for script in scripts {
+        let gateway = Setup::new("").await.env("TOOLGATE_ADMIN_KEY", "").launch().await;
+        let admin_key = std::fs::read_to_string(gateway.setup.path(".toolgate/admin.key")).unwrap();
+        let mut shell = tokio::process::Command::new("bash");
+        shell
+            .args(["-euc", &script.replace("http://127.0.0.1:8080", &gateway.url)])
+            .current_dir(gateway.setup.path(""));
+        shell
+            .env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()))
+            .env("no_proxy", "*");
+        Output::of(shell.env("TOOLGATE_URL", &gateway.url).env("TOOLGATE_TOKEN", admin_key.trim()))
+            .await
+            .success();
+    }
+}
+
+#[test]
+fn every_relative_link_leads_somewhere() {
+    for (path, page) in pages() {
+        for target in page.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
+            assert!(
+                target.contains("://") || path.parent().unwrap().join(target).exists(),
+                "{target} in {}",
+                path.display()
+            );
+        }
+    }
+}

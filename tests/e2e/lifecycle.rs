@@ -1,0 +1,96 @@
+use crate::support::*;
+
+#[tokio::test]
+async fn a_port_in_use_is_named_and_nothing_is_written() {
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap().to_string();
+    let setup = Setup::new("").await.env("TOOLGATE_LISTEN", &address);
+    assert_contains(
+        setup.run(&["serve"]).await.failure(),
+        &format!("cannot listen on {address}: Address already in use"),
+    );
+    assert!(!setup.path(".toolgate").exists());
+}
+
+#[tokio::test]
+async fn a_database_that_is_down_is_named_without_its_password() {
+    let (_held, port) = closed_port();
+    let setup = Setup::new("")
+        .await
+        .env("TOOLGATE_DATABASE_URL", &format!("postgres://me:hunter2@127.0.0.1:{port}/audit"));
+    for command in ["serve", "migrate"] {
+        let error = setup.run(&[command]).await.failure();
+        assert_contains(&error, &format!("cannot open the PostgreSQL database audit at 127.0.0.1:{port}"));
+        assert!(!error.contains("hunter2") && !setup.path(".toolgate").exists());
+    }
+}
+
+#[tokio::test]
+async fn migrate_prepares_the_database_without_the_servers_secrets() {
+    let setup = Setup::new(
+        "servers: [{name: s, mcp: {url: 'http://s/'}, credential: {bearer: {env: TOOLGATE_UNSET}}}]",
+    )
+    .await;
+    for _ in 0..2 {
+        assert_eq!(setup.run(&["migrate"]).await.success(), "The database is up to date.\n");
+    }
+    assert_eq!(setup.database.count("SELECT count(*) FROM installation").await, 1);
+}
+
+#[tokio::test]
+async fn shutdown_finishes_running_calls_and_writes_their_outcomes() {
+    let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
+    let mut gateway = Gateway::start(&(backend.config("git") + ALLOW_ALL)).await;
+    let call =
+        tokio::spawn(Reply::to(gateway.agent().await.call_request("git__echo", json!({"wait": true}), "")));
+    eventually("the backend has the call", async || !backend.calls().is_empty()).await;
+    gateway.signal("TERM").await;
+    eventually("the gateway is stopping", async || !gateway.logged("stopping").is_empty()).await;
+    backend.release.add_permits(1);
+
+    assert_eq!(call.await.unwrap().kind(), "ok");
+    assert_eq!(gateway.exit_code().await, Some(0));
+    assert!(
+        gateway.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok()),
+        "{}",
+        gateway.log()
+    );
+    assert_eq!(gateway.setup.start().await.calls().await[0]["outcome"], "ok");
+}
+
+#[tokio::test]
+async fn https_is_served_and_a_renewed_certificate_is_picked_up() {
+    let [old, new] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+    let setup = Setup::new("tls: {cert: tls.crt, key: tls.key}").await;
+    setup.write("tls.crt", old.cert.pem());
+    setup.write("tls.key", new.signing_key.serialize_pem());
+    assert_contains(setup.run(&["serve"]).await.failure(), "cannot use tls.crt with the key tls.key");
+    setup.write("tls.key", old.signing_key.serialize_pem());
+
+    let gateway = setup.launch().await;
+    let url = gateway.logged("listening")[0]["public_url"].as_str().unwrap().to_owned();
+    let presents = async |certificate: &rcgen::Certificate| {
+        let trusted = reqwest::Certificate::from_der(certificate.der()).unwrap();
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([trusted]).build().unwrap();
+        client
+            .get(format!("{url}/admin/v1/roles"))
+            .bearer_auth(ADMIN_KEY)
+            .send()
+            .await
+            .is_ok_and(|reply| reply.status() == 200)
+    };
+    assert!(url.starts_with("https://") && presents(&old.cert).await && !presents(&new.cert).await);
+
+    setup.write("tls.crt", new.cert.pem());
+    eventually("half a renewal is noticed", async || {
+        !gateway.logged("the new certificate is unusable").is_empty()
+    })
+    .await;
+    assert!(presents(&old.cert).await);
+    setup.write("tls.key", new.signing_key.serialize_pem());
+    eventually("the new certificate is served", async || presents(&new.cert).await).await;
+    setup
+        .run(&["keys", "list", "--url", &url, "--token", ADMIN_KEY, "--ca-bundle", "tls.crt"])
+        .await
+        .success();
+}

@@ -1,0 +1,22 @@
+//! Tests of the real binary, over HTTP. They use SQLite, or the PostgreSQL server that
+//! `TOOLGATE_TEST_POSTGRES` names.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+#![allow(clippy::disallowed_methods, reason = "mock backends have routes of their own")]
+
+mod admin_api;
+mod audit_trail;
+mod authentication;
+mod bad_requests;
+mod catalog;
+mod cli;
+mod config_file;
+mod documentation;
+mod lifecycle;
+mod mcp_calls;
+mod rest_backends;
+mod roles;
+mod route_walk;
+mod secrets;
+mod support;
+mod tracing;

@@ -1,0 +1,78 @@
+//! Every route is called anonymously and by a caller with no role. Routes come from the running gateway's
+//! description, and clippy refuses a route that is not described, so a new one fails here until it is listed.
+
+use std::collections::BTreeSet;
+
+use reqwest::Method;
+
+use crate::support::*;
+
+/// Each route, with the status for nobody and the status for a caller with no role.
+const ROUTES: &[(&str, u16, u16)] = &[
+    ("GET /healthz", 200, 200),
+    ("GET /readyz", 200, 200),
+    ("GET /openapi.json", 200, 200),
+    ("GET /.well-known/oauth-protected-resource", 200, 200),
+    ("GET /.well-known/oauth-protected-resource/admin", 200, 200),
+    ("GET /.well-known/oauth-protected-resource/mcp", 200, 200),
+    ("GET /.well-known/oauth-protected-resource/mcp/servers/{name}", 200, 200),
+    ("POST /mcp", 401, 200),
+    ("GET /mcp", 401, 405),
+    ("DELETE /mcp", 401, 405),
+    ("POST /mcp/servers/{name}", 401, 200),
+    ("GET /mcp/servers/{name}", 401, 405),
+    ("DELETE /mcp/servers/{name}", 401, 405),
+    ("GET /admin/v1/servers", 401, 403),
+    ("GET /admin/v1/servers/{name}", 401, 403),
+    ("PUT /admin/v1/servers/{name}", 401, 403),
+    ("DELETE /admin/v1/servers/{name}", 401, 403),
+    ("GET /admin/v1/roles", 401, 403),
+    ("GET /admin/v1/roles/{name}", 401, 403),
+    ("PUT /admin/v1/roles/{name}", 401, 403),
+    ("DELETE /admin/v1/roles/{name}", 401, 403),
+    ("POST /admin/v1/apply", 401, 403),
+    ("GET /admin/v1/keys", 401, 403),
+    ("POST /admin/v1/keys", 401, 403),
+    ("DELETE /admin/v1/keys/{id}", 401, 403),
+    ("GET /admin/v1/audit", 401, 403),
+];
+
+#[tokio::test]
+async fn no_route_gives_anything_away() {
+    let backend = MockMcp::start(Speaks::Stateless, &["classified_tool"]).await;
+    let gateway = Gateway::start(ALLOW_ALL).await;
+    gateway
+        .put("servers/x", json!({"mcp": {"url": backend.url}, "description": "classified"}))
+        .await
+        .expect(201);
+    gateway.put("roles/x", json!({"description": "classified"})).await.expect(201);
+    gateway.settle().await;
+    let nobody = gateway.service("nobody").await.token;
+    let changes = gateway.items("audit?kind=admin&outcome=ok").await;
+
+    let description = Reply::to(gateway.request(Method::GET, "/openapi.json")).await.json;
+    let described: BTreeSet<String> = (description["paths"].as_object().unwrap().iter())
+        .flat_map(|(path, item)| {
+            item.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
+        })
+        .collect();
+    assert_eq!(described, ROUTES.iter().map(|(route, ..)| route.to_string()).collect());
+
+    for (route, anonymous, roleless) in ROUTES {
+        let (method, path) = route.split_once(' ').unwrap();
+        let request = || {
+            let request =
+                gateway.request(method.parse().unwrap(), &path.replace("{name}", "x").replace("{id}", "x"));
+            request.json(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}))
+        };
+        for (request, status) in [(request(), anonymous), (request().bearer_auth(&nobody), roleless)] {
+            let reply = Reply::to(request).await;
+            assert_eq!(reply.status, *status, "{route}: {}", reply.text);
+            assert!(!reply.text.contains("classified"), "{route}: {}", reply.text);
+            assert_eq!(reply.header("content-type") == "application/problem+json", *status >= 400, "{route}");
+        }
+    }
+    assert_eq!(gateway.items("audit?kind=admin&outcome=ok").await, changes);
+    Reply::to(gateway.request(Method::GET, "/admin/v1/nothing")).await.expect(404);
+    Reply::to(gateway.request(Method::PATCH, "/admin/v1/roles/x")).await.expect(405);
+}

@@ -1,0 +1,113 @@
+use crate::support::*;
+
+const SECRET: &str = "marker/5ecret+0123456789";
+
+#[tokio::test]
+async fn a_credential_reaches_its_backend_and_nowhere_else() {
+    let basic = "bWU6bWFya2VyLzVlY3JldCswMTIzNDU2Nzg5";
+    let in_query = "marker%2F5ecret%2B0123456789";
+    let backend = MockMcp::start(Speaks::SessionsOverSse, &["echo"]).await;
+    let mut gateway = Setup::new(ALLOW_ALL).await.env("TOOLGATE_LOG", "debug").start().await;
+    let token = gateway.agent().await.token;
+    let mut seen = String::new();
+    for (credential, expected) in [
+        (json!({"bearer": SECRET}), format!(r#""authorization": "Bearer {SECRET}""#)),
+        (
+            json!({"basic": {"username": "me", "password": SECRET}}),
+            format!(r#""authorization": "Basic {basic}""#),
+        ),
+        (json!({"header": {"name": "X-Key", "value": SECRET}}), format!(r#""x-key": "{SECRET}""#)),
+        (json!({"query": {"name": "key", "value": SECRET}}), format!("/mcp?key={in_query}")),
+    ] {
+        seen += &gateway
+            .put("servers/s", json!({"mcp": {"url": backend.url}, "credential": credential}))
+            .await
+            .text;
+        gateway.stop().await;
+        seen += &gateway.log();
+        gateway = gateway.setup.start().await;
+
+        let reply = gateway.bearer(&token).call("s__echo", json!({"show_request": true})).await;
+        assert_contains(reply.said(), "[redacted]");
+        let call = backend.calls().pop().unwrap();
+        assert_contains(format!("{} {:?}", call.uri, call.headers), &expected);
+        seen += &reply.text;
+    }
+    assert!(!format!("{:?}", backend.state().received).contains(&token));
+
+    seen += &[gateway.get("servers").await.text, gateway.get("audit").await.text, gateway.log()].concat();
+    let dump = gateway.setup.database.dump().await;
+    assert_contains(&dump, "redacted");
+    let master_key = std::fs::read_to_string(gateway.setup.path(".toolgate/master.key")).unwrap();
+    for secret in [SECRET, basic, in_query, &token, ADMIN_KEY, master_key.trim()] {
+        assert!(
+            !seen.contains(secret) && !dump.contains(secret) && !dump.contains(&hex::encode_upper(secret)),
+            "{secret}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn writing_redacted_keeps_the_secret_only_for_the_same_destination() {
+    let (backend, elsewhere) =
+        (MockMcp::start(Speaks::Stateless, &["echo"]).await, MockMcp::start(Speaks::Stateless, &[]).await);
+    let gateway = Gateway::start(ALLOW_ALL).await;
+    let mut server = gateway
+        .put("servers/s", json!({"mcp": {"url": backend.url}, "credential": {"bearer": SECRET}}))
+        .await
+        .json;
+    assert_eq!(server["credential"], json!({"bearer": {"redacted": true}}));
+
+    server["description"] = json!("Edited");
+    gateway.put("servers/s", server.clone()).await.expect(200);
+    gateway.settle().await;
+    gateway.agent().await.call("s__echo", "{}").await;
+    assert_eq!(backend.calls()[0].headers["authorization"], format!("Bearer {SECRET}"));
+
+    let moved = json!({"mcp": {"url": elsewhere.url}, "credential": server["credential"]});
+    let reshaped =
+        json!({"mcp": server["mcp"], "credential": {"query": {"name": "k", "value": {"redacted": true}}}});
+    for (name, body) in [("s", moved.clone()), ("s", reshaped), ("new", moved)] {
+        assert_contains(
+            gateway.put(&format!("servers/{name}"), body).await.expect(400).text,
+            "send the secret itself",
+        );
+    }
+    assert!(elsewhere.state().received.is_empty());
+}
+
+#[tokio::test]
+async fn a_replica_with_the_wrong_master_key_says_so_and_exits() {
+    let setup = Gateway::start("").await.setup;
+    let with_key =
+        async |key: &str| setup.clone().env("TOOLGATE_MASTER_KEY", key).run(&["serve"]).await.failure();
+    assert_contains(with_key(&format!("{}=", "A".repeat(43))).await, "TOOLGATE_MASTER_KEY is not the one");
+    assert_contains(with_key("short").await, "32 bytes in base64");
+
+    let key = std::fs::read_to_string(setup.path(".toolgate/master.key")).unwrap();
+    std::fs::remove_file(setup.path(".toolgate/master.key")).unwrap();
+    assert_contains(with_key("").await, "a master key that is not here");
+    setup.env("TOOLGATE_MASTER_KEY", &key).start().await.get("roles").await.expect(200);
+}
+
+#[tokio::test]
+async fn the_first_admin_key_is_generated_privately_and_can_be_retired() {
+    let setup = Setup::new("").await.env("TOOLGATE_ADMIN_KEY", "");
+    let status = async |gateway: Gateway, key: &str| {
+        Reply::to(gateway.request(reqwest::Method::GET, "/admin/v1/keys").bearer_auth(key.trim()))
+            .await
+            .status
+    };
+    let gateway = setup.launch().await;
+    let key = std::fs::read_to_string(setup.path(".toolgate/admin.key")).unwrap();
+    assert!(!gateway.log().contains(key.trim()));
+    assert_eq!([status(gateway, &key).await, status(setup.launch().await, &key).await], [200, 200]);
+    #[cfg(unix)]
+    for name in [".toolgate", ".toolgate/admin.key", ".toolgate/master.key"] {
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&setup.path(name).metadata().unwrap()) & 0o077, 0);
+    }
+
+    setup.write("toolgate.yaml", "admin_key: disabled");
+    assert_eq!(status(setup.launch().await, &key).await, 401);
+    assert_eq!(status(setup.env("TOOLGATE_ADMIN_KEY", ADMIN_KEY).launch().await, ADMIN_KEY).await, 401);
+}

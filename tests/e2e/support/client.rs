@@ -1,0 +1,154 @@
+use std::sync::LazyLock;
+
+use reqwest::header::HeaderMap;
+use reqwest::{Method, RequestBuilder};
+use serde_json::{Value, json};
+
+/// Keeps no connections, since each test has a runtime of its own.
+pub fn http() -> &'static reqwest::Client {
+    static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
+        reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap()
+    });
+    &CLIENT
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+    /// Null if the body is not JSON.
+    pub json: Value,
+}
+
+impl Reply {
+    pub async fn to(request: RequestBuilder) -> Self {
+        let response = request.send().await.unwrap();
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let text = response.text().await.unwrap();
+        Self { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text }
+    }
+
+    #[track_caller]
+    pub fn expect(self, status: u16) -> Self {
+        assert_eq!(self.status, status, "{}", self.text);
+        self
+    }
+
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+
+    /// The first text of a tool's result.
+    #[track_caller]
+    pub fn said(&self) -> &str {
+        self.json["result"]["content"][0]["text"]
+            .as_str()
+            .unwrap_or_else(|| panic!("no text in {}", self.text))
+    }
+
+    /// `ok`, `tool_error`, or the kind of the gateway's error.
+    #[track_caller]
+    pub fn kind(&self) -> &str {
+        let result = &self.json["result"];
+        match result["_meta"]["toolgate/error"]["kind"].as_str() {
+            Some(kind) => kind,
+            None if self.json["error"]["code"] == -32602 && self.text.contains("Unknown tool") => {
+                "unknown_tool"
+            }
+            None if result["isError"] == true => "tool_error",
+            None if result["content"].is_array() => "ok",
+            None => panic!("not the answer to a call: {} {}", self.status, self.text),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Era {
+    Session,
+    Stateless,
+}
+
+impl Era {
+    pub const BOTH: [Self; 2] = [Self::Session, Self::Stateless];
+}
+
+/// An MCP client that writes its JSON by hand, so that a test decides every byte.
+#[derive(Clone)]
+pub struct Agent {
+    pub url: String,
+    pub token: String,
+    pub era: Era,
+    pub session: Option<String>,
+}
+
+impl Agent {
+    pub fn at(&self, path: &str) -> Self {
+        Self { url: format!("{}{path}", &self.url[..self.url.find("/mcp").unwrap()]), ..self.clone() }
+    }
+
+    pub async fn speaking(&self, era: Era) -> Self {
+        let mut agent = Self { era, session: None, ..self.clone() };
+        if era == Era::Session {
+            agent.session =
+                Some(agent.initialize("2025-11-25").await.expect(200).header("mcp-session-id").to_owned());
+        }
+        agent
+    }
+
+    pub async fn initialize(&self, revision: &str) -> Reply {
+        let params = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        Reply::to(
+            self.post().json(&json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})),
+        )
+        .await
+    }
+
+    /// A POST with a token and a content type, and nothing else yet.
+    pub fn post(&self) -> RequestBuilder {
+        let request = http().request(Method::POST, &self.url).bearer_auth(&self.token);
+        request
+            .header("content-type", "application/json")
+            .header("accept", "application/json, text/event-stream")
+    }
+
+    /// `members` are those of `params`, and `meta` those of `_meta`, as JSON text without the braces.
+    pub fn request(&self, method: &str, members: &str, meta: &str) -> RequestBuilder {
+        let join = |parts: [&str; 2]| {
+            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(",")
+        };
+        let (request, own_meta) = match (self.era, &self.session) {
+            (Era::Stateless, _) => (
+                self.post().header("mcp-protocol-version", "2026-07-28").header("mcp-method", method),
+                r#""io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}"#,
+            ),
+            (Era::Session, Some(id)) => {
+                (self.post().header("mcp-protocol-version", "2025-11-25").header("mcp-session-id", id), "")
+            }
+            (Era::Session, None) => (self.post(), ""),
+        };
+        let params = join([members, &format!(r#""_meta":{{{}}}"#, join([own_meta, meta]))]);
+        request.body(format!(r#"{{"jsonrpc":"2.0","id":"r1","method":"{method}","params":{{{params}}}}}"#))
+    }
+
+    pub fn call_request(&self, name: &str, arguments: impl ToString, meta: &str) -> RequestBuilder {
+        let members = format!(r#""name":{},"arguments":{}"#, json!(name), arguments.to_string());
+        self.request("tools/call", &members, meta).header("mcp-name", protocol::headers::encode(name))
+    }
+
+    pub async fn call(&self, name: &str, arguments: impl ToString) -> Reply {
+        Reply::to(self.call_request(name, arguments, "")).await
+    }
+
+    pub async fn list(&self) -> Reply {
+        Reply::to(self.request("tools/list", "", "")).await
+    }
+
+    pub async fn tools(&self) -> Vec<Value> {
+        self.list().await.expect(200).json["result"]["tools"].as_array().unwrap().clone()
+    }
+
+    pub async fn tool_names(&self) -> Vec<String> {
+        self.tools().await.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+    }
+}

@@ -1,0 +1,71 @@
+mod client;
+mod database;
+mod gateway;
+mod issuer;
+mod mock_mcp;
+mod mock_rest;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use client::{Agent, Era, Reply, http};
+pub use database::Database;
+pub use gateway::{ADMIN_KEY, Gateway, Output, Setup, toolgate};
+pub use issuer::{Issuer, now};
+pub use mock_mcp::{MockMcp, Speaks};
+pub use mock_rest::MockRest;
+pub use serde_json::{Value, json};
+
+/// Lets `service:agent` use every tool.
+pub const ALLOW_ALL: &str = "roles: [{name: all, members: [service:agent], rules: [{allow: ['*/*']}]}]\n";
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Waits for a condition. The limit only ends a test that has already failed.
+pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
+    let started = Instant::now();
+    while !holds().await {
+        assert!(started.elapsed() < Duration::from_secs(60), "never happened: {what}");
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "`{part}` is not in: {text}");
+}
+
+/// Asserts that `actual` has every member of `expected`, at any depth.
+#[track_caller]
+pub fn assert_includes(actual: &Value, expected: Value) {
+    fn includes(actual: &Value, expected: &Value) -> bool {
+        match expected {
+            Value::Object(members) => members.iter().all(|(key, value)| includes(&actual[key], value)),
+            _ => actual == expected,
+        }
+    }
+    assert!(includes(actual, &expected), "expected {expected:#}\nwithin {actual:#}");
+}
+
+/// Serves `router` on a free loopback port until the test ends, and returns its URL.
+pub async fn serve(router: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let router = router.layer(axum::extract::DefaultBodyLimit::disable());
+    tokio::spawn(
+        axum::serve(listener, router.into_make_service_with_connect_info::<std::net::SocketAddr>())
+            .into_future(),
+    );
+    url
+}
+
+/// A loopback port that is ours, and refuses connections while the socket lives.
+pub fn closed_port() -> (tokio::net::TcpSocket, u16) {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let port = socket.local_addr().unwrap().port();
+    (socket, port)
+}
