@@ -60,7 +60,7 @@ async fn a_bad_resource_is_refused_with_its_place_and_changes_nothing() {
     for (path, body, expected) in [
         ("servers/Bad_Name", json!({"mcp": mcp}), "/name: `Bad_Name` is not a server name"),
         ("servers/s", json!({"name": "other", "mcp": mcp}), "differs from the name in the path"),
-        ("servers/s", json!({}), "exactly one of `mcp` and `rest`"),
+        ("servers/s", json!({}), "exactly one of `mcp`"),
         ("servers/s", json!({"mcp": {"uri": url}}), "unknown field `uri`"),
         (
             "servers/s",
@@ -69,7 +69,7 @@ async fn a_bad_resource_is_refused_with_its_place_and_changes_nothing() {
         ),
         ("servers/s", json!({"mcp": {"url": url.replace("//", "//me:pw@")}}), "may not hold a user name"),
         ("servers/s", json!({"mcp": mcp, "timeout": "30"}), "/timeout: `30` is not a length of time"),
-        ("servers/s", json!({"stdio": {"command": ["true"]}}), "stdio"),
+        ("servers/s", json!({"stdio": {"command": ["true"]}}), "only in the operator's file"),
         ("servers/s", json!({"mcp": mcp, "credential": {"bearer": {"env": "HOME"}}}), "only in a file"),
         (
             "servers/s",

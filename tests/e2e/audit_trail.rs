@@ -102,7 +102,7 @@ async fn without_the_database_no_call_is_forwarded_and_no_record_is_lost() {
 async fn no_callers_text_can_sink_a_batch_of_concurrent_calls() {
     let (backend, gateway, agent) = start().await;
     let long_name = (0..3000).map(|number| number.to_string()).collect::<String>();
-    let large = json!({"text": "é".repeat(1_000_000)}).to_string();
+    let large = json!({"text": "é".repeat(1_000_000), "amount": 7}).to_string();
     let odd = [
         ("git__echo", r#"{"a":"\u0000"}"#),
         ("git__echo", r#"{"a":"\ud800"}"#),
@@ -123,7 +123,7 @@ async fn no_callers_text_can_sink_a_batch_of_concurrent_calls() {
     let records = gateway.items("audit?tool=echo&outcome=ok").await;
     assert!(records.iter().any(|record| record["arguments"] == json!({"a": "\0"})));
     let clipped = records.iter().find(|record| record["arguments_bytes"] == large.len()).unwrap();
-    assert!(large.starts_with(clipped["arguments"].as_str().unwrap()));
+    assert_eq!(clipped["arguments"], json!({"text": "é".repeat(2048) + "…", "amount": 7}));
 }
 
 #[tokio::test]

@@ -16,7 +16,7 @@ async fn malformed_messages_are_refused_with_the_cause_and_reach_no_backend() {
         (String::new(), -32700, "EOF"),
         ("{".into(), -32700, "EOF"),
         (call("") + "x", -32700, "trailing characters"),
-        (format!("[{}]", call("")), -32600, "batches"),
+        ("[]".into(), -32600, "1 to 100 messages"),
         ("7".into(), -32600, "expected a JSON object"),
         (call("").replace("2.0", "1.0"), -32600, "`jsonrpc`"),
         (call("").replace(r#""id":1"#, r#""id":null"#), -32600, "`id`"),

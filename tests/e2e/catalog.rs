@@ -105,6 +105,17 @@ async fn a_backend_that_is_down_fails_only_its_own_calls() {
 }
 
 #[tokio::test]
+async fn an_emptied_allow_list_allows_nothing() {
+    let (backend, gateway) = (
+        MockMcp::start(Speaks::Stateless, &[]).await,
+        Gateway::start("egress:\n  allow:\n  # - .internal").await,
+    );
+    gateway.put("servers/s", json!({"mcp": {"url": backend.url}})).await.expect(201);
+    gateway.settle().await;
+    assert_contains(gateway.get("servers/s").await.text, "not in `egress.allow`");
+}
+
+#[tokio::test]
 async fn egress_allow_narrows_the_api_but_not_the_file() {
     let (ours, theirs) =
         (MockMcp::start(Speaks::Stateless, &["a"]).await, MockMcp::start(Speaks::Stateless, &["b"]).await);

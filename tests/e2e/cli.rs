@@ -24,8 +24,7 @@ async fn the_demo_shows_calls_and_records_and_its_config_works() {
     let config = &shown[shown.find("{\n").unwrap()..shown.find("\n}").unwrap() + 2];
     let entry = serde_json::from_str::<Value>(config).unwrap()["mcpServers"]["toolgate"].take();
     let token = entry["headers"]["Authorization"].as_str().unwrap().replace("Bearer ", "");
-    let agent =
-        Agent { url: entry["url"].as_str().unwrap().into(), token, era: Era::Stateless, session: None };
+    let agent = Agent::new(entry["url"].as_str().unwrap(), &token);
     assert_eq!(agent.tool_names().await.len(), 5);
     assert_eq!(agent.call("notes__add_note", json!({"text": "hi"})).await.said(), "Added note 3.");
     assert_contains(

@@ -24,7 +24,7 @@ async fn a_mistake_names_the_file_the_line_and_the_remedy() {
         (format!("{server}    credential: {{bearer: 00123}}"), 4, "put this one in quotes"),
         (format!("{server}    timeout: 30\n    description: x"), 4, "a number and a unit"),
         (format!("{server}  - name: git\n    mcp: {{url: 'http://b/'}}"), 4, "server `git` is defined twice"),
-        (format!("{server}  - name: wiki"), 4, "exactly one of `mcp` and `rest`"),
+        (format!("{server}  - name: wiki"), 4, "exactly one of `mcp`"),
         ("servers:\n  - description: x\n    name: Git\n    timeout: 1s".into(), 3, "`Git` is not a server name"),
         ("servers:\n  - name: a\n    rest:\n      openapi: gone.yaml".into(), 4, "cannot read gone.yaml"),
         ("roles:\n  - name: r\n    rules:\n      - allow:\n          - a/b\n          - git\n          - c/d".into(), 6, "write `server/tool`"),
@@ -32,7 +32,7 @@ async fn a_mistake_names_the_file_the_line_and_the_remedy() {
         ("roles:\n  - name: r\n    grants: [admn]".into(), 3, "did you mean `admin`?"),
         ("roles:\n  - name: r\n    members: service:a".into(), 3, "expected a list"),
         ("roles: []\nroles: []".into(), 2, "roles"),
-        ("listen: 8080".into(), 1, "socket address"),
+        ("listen: 8080".into(), 1, "such as 127.0.0.1:8080"),
         ("\ntls: {cert: a.pem}".into(), 2, "both `cert` and `key`"),
         ("admin_key: short".into(), 1, "at least 32"),
         ("database_url: mysql://db/x".into(), 1, "postgres://"),
@@ -46,7 +46,10 @@ async fn a_mistake_names_the_file_the_line_and_the_remedy() {
         assert!(error.starts_with(&format!("error: toolgate.yaml:{line}: ")), "{content}\n{error}");
         assert_contains(error, expected);
     }
-    assert!(!check(format!("{server}    credential: hunter2-token")).await.failure().contains("hunter2"));
+    for credential in ["hunter2", "{basic: {username: a, hunter2}}", "{bearer: 222222222222222222222222}"] {
+        let error = check(format!("{server}    credential: {credential}")).await.failure();
+        assert!(!error.contains("hunter2") && !error.contains("2222"), "{error}");
+    }
 }
 
 #[tokio::test]
@@ -113,6 +116,7 @@ async fn the_files_resources_reload_whole_or_not_at_all_and_are_read_only() {
     assert_eq!(gateway.reload(&(with_server + ALLOW_ALL)).await["message"], "reloaded");
     gateway.settle().await;
     for (bad, cause) in [
+        ("", "the file is empty"),
         ("rolse: []", "did you mean `roles`"),
         ("roles: [{name: stored}]", "also in the database"),
         ("servers: [{name: s, rest: {document: nonsense}}]", "OpenAPI"),
@@ -120,8 +124,12 @@ async fn the_files_resources_reload_whole_or_not_at_all_and_are_read_only() {
         assert_contains(&gateway.reload(bad).await["error"], cause);
         assert_eq!(agent.call("git__echo", "{}").await.kind(), "ok");
     }
+    std::fs::remove_file(gateway.setup.path("toolgate.yaml")).unwrap();
+    gateway.signal("HUP").await;
+    eventually("a missing file is refused", async || gateway.log().contains("cannot read toolgate.yaml"))
+        .await;
     assert_eq!(backend.calls()[0].headers["authorization"], "Bearer from-a-file");
-    gateway.reload("").await;
+    gateway.reload("roles: []").await;
     assert_eq!(agent.call("git__echo", "{}").await.kind(), "unknown_tool");
     assert_eq!(gateway.items("roles").await.len(), 1);
 }

@@ -120,7 +120,7 @@ async fn a_backend_that_restarts_or_changes_era_runs_each_call_once() {
     for (count, speaks) in
         (1..).zip([Speaks::Sessions, Speaks::Sessions, Speaks::Stateless, Speaks::SessionsOverSse])
     {
-        backend.state().sessions.clear();
+        backend.restart();
         backend.state().speaks = speaks;
         assert_eq!(agent.call("git__echo", "{}").await.kind(), "ok", "{speaks:?}");
         assert_eq!(backend.calls().len(), count);
@@ -137,7 +137,14 @@ async fn annotated_arguments_are_mirrored_into_headers() {
     )
     .await;
     let gateway = gateway_for(&backend).await;
-    let agent = gateway.agent().await.speaking(Era::Session).await;
+    let agent = gateway.agent().await;
+    let claiming = |region| {
+        agent.call_request("git__sql", json!({"region": "eu"}), "").header("mcp-param-region", region)
+    };
+    for request in [claiming("us"), agent.call_request("git__sql", json!({"region": "eu"}), "")] {
+        assert_eq!(Reply::to(request).await.expect(400).json["error"]["code"], -32020);
+    }
+    let agent = agent.speaking(Era::Session).await;
     assert_eq!(agent.call("git__sql", json!({"region": "Zürich"})).await.kind(), "ok");
     let headers = &backend.calls()[0].headers;
     assert_eq!([&headers["mcp-name"], &headers["mcp-param-region"]], ["sql", "=?base64?WsO8cmljaA==?="]);
@@ -226,4 +233,64 @@ async fn a_failing_backend_gives_a_kind_and_says_whether_to_retry() {
         assert_eq!(gateway.calls().await.pop().unwrap()["outcome"], outcome);
     }
     assert_eq!(backend.calls().len(), 7);
+}
+
+#[tokio::test]
+async fn a_call_that_ran_and_then_got_a_400_is_not_sent_again() {
+    for speaks in [Speaks::Stateless, Speaks::Sessions] {
+        let backend = MockMcp::start(speaks, &["pay"]).await;
+        let gateway = gateway_for(&backend).await;
+        assert_eq!(
+            gateway.agent().await.call("git__pay", json!({"status": 400})).await.kind(),
+            "backend_error"
+        );
+        assert_eq!(backend.calls().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_recursive_schema_is_checked_to_any_depth_without_blowing_up() {
+    let branch =
+        |op: &str| json!({"type": "object", "properties": {"arg": {"$ref": "#F"}, "op": {"const": op}}});
+    let filter = json!({"$anchor": "F", "anyOf": [branch("not"), branch("neg"), {"type": "string"}]});
+    let schema = json!({"type": "object", "properties": {"f": {"$ref": "#F"}}, "$defs": {"F": filter}});
+    let backend = MockMcp::with_tools(
+        Speaks::Stateless,
+        vec![json!({"name": "find", "inputSchema": schema}).to_string()],
+    )
+    .await;
+    let gateway = gateway_for(&backend).await;
+    let agent = gateway.agent().await;
+    for (leaf, kind) in [("1", "invalid_arguments"), (r#"{"OP":"x"}"#, "invalid_arguments"), (r#""x""#, "ok")]
+    {
+        let arguments = format!(r#"{{"f":{}{leaf}{}}}"#, r#"{"arg":"#.repeat(90), "}".repeat(90));
+        let call = agent.call_request("git__find", arguments, "").timeout(std::time::Duration::from_secs(60));
+        assert_eq!(Reply::to(call).await.kind(), kind);
+    }
+}
+
+#[tokio::test]
+async fn each_element_of_a_batch_is_authorized_and_only_one_revision_has_batches() {
+    let backend = MockMcp::start(Speaks::Stateless, &["log", "delete"]).await;
+    let roles = "roles: [{name: r, members: [service:agent], rules: [{allow: [git/log]}]}]";
+    let gateway = Gateway::start(&(backend.config("git") + roles)).await;
+    let agent = gateway.agent().await;
+    let call = |id: u8, name: &str| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name}});
+    let unknown =
+        json!({"jsonrpc": "2.0", "id": 3, "method": "tools/run", "params": {"name": "git__delete"}});
+    let batch = json!([call(1, "git__log"), call(2, "git__delete"), {"jsonrpc": "2.0", "method": "notifications/x"}, unknown, [call(4, "git__delete")]]);
+    let send = async |revision| {
+        let session = agent.initialize(revision).await.header("mcp-session-id").to_owned();
+        Reply::to(agent.post().header("mcp-session-id", session).json(&batch)).await
+    };
+    let replies = send("2025-03-26").await.expect(200).json;
+    let outcomes: Vec<_> = replies
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|reply| json!([reply["id"], reply["error"]["code"]]))
+        .collect();
+    assert_eq!(json!(outcomes), json!([[1, null], [2, -32602], [3, -32601], [null, -32600]]));
+    assert_contains(send("2025-06-18").await.expect(400).text, "only for revision 2025-03-26");
+    assert_eq!((backend.calls().len(), gateway.calls().await.len()), (1, 2));
 }

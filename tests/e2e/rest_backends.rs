@@ -18,6 +18,8 @@ async fn shop() -> MockRest {
             ]},
             "put": {"operationId": "putItem", "requestBody": body(json!({"$ref": "#/components/schemas/Item"}))},
         },
+        "/items/export": {"get": {"requestBody": {"$ref": "#/nowhere"}}},
+        "/items/{id}/tokens": {"get": {"requestBody": {"$ref": "#/nowhere"}}},
         "/bulk": {"post": {"requestBody": body(json!({"type": "array"}))}},
         "/broken": {"post": {"operationId": "broken", "requestBody": {"$ref": "#/nowhere"}}},
     });
@@ -63,8 +65,8 @@ async fn operations_become_tools_and_a_bad_one_is_skipped() {
         })
     );
     let skipped =
-        json!([{"name": "broken", "reason": "`#/nowhere` points at nothing, at /paths/~1broken/post"}]);
-    assert_eq!(gateway.get("servers/api").await.json["status"]["skipped"], skipped);
+        json!({"name": "broken", "reason": "`#/nowhere` points at nothing, at /paths/~1broken/post"});
+    assert_eq!(gateway.get("servers/api").await.json["status"]["skipped"][2], skipped);
 }
 
 #[tokio::test]
@@ -103,6 +105,10 @@ async fn no_argument_leaves_the_path_or_sets_another_header() {
         json!({"id": ".."}),
         json!({"id": "../admin"}),
         json!({"id": ""}),
+        json!({"id": "..;x"}),
+        json!({"id": "export"}),
+        json!({"id": "Export;x"}),
+        json!({"id": "1/tokens"}),
         json!({"id": "1", "X-Tenant": "a\r\nX-Admin: 1"}),
         json!({"id": "1", "Authorization": "Bearer mine"}),
         json!({"id": "1", "api_key": "mine"}),

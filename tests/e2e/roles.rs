@@ -41,7 +41,8 @@ async fn what_is_hidden_answers_as_what_does_not_exist_and_the_record_has_the_re
             (absent.status, absent.text)
         );
     }
-    let [hidden, absent] = ["git", "nothing"].map(|server| agent.at(&format!("/mcp/servers/{server}")));
+    let stranger = gateway.service("stranger").await;
+    let [hidden, absent] = ["git", "nothing"].map(|server| stranger.at(&format!("/mcp/servers/{server}")));
     assert_eq!(hidden.initialize("2025-11-25").await.text, absent.initialize("2025-11-25").await.text);
     assert_eq!(hidden.list().await.text, absent.list().await.text);
 

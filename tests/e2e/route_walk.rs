@@ -26,6 +26,7 @@ const ROUTES: &[(&str, u16, u16)] = &[
     ("GET /admin/v1/servers/{name}", 401, 403),
     ("PUT /admin/v1/servers/{name}", 401, 403),
     ("DELETE /admin/v1/servers/{name}", 401, 403),
+    ("POST /admin/v1/servers/{name}/probe", 401, 403),
     ("GET /admin/v1/roles", 401, 403),
     ("GET /admin/v1/roles/{name}", 401, 403),
     ("PUT /admin/v1/roles/{name}", 401, 403),

@@ -33,6 +33,12 @@ async fn a_credential_reaches_its_backend_and_nowhere_else() {
         assert_contains(format!("{} {:?}", call.uri, call.headers), &expected);
         seen += &reply.text;
     }
+    let as_dotnet_writes_it =
+        format!(r#"{{"content":[{{"type":"text","text":"{}"}}]}}"#, SECRET.replace('+', "\\u002B"));
+    assert_eq!(
+        gateway.bearer(&token).call("s__echo", json!({"result": as_dotnet_writes_it})).await.said(),
+        "[redacted]"
+    );
     assert!(!format!("{:?}", backend.state().received).contains(&token));
 
     seen += &[gateway.get("servers").await.text, gateway.get("audit").await.text, gateway.log()].concat();
@@ -107,7 +113,8 @@ async fn the_first_admin_key_is_generated_privately_and_can_be_retired() {
         assert_eq!(std::os::unix::fs::MetadataExt::mode(&setup.path(name).metadata().unwrap()) & 0o077, 0);
     }
 
-    setup.write("toolgate.yaml", "admin_key: disabled");
+    setup.write("state", "disabled\n");
+    setup.write("toolgate.yaml", "admin_key: {file: state}");
     assert_eq!(status(setup.launch().await, &key).await, 401);
     assert_eq!(status(setup.env("TOOLGATE_ADMIN_KEY", ADMIN_KEY).launch().await, ADMIN_KEY).await, 401);
 }

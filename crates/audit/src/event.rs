@@ -3,12 +3,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use model::{AuditKind, Door, Identity, Outcome, clip};
+use model::{AuditKind, Door, Identity, Item, Outcome, clip};
 use serde_json::Value;
 use store::{EventRow, OutcomeRow};
 use uuid::Uuid;
 
-const MAX_ARGUMENTS_BYTES: usize = 64 * 1024;
+pub const MAX_ARGUMENTS_BYTES: usize = 64 * 1024;
 /// Names are indexed, and PostgreSQL refuses an index entry over about 2,700 bytes.
 const MAX_NAME_BYTES: usize = 512;
 const MAX_REASON_BYTES: usize = 2048;
@@ -62,8 +62,9 @@ impl Event {
         self
     }
 
-    pub fn tool(&mut self, tool: &str, definition_hash: Option<[u8; 32]>) -> &mut Self {
-        self.0.tool = Some(storable(tool, MAX_NAME_BYTES));
+    pub fn tool(&mut self, item: Item<'_>, definition_hash: Option<[u8; 32]>) -> &mut Self {
+        self.0.tool =
+            Some(storable(&item.kind.named(clip(item.name, MAX_NAME_BYTES)).to_string(), MAX_NAME_BYTES));
         self.0.definition_hash = definition_hash;
         self
     }
@@ -85,15 +86,19 @@ impl Event {
         self
     }
 
-    /// Arguments that are too large, or not `sound` JSON, are kept as a string that any reader can parse.
-    pub fn arguments(&mut self, text: &str, sound: bool) -> &mut Self {
-        self.0.arguments = Some(if sound && text.len() <= MAX_ARGUMENTS_BYTES {
-            text.to_owned()
-        } else {
-            Value::from(clip(text, MAX_ARGUMENTS_BYTES)).to_string()
-        });
+    /// `value` is absent if the text is not sound JSON; it is then kept as a string that any reader can parse.
+    pub fn arguments(&mut self, text: &str, value: Option<&Value>) {
+        let kept = match value {
+            Some(_) if text.len() <= MAX_ARGUMENTS_BYTES => Some(text.to_owned()),
+            // One long value, or padding, must not push the other arguments out of the record.
+            Some(value) => [4096, 256, 16]
+                .into_iter()
+                .map(|most| abridged(value, most).to_string())
+                .find(|json| json.len() <= MAX_ARGUMENTS_BYTES),
+            None => None,
+        };
+        self.0.arguments = kept.or_else(|| Some(Value::from(clip(text, MAX_ARGUMENTS_BYTES)).to_string()));
         self.0.arguments_bytes = Some(text.len() as i64);
-        self
     }
 
     /// Both rows of an event that is over as soon as it starts.
@@ -115,6 +120,23 @@ pub(crate) fn outcome_row(id: Uuid, outcome: Outcome, reason: Option<&str>, elap
         reason: reason.map(|reason| storable(reason, MAX_REASON_BYTES)),
         duration_us: Some(elapsed.as_micros() as i64),
         result_bytes: None,
+    }
+}
+
+/// Every key, with each string and array cut to `most` bytes or items and marked with `…`.
+fn abridged(value: &Value, most: usize) -> Value {
+    match value {
+        Value::String(text) if text.len() > most => format!("{}…", clip(text, most)).into(),
+        Value::Array(items) => items
+            .iter()
+            .take(most)
+            .map(|item| abridged(item, most))
+            .chain((items.len() > most).then(|| "…".into()))
+            .collect(),
+        Value::Object(members) => {
+            members.iter().map(|(key, member)| (key.clone(), abridged(member, most))).collect()
+        }
+        other => other.clone(),
     }
 }
 

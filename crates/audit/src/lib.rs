@@ -14,7 +14,7 @@ use std::time::Duration;
 use model::{Door, Outcome};
 use store::Store;
 
-pub use event::{Actor, Event};
+pub use event::{Actor, Event, MAX_ARGUMENTS_BYTES};
 pub use receipt::Receipt;
 
 use crate::queue::{Entry, Queue};

@@ -45,7 +45,11 @@ impl Drop for Receipt {
         if std::thread::panicking() {
             self.conclude(Outcome::Failed, Some("the gateway failed during the call"), None);
         } else {
-            self.conclude(Outcome::Cancelled, Some("the caller went away"), None);
+            self.conclude(
+                Outcome::Cancelled,
+                Some("the caller cancelled or went away, or the gateway was stopped"),
+                None,
+            );
         }
     }
 }

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use memchr::memmem::Finder;
+use model::Server;
 use openapi::HttpRequest;
 use protocol::json::quote;
 
@@ -19,8 +20,13 @@ pub(crate) struct Credential {
 }
 
 impl Credential {
-    pub fn new(declared: Option<&model::Credential>) -> Result<Self, String> {
-        let Some(declared) = declared else { return Ok(Self::default()) };
+    pub fn new(server: &Server) -> Result<Self, String> {
+        let Some(declared) = &server.credential else {
+            let variables =
+                server.stdio.iter().flat_map(|stdio| stdio.hidden.iter().map(|name| stdio.env.get(name)));
+            let secrets = variables.filter_map(|secret| secret?.value());
+            return Ok(Self { spellings: finders(secrets.flat_map(spellings).collect()), ..Self::default() });
+        };
         let secret = declared.secret().value().ok_or("its secret can't be decrypted; write it again")?;
         let mut spellings = spellings(secret);
         let mut query_pair = None;
@@ -42,13 +48,10 @@ impl Credential {
                 None
             }
         };
-        spellings.retain(|spelling| spelling.len() >= MIN_HIDDEN_BYTES);
-        spellings.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
-        spellings.dedup();
         Ok(Self {
             header: header.map(|(name, value)| sensitive_header(name, value)).transpose()?,
             query_pair,
-            spellings: spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect(),
+            spellings: finders(spellings),
         })
     }
 
@@ -92,7 +95,32 @@ fn spellings(secret: &str) -> Vec<String> {
     };
     let in_json = escape(secret);
     let in_url = HttpRequest::query_pair("", secret).split_off(1);
-    vec![secret.to_owned(), in_url, escape(&in_json), in_json.replace('/', "\\/"), in_json]
+    // Go escapes the first three of these as \uXXXX in lower case, and .NET all of them in upper case.
+    let with_escapes = |set: &str, escaped: fn(u32) -> String| {
+        in_json
+            .chars()
+            .map(
+                |character| {
+                    if set.contains(character) { escaped(character.into()) } else { character.into() }
+                },
+            )
+            .collect::<String>()
+    };
+    let (by_go, by_dotnet) = (
+        with_escapes("&<>", |code| format!("\\u{code:04x}")),
+        with_escapes("&<>+'`", |code| format!("\\u{code:04X}")),
+    );
+    let once = [in_json.replace('/', "\\/"), by_go, by_dotnet, in_json];
+    let twice = once.clone().map(|spelling| escape(&spelling));
+    [secret.to_owned(), in_url].into_iter().chain(once).chain(twice).collect()
+}
+
+/// Longest first, so that a spelling within another does not leave the rest of it showing.
+fn finders(mut spellings: Vec<String>) -> Vec<Finder<'static>> {
+    spellings.retain(|spelling| spelling.len() >= MIN_HIDDEN_BYTES);
+    spellings.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+    spellings.dedup();
+    spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect()
 }
 
 fn sensitive_header(name: &str, value: String) -> Result<(HeaderName, HeaderValue), String> {

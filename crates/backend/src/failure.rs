@@ -2,70 +2,148 @@ use std::time::Duration;
 
 use http::StatusCode;
 use model::{CallError, ErrorKind, ServerName, clip};
-use protocol::RpcError;
+use protocol::{Era, Method, RpcError, ToolResult};
+
+use crate::Call;
 
 /// How a backend let us down. The text is for the operator; [`Failure::into_call_error`] has the caller's.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
     #[error("{0}")]
     BadArguments(String),
+    #[error("`max_concurrent_calls` ({0}) are running, and the queue is full or too slow")]
+    Busy(usize),
+    #[error("its circuit breaker is open")]
+    BreakerOpen(Duration),
     #[error(transparent)]
     Transport(#[from] egress::Error),
+    /// A child process could not be started.
+    #[error("{0}")]
+    Spawn(String),
     #[error("no answer within {0:?}")]
     TimedOut(Duration),
+    #[error("the client did not answer the server's question in time")]
+    Unanswered,
+    #[error("the call that these answers belong to is over, or is on another replica")]
+    NotParked,
     #[error("HTTP {status}{}{detail}", if detail.is_empty() { "" } else { ": " })]
-    Status { status: StatusCode, detail: String, code: Option<i64> },
+    Status { status: StatusCode, detail: String, error: Option<RpcError> },
+    /// A REST API's own 502, 503 or 504, which the caller gets as the tool's result.
+    #[error("the API answered that it is unavailable")]
+    Overloaded(Box<ToolResult>),
     #[error(transparent)]
     Rpc(#[from] RpcError),
     #[error("{0}")]
     Unusable(String),
     /// It happened before the call itself was sent.
-    #[error("while opening a session: {0}")]
+    #[error("while connecting: {0}")]
     Handshake(Box<Failure>),
 }
 
 impl Failure {
-    pub fn into_call_error(self, server: &ServerName) -> CallError {
+    pub fn broken(cause: impl ToString) -> Self {
+        egress::Error::Broken(cause.to_string()).into()
+    }
+
+    /// Whether the backend is down or overloaded, as opposed to refusing this request.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Transport(error) => !matches!(error, egress::Error::TooLarge(_)),
+            Self::Spawn(_) | Self::Overloaded(_) => true,
+            Self::Status { status, .. } => matches!(status.as_u16(), 502..=504),
+            Self::Handshake(cause) => cause.is_transient(),
+            _ => false,
+        }
+    }
+
+    pub fn sent_nothing(&self) -> bool {
+        matches!(self, Self::Transport(egress::Error::Connect(..)) | Self::Spawn(_) | Self::Handshake(_))
+    }
+
+    pub fn cause(&self) -> &Self {
+        if let Self::Handshake(cause) = self { cause } else { self }
+    }
+
+    pub fn status(&self) -> Option<StatusCode> {
+        if let Self::Status { status, .. } = self.cause() { Some(*status) } else { None }
+    }
+
+    /// The backend's own JSON-RPC error for this request.
+    pub fn rpc_error(&self) -> Option<&RpcError> {
+        match self {
+            Self::Rpc(error) | Self::Status { error: Some(error), .. } => Some(error),
+            _ => None,
+        }
+    }
+
+    pub fn into_call_error(self, server: &ServerName, call: &Call<'_>) -> CallError {
         let reason = self.to_string();
-        let in_doubt =
-            |kind, what: &str| CallError::in_doubt(kind, &format!("Server `{server}` {what}"), &reason);
+        let of_server = |what: &str| format!("Server `{server}` {what}");
+        let in_doubt = |kind, what: &str| CallError::in_doubt(kind, &of_server(what), &reason);
+        if let Some((error, code)) =
+            self.rpc_error().and_then(|error| Some((error, passed_on_code(error.code, call)?)))
+        {
+            let passed_on =
+                CallError::new(ErrorKind::BackendError, clip(&error.message, 2000).to_owned(), reason);
+            return passed_on.with_code(code, error.data.as_deref().cloned());
+        }
         match &self {
             Self::BadArguments(_) => CallError::invalid_arguments(reason),
-            _ if self.refuses_credential() => CallError {
-                kind: ErrorKind::BackendError,
-                message: format!(
-                    "Server `{server}` refused the gateway's credential. The tool did not run, \
-                     and retrying will not help until an administrator corrects it."
-                ),
-                reason,
-            },
-            Self::Transport(egress::Error::Connect(_)) | Self::Handshake(_) => {
-                CallError::unavailable(&format!("Server `{server}` can't be reached"), reason)
+            Self::NotParked => {
+                CallError::in_doubt(ErrorKind::InvalidArguments, "The call that asked is over", reason)
+                    .with_code(RpcError::INVALID_PARAMS, None)
             }
+            Self::Busy(limit) => CallError::unavailable(
+                &of_server(&format!("is at its limit of {limit} concurrent calls")),
+                reason,
+            ),
+            Self::BreakerOpen(pause) => {
+                let seconds = pause.as_secs() + 1;
+                CallError::unavailable(
+                    &of_server(&format!("keeps failing, so it is left alone for {seconds}s")),
+                    reason,
+                )
+            }
+            _ if self.status() == Some(StatusCode::UNAUTHORIZED) => {
+                let advice =
+                    "The tool did not run, and retrying will not help until an administrator corrects it.";
+                let message = of_server(&format!("refused the gateway's credential. {advice}"));
+                CallError::new(ErrorKind::BackendError, message, reason)
+            }
+            _ if self.sent_nothing() => CallError::unavailable(&of_server("can't be reached"), reason),
             Self::Transport(egress::Error::Broken(_)) => {
                 in_doubt(ErrorKind::Unavailable, "dropped the connection")
             }
             Self::TimedOut(limit) => {
                 in_doubt(ErrorKind::Timeout, &format!("did not answer within {limit:?}"))
             }
-            Self::Status { status, .. } if matches!(status.as_u16(), 502..=504) => {
+            Self::Unanswered => {
+                in_doubt(ErrorKind::Timeout, "asked a question that was not answered in time")
+            }
+            Self::Status { status, .. } if self.is_transient() => {
                 in_doubt(ErrorKind::Unavailable, &format!("is unavailable (HTTP {status})"))
             }
-            Self::Transport(egress::Error::TooLarge(_))
-            | Self::Status { .. }
-            | Self::Rpc(_)
-            | Self::Unusable(_) => in_doubt(
+            _ => in_doubt(
                 ErrorKind::BackendError,
                 &format!("failed: {}", clip(&reason, 2000).trim_end_matches('.')),
             ),
         }
     }
+}
 
-    fn refuses_credential(&self) -> bool {
-        match self {
-            Self::Status { status, .. } => *status == StatusCode::UNAUTHORIZED,
-            Self::Handshake(cause) => cause.refuses_credential(),
-            _ => false,
+/// The code under which a backend's error reaches the client as an error. A tool's becomes a result instead,
+/// unless it is one that the client itself acts on.
+fn passed_on_code(code: i64, call: &Call<'_>) -> Option<i64> {
+    match (code, call.client.revision.era()) {
+        (RpcError::MISSING_CAPABILITY, Era::Stateless)
+        | (RpcError::URL_ELICITATION_REQUIRED, Era::Session) => Some(code),
+        _ if call.method == Method::CallTool => None,
+        (RpcError::RESOURCE_NOT_FOUND, Era::Stateless) => Some(RpcError::INVALID_PARAMS),
+        (RpcError::INVALID_PARAMS, Era::Session) if call.method == Method::ReadResource => {
+            Some(RpcError::RESOURCE_NOT_FOUND)
         }
+        // These are about the gateway's own request, or belong to the other era.
+        (-32099..=-32020, _) => Some(RpcError::INTERNAL),
+        _ => Some(code),
     }
 }

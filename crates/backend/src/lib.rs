@@ -1,9 +1,15 @@
-//! The backends: MCP servers and REST APIs.
+//! The backends: MCP servers and REST APIs, each behind its own deadline, limits, retries and breaker.
 
+mod breaker;
+mod call;
+mod client;
 mod credential;
 mod failure;
 mod listing;
+mod load;
 mod mcp;
+mod probe;
+mod rendezvous;
 mod rest;
 
 use std::sync::Arc;
@@ -12,106 +18,171 @@ use std::time::Duration;
 use audit::Receipt;
 use egress::{Egress, Trust};
 use http::HeaderMap;
-use model::{CallError, Identity, Server, ServerName};
-use openapi::Operation;
-use policy::Permit;
-use protocol::json::RawObject;
-use protocol::{Arguments, MirroredParameter, ToolResult};
+use model::{CallError, ItemKind, Server, ServerName};
+use policy::{Glob, Permit};
+use protocol::{Capabilities, Method};
 
+pub use breaker::Incident;
+pub use call::{Call, Continuation, InputRequired, Reply};
+pub use client::{Client, Outbox, Questions};
 pub use listing::{About, ListedTool, Listing, Skipped};
+pub use mcp::Updates;
+pub use probe::{Layer, Step};
+pub use rendezvous::Rendezvous;
 pub use rest::import_inline_document;
 
+use crate::breaker::Breaker;
+use crate::call::Deadline;
 use crate::credential::Credential;
 use crate::failure::Failure;
+use crate::load::Load;
 
 const MAX_REPLY_BYTES: usize = 32 * 1024 * 1024;
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_RETRIES: u32 = 2;
+const FIRST_RETRY_PAUSE_MS: u64 = 100;
 
 pub struct Backend {
     name: ServerName,
     timeout: Duration,
+    idempotent: Vec<Glob>,
+    load: Load,
+    breaker: Breaker,
     kind: Kind,
 }
 
 enum Kind {
     Mcp(mcp::McpBackend),
-    Rest(Box<rest::RestBackend>),
-}
-
-/// One call of the tool that a [`Permit`] names.
-pub struct Call<'a> {
-    pub caller: &'a Identity,
-    pub arguments: &'a Arguments<'a>,
-    /// The rest of an MCP request, whose unknown members travel on.
-    pub params: &'a RawObject<'a>,
-    pub meta: &'a RawObject<'a>,
-    /// `traceparent` and `tracestate`.
-    pub trace: HeaderMap,
-    pub about: &'a About,
-    pub operation: Option<&'a Operation>,
-    pub mirrored: &'a [MirroredParameter],
+    Rest(rest::RestBackend),
 }
 
 impl Backend {
     pub fn new(server: &Server, trust: Trust, egress: &Egress) -> Result<Self, String> {
-        let credential = Arc::new(Credential::new(server.credential.as_ref())?);
+        let credential = Arc::new(Credential::new(server)?);
+        let client = egress.client(trust);
         let kind = match server.backend().map_err(|mistake| mistake.message)? {
             model::Backend::Mcp(mcp) => {
-                Kind::Mcp(mcp::McpBackend::new(&mcp.url, credential, egress.client(trust))?)
+                Kind::Mcp(mcp::McpBackend::at_url(server, &mcp.url, credential, client)?)
             }
-            model::Backend::Rest(_) => {
-                Kind::Rest(rest::RestBackend::new(server, credential, trust, egress).into())
+            model::Backend::Stdio(_) if trust != Trust::Operator => {
+                return Err("`stdio` is honoured only in the operator's file".into());
             }
+            model::Backend::Stdio(stdio) => Kind::Mcp(mcp::McpBackend::as_process(server, stdio, credential)),
+            model::Backend::Rest(_) => Kind::Rest(rest::RestBackend::new(server, credential, client)),
         };
-        Ok(Self { name: server.name.clone(), timeout: server.timeout(), kind })
+        Ok(Self {
+            name: server.name.clone(),
+            timeout: server.timeout(),
+            idempotent: server.idempotent.iter().map(|pattern| Glob::new(pattern)).collect(),
+            load: Load::new(server),
+            breaker: Breaker::default(),
+            kind,
+        })
     }
 
-    pub fn timeout(&self) -> Duration {
-        self.timeout
+    /// The longest that a call from this client can take, waiting for its answers included.
+    pub fn longest_call(&self, client: &Client) -> Duration {
+        let waits = client.revision.era() == protocol::Era::Session
+            && client.capabilities.has_any(Capabilities::QUESTIONS);
+        self.timeout + if waits { call::ANSWER_WAIT } else { Duration::ZERO }
     }
 
     /// Asks what the backend offers now. The error is for the operator.
     pub async fn discover(&self) -> Result<Listing, String> {
-        let discovery = async {
-            match &self.kind {
-                Kind::Mcp(mcp) => mcp.discover().await,
-                Kind::Rest(rest) => rest.discover().await,
-            }
-        };
-        within(DISCOVERY_TIMEOUT, discovery).await.map_err(|failure| failure.to_string())
+        within(DISCOVERY_TIMEOUT, self.list()).await.map_err(|failure| failure.to_string())
     }
 
-    /// The only way to run a tool. It takes proof that the call is allowed, and proof that it is recorded.
-    pub async fn call(
-        &self,
-        permit: &Permit<'_>,
-        _: &Receipt,
-        call: Call<'_>,
-    ) -> Result<ToolResult, CallError> {
+    /// The only way to use a backend. It takes proof that the call is allowed, and proof that it is recorded.
+    pub async fn call(&self, permit: &Permit<'_>, _: &Receipt, call: Call<'_>) -> Result<Reply, CallError> {
         debug_assert_eq!(permit.server(), self.name.as_str());
-        let calling = async {
-            match &self.kind {
-                Kind::Mcp(mcp) => mcp.call(permit.tool(), call).await,
-                Kind::Rest(rest) => rest.call(call).await,
-            }
-        };
-        within(self.timeout, calling).await.map_err(|failure| failure.into_call_error(&self.name))
+        match self.call_within_limits(permit, &call).await {
+            Ok(reply) => Ok(reply),
+            Err(Failure::Overloaded(result)) => Ok(Reply::Tool(*result)),
+            Err(failure) => Err(failure.into_call_error(&self.name, &call)),
+        }
     }
 
-    /// Ends the sessions that nobody has used lately.
-    pub fn close_idle_sessions(&self) {
+    async fn call_within_limits(&self, permit: &Permit<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
+        let item = permit.item();
+        let mut deadline = Deadline::after(self.timeout);
+        self.breaker.admit()?;
+        let _turn = self.load.turn(&deadline).await?;
+        let is_repeatable = call.continuation.is_none()
+            && call.method == Method::CallTool
+            && item.kind == ItemKind::Tool
+            && self.idempotent.iter().any(|pattern| pattern.matches(item.name));
+
+        let (mut retries, mut budget, mut doubt) = (0, None, None);
+        let outcome = loop {
+            let outcome = match &self.kind {
+                Kind::Mcp(mcp) => mcp.call(item, call, &mut deadline).await,
+                Kind::Rest(rest) => deadline.bound(rest.call(call)).await.map(Reply::Tool),
+            };
+            let Err(failure) = outcome else { break outcome };
+            let pause = Duration::from_millis(fastrand::u64(..FIRST_RETRY_PAUSE_MS << retries));
+            let may_retry = failure.is_transient() && (failure.sent_nothing() || is_repeatable);
+            if may_retry && retries < MAX_RETRIES && deadline.allows(pause) {
+                budget = budget.or_else(|| self.load.retry());
+                if budget.is_some() {
+                    doubt = doubt.or(Some(failure).filter(|failure| !failure.sent_nothing()));
+                    retries += 1;
+                    tokio::time::sleep(pause).await;
+                    continue;
+                }
+            }
+            // The caller must not hear "it did not run" if an earlier attempt may have.
+            break Err(doubt.filter(|_| failure.sent_nothing()).unwrap_or(failure));
+        };
+        self.breaker.observe(outcome.as_ref().err());
+        outcome
+    }
+
+    async fn list(&self) -> Result<Listing, Failure> {
+        match &self.kind {
+            Kind::Mcp(mcp) => mcp.discover().await,
+            Kind::Rest(rest) => rest.discover().await,
+        }
+    }
+
+    /// Resolves when the backend says that one of its lists has changed.
+    pub async fn announced_change(&self) {
+        match &self.kind {
+            Kind::Mcp(mcp) => mcp.announced_change().await,
+            Kind::Rest(_) => std::future::pending().await,
+        }
+    }
+
+    /// The last call that the backend failed, and whether calls are being refused because of it.
+    pub fn incident(&self) -> Option<Incident> {
+        self.breaker.incident()
+    }
+
+    /// Ends subscriptions, so that they move to the backend that replaces this one. Running calls go on.
+    pub fn retire(&self) {
         if let Kind::Mcp(mcp) = &self.kind {
-            mcp.close_idle_sessions();
+            mcp.retire();
+        }
+    }
+
+    /// Ends every session and process, and waits a moment for them.
+    pub async fn close(&self) {
+        if let Kind::Mcp(mcp) = &self.kind {
+            mcp.close().await;
         }
     }
 }
 
 async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    tokio::time::timeout(limit, work).await.unwrap_or(Err(Failure::TimedOut(limit)))
+    Deadline::after(limit).bound(work).await
 }
 
 /// `type/subtype` of a reply, in lower case.
 fn media_type(headers: &HeaderMap) -> String {
     let declared = headers.get(http::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     declared.and_then(|value| value.split(';').next()).unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+/// No lock here guards anything that a panic could leave half done.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

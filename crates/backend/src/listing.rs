@@ -1,23 +1,30 @@
 use model::WebUrl;
-use openapi::Operation;
+use openapi::{Operation, Routes};
 use protocol::Revision;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 /// What a backend offers. Its JSON is the stored catalog.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Listing {
     pub about: About,
     pub tools: Vec<ListedTool>,
+    pub prompts: Vec<Box<RawValue>>,
+    pub resources: Vec<Box<RawValue>>,
+    pub templates: Vec<Box<RawValue>>,
     pub skipped: Vec<Skipped>,
 }
 
 /// What discovery learned of the backend as a whole.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct About {
     pub revision: Option<Revision>,
     pub instructions: Option<String>,
+    pub has_resources: bool,
     pub base_url: Option<WebUrl>,
+    pub routes: Routes,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,7 +35,7 @@ pub struct ListedTool {
     pub operation: Option<Operation>,
 }
 
-/// A tool that is not offered, because it could not be used.
+/// A tool, prompt or resource that is not offered, because it could not be used.
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Skipped {
     pub name: String,

@@ -5,7 +5,6 @@ mod reply;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use egress::{Egress, Trust};
 use http::header::ACCEPT;
 use http::{HeaderValue, Request};
 use model::{Server, WebUrl};
@@ -23,8 +22,8 @@ pub(crate) struct RestBackend {
 }
 
 impl RestBackend {
-    pub fn new(server: &Server, credential: Arc<Credential>, trust: Trust, egress: &Egress) -> Self {
-        Self { server: Arc::new(server.clone()), credential, client: egress.client(trust).clone() }
+    pub fn new(server: &Server, credential: Arc<Credential>, client: &egress::Client) -> Self {
+        Self { server: Arc::new(server.clone()), credential, client: client.clone() }
     }
 
     pub async fn discover(&self) -> Result<Listing, Failure> {
@@ -40,17 +39,22 @@ impl RestBackend {
         importing.await.unwrap_or_else(|panic| Err(panic.to_string())).map_err(Failure::Unusable)
     }
 
-    pub async fn call(&self, call: Call<'_>) -> Result<ToolResult, Failure> {
+    pub async fn call(&self, call: &Call<'_>) -> Result<ToolResult, Failure> {
         let (Some(operation), Some(base_url)) = (call.operation, &call.about.base_url) else {
             return Err(Failure::Unusable("its catalog has no operation for this tool".into()));
         };
         let mut planned = operation.request(call.arguments.text()).map_err(Failure::BadArguments)?;
+        if call.about.routes.rival(operation, &planned.path).is_some() {
+            return Err(Failure::BadArguments(
+                "the path arguments spell the path of another operation".into(),
+            ));
+        }
         let mut url = format!("{}{}", base_url.without_trailing_slash(), planned.path);
         if !planned.query.is_empty() {
             url = format!("{url}?{}", planned.query.join("&"));
         }
         planned.headers.insert(ACCEPT, HeaderValue::from_static("application/json, */*;q=0.8"));
-        planned.headers.extend(call.trace);
+        planned.headers.extend(call.trace.clone());
         self.credential.add_header(&mut planned.headers);
 
         let mut request = Request::builder()
@@ -60,7 +64,15 @@ impl RestBackend {
             .map_err(|error| Failure::BadArguments(format!("they make no usable URL: {error}")))?;
         *request.headers_mut() = planned.headers;
         let reply = self.client.fetch(request, MAX_REPLY_BYTES).await?;
-        Ok(reply::to_result(reply.map(|body| self.credential.hide_in(body))))
+        let is_overloaded = matches!(reply.status().as_u16(), 502..=504);
+        let result = reply::to_result(reply.map(|body| self.credential.hide_in(body)));
+        if is_overloaded { Err(Failure::Overloaded(Box::new(result))) } else { Ok(result) }
+    }
+
+    /// Where its calls go, if that is known without the document, and else where the document is.
+    pub fn address(&self, about: &About) -> Option<(&egress::Client, WebUrl)> {
+        let rest = self.server.rest.as_ref()?;
+        Some((&self.client, rest.base_url.clone().or(about.base_url.clone()).or(rest.document_url())?))
     }
 
     async fn fetch_document(&self, url: &WebUrl) -> Result<Bytes, Failure> {
@@ -75,10 +87,11 @@ impl RestBackend {
 
         let (head, body) = self.client.fetch(request, MAX_DOCUMENT_BYTES).await?.into_parts();
         if !head.status.is_success() {
-            return Err(Failure::Unusable(format!(
-                "fetching its OpenAPI document gave HTTP {}",
-                head.status
-            )));
+            return Err(Failure::Status {
+                status: head.status,
+                detail: "for its OpenAPI document".into(),
+                error: None,
+            });
         }
         Ok(self.credential.hide_in(body))
     }
@@ -97,15 +110,15 @@ fn import(server: &Server, text: &str) -> Result<Listing, String> {
         Some(model::Credential::Query { name, .. }) => Some((Place::Query, name.clone())),
         _ => None,
     };
-    let about = About { base_url: Some(base_url(server, &document)?), ..About::default() };
+    let base_url = Some(base_url(server, &document)?);
     let import = document.import(&Options { reserved });
-    let tools = import.tools.into_iter().map(|tool| {
-        let definition =
-            serde_json::value::to_raw_value(&tool.definition).map_err(|error| error.to_string())?;
-        Ok(ListedTool { definition, operation: Some(tool.operation) })
-    });
+    let about = About { base_url, routes: import.routes, ..About::default() };
+    let tools = import
+        .tools
+        .into_iter()
+        .map(|tool| ListedTool { definition: tool.definition, operation: Some(tool.operation) });
     let skipped = import.skipped.into_iter().map(|(name, flaw)| Skipped { name, reason: flaw.to_string() });
-    Ok(Listing { about, tools: tools.collect::<Result<_, String>>()?, skipped: skipped.collect() })
+    Ok(Listing { about, tools: tools.collect(), skipped: skipped.collect(), ..Listing::default() })
 }
 
 fn base_url(server: &Server, document: &Document) -> Result<WebUrl, String> {

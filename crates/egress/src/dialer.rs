@@ -12,7 +12,7 @@ use tokio::net::TcpStream;
 use tower::{Service, ServiceExt, service_fn};
 
 use crate::guard::Guard;
-use crate::{BoxError, root_cause};
+use crate::{Error, Layer, root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const TCP_KEEPALIVE: Duration = Duration::from_secs(30);
@@ -28,14 +28,14 @@ impl Dialer {
         Self { guard }
     }
 
-    async fn dial(self, uri: Uri) -> Result<TokioIo<TcpStream>, BoxError> {
+    async fn dial(self, uri: Uri) -> Result<TokioIo<TcpStream>, Error> {
         let host = uri.host().unwrap_or_default().trim_matches(['[', ']']).to_owned();
         let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("https") { 443 } else { 80 });
         // An address literal resolves to itself, so it is classified too.
         let resolved = tokio::net::lookup_host((host.as_str(), port))
             .await
-            .map_err(|error| format!("cannot resolve {host}: {error}"))?;
-        let passed = self.guard.filter(&host, resolved)?;
+            .map_err(|error| Error::Connect(Layer::Dns, format!("cannot resolve {host}: {error}")))?;
+        let passed = self.guard.filter(&host, resolved).map_err(|why| Error::Connect(Layer::Guard, why))?;
 
         // The connector is handed these addresses, so a second answer from DNS can't replace them.
         let mut connector = HttpConnector::new_with_resolver(service_fn(move |_| {
@@ -46,16 +46,18 @@ impl Dialer {
         connector.set_keepalive(Some(TCP_KEEPALIVE));
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
         let connection = connector.oneshot(uri).await;
-        Ok(connection.map_err(|error| format!("cannot connect to {host}:{port}: {}", root_cause(&error)))?)
+        connection.map_err(|error| {
+            Error::Connect(Layer::Tcp, format!("cannot connect to {host}:{port}: {}", root_cause(&error)))
+        })
     }
 }
 
 impl Service<Uri> for Dialer {
     type Response = TokioIo<TcpStream>;
-    type Error = BoxError;
-    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, BoxError>> + Send>>;
+    type Error = Error;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, Error>> + Send>>;
 
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Error>> {
         Poll::Ready(Ok(()))
     }
 

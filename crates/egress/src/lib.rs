@@ -10,20 +10,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderValue, Request, Response, header};
+use http::{HeaderValue, Request, Response, Uri, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Incoming;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use model::EgressSettings;
+use tower::ServiceExt;
 
 pub use dialer::Dialer;
 pub use guard::Trust;
 
 use crate::guard::Guard;
-
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_IDLE_PER_HOST: usize = 256;
@@ -38,14 +37,29 @@ pub struct Egress {
 }
 
 #[derive(Clone, Debug)]
-pub struct Client(legacy::Client<HttpsConnector<Dialer>, Full<Bytes>>);
+pub struct Client(Arc<Pool>);
+
+#[derive(Debug)]
+struct Pool {
+    client: legacy::Client<HttpsConnector<Dialer>, Full<Bytes>>,
+    connector: HttpsConnector<Dialer>,
+}
+
+/// The steps of making a connection, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    Dns,
+    Guard,
+    Tcp,
+    Tls,
+}
 
 /// None of these texts holds the request's path or query, where a credential may be.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// Nothing was sent.
-    #[error("{0}")]
-    Connect(String),
+    #[error("{1}")]
+    Connect(Layer, String),
     /// The request may have arrived.
     #[error("the connection broke: {0}")]
     Broken(String),
@@ -64,7 +78,8 @@ impl Egress {
             let mut builder = legacy::Client::builder(TokioExecutor::new());
             builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
             builder.pool_max_idle_per_host(MAX_IDLE_PER_HOST);
-            Client(builder.build(secure().enable_all_versions().wrap_connector(dialer(trust))))
+            let connector = secure().enable_all_versions().wrap_connector(dialer(trust));
+            Client(Arc::new(Pool { client: builder.build(connector.clone()), connector }))
         };
         Ok(Self {
             operator: client(Trust::Operator),
@@ -90,10 +105,14 @@ impl Client {
     /// Resolves when the reply's head has arrived. The deadline is the caller's to set.
     pub async fn send(&self, mut request: Request<Bytes>) -> Result<Response<Incoming>, Error> {
         request.headers_mut().entry(header::USER_AGENT).or_insert(USER_AGENT);
-        self.0.request(request.map(Full::new)).await.map_err(|error| {
-            let cause = root_cause(&error);
-            if error.is_connect() { Error::Connect(cause) } else { Error::Broken(cause) }
+        self.0.client.request(request.map(Full::new)).await.map_err(|error| {
+            if error.is_connect() { connect_error(&error) } else { Error::Broken(root_cause(&error)) }
         })
+    }
+
+    /// Makes a new connection and sends nothing on it.
+    pub async fn reach(&self, uri: Uri) -> Result<(), Error> {
+        self.0.connector.clone().oneshot(uri).await.map(drop).map_err(|error| connect_error(&*error))
     }
 
     /// Sends a request and reads a reply of at most `limit` bytes.
@@ -114,6 +133,18 @@ pub async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, Error> {
     }
 }
 
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+type Cause<'a> = &'a (dyn std::error::Error + 'static);
+
+fn causes(error: Cause<'_>) -> impl Iterator<Item = Cause<'_>> {
+    std::iter::successors(Some(error), |error| error.source())
+}
+
+fn root_cause(error: Cause<'_>) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}
+
+/// The dialer names its own failures, so any other is the TLS handshake's.
+fn connect_error(error: Cause<'_>) -> Error {
+    let from_dialer = causes(error).find_map(|cause| cause.downcast_ref::<Error>()).cloned();
+    from_dialer.unwrap_or_else(|| Error::Connect(Layer::Tls, format!("TLS failed: {}", root_cause(error))))
 }

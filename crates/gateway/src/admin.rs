@@ -1,6 +1,7 @@
 //! What admins and auditors may do. A handler gets an [`Admin`] or an [`Auditor`] only with the grant.
 
 mod keys;
+mod probe;
 mod resources;
 
 use std::sync::Arc;

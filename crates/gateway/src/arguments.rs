@@ -2,16 +2,19 @@
 
 use jsonschema::{PatternOptions, Validator};
 use model::clip;
+use percent_encoding::percent_decode_str;
 use protocol::MirroredParameter;
 use protocol::json::same_but_for_case;
 use serde_json::Value;
 
 const MAX_REPORTED_ERRORS: usize = 5;
+const MAX_EXPLAINED_DEPTH: usize = 6;
 const REGEX_BACKTRACK_LIMIT: usize = 100_000;
 
 pub(crate) struct InputSchema {
     root: Value,
     validator: Validator,
+    has_references: bool,
     pub mirrored: Vec<MirroredParameter>,
 }
 
@@ -25,7 +28,12 @@ impl InputSchema {
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(REGEX_BACKTRACK_LIMIT))
             .build(&root)
             .map_err(|error| format!("{} at {}", clip(&error.to_string(), 300), error.instance_path()))?;
-        Ok(Self { mirrored: MirroredParameter::all_in(&root)?, validator, root })
+        Ok(Self {
+            mirrored: MirroredParameter::all_in(&root)?,
+            validator,
+            root,
+            has_references: json.contains("Ref\"") || json.contains("$ref"),
+        })
     }
 
     /// The error names each field and what was expected of it. It never repeats a value.
@@ -33,6 +41,12 @@ impl InputSchema {
         self.refuse_lookalikes(&self.applicable(vec![&self.root]), arguments)?;
         if self.validator.is_valid(arguments) {
             return Ok(());
+        }
+        // Explaining visits every branch at every level, which on a recursive schema doubles with each.
+        if self.has_references && depth(arguments) > MAX_EXPLAINED_DEPTH {
+            return Err(
+                "they do not match the tool's input schema, and are nested too deep to say where".into()
+            );
         }
         let errors = self.validator.iter_errors(arguments).take(MAX_REPORTED_ERRORS);
         Err(errors.map(|error| explain(&error)).collect::<Vec<_>>().join("; "))
@@ -53,8 +67,11 @@ impl InputSchema {
                         return Err(format!("`{}` differs only by case from `{twin}`", clip(key, 100)));
                     }
                     if has_keys(member) {
-                        let inner = schemas.iter().filter_map(|schema| {
-                            schema["properties"].get(key).or_else(|| schema.get("additionalProperties"))
+                        let inner = schemas.iter().flat_map(|schema| match schema["properties"].get(key) {
+                            Some(declared) => vec![declared],
+                            None => members_of(&schema["patternProperties"])
+                                .chain([&schema["additionalProperties"]])
+                                .collect(),
                         });
                         self.refuse_lookalikes(&self.applicable(inner.collect()), member)?;
                     }
@@ -71,6 +88,20 @@ impl InputSchema {
         Ok(())
     }
 
+    /// What a reference points at. For one by anchor or id, that may be the root or any definition.
+    fn targets(&self, reference: &str) -> Vec<&Value> {
+        let pointer =
+            reference.strip_prefix('#').map(|pointer| percent_decode_str(pointer).decode_utf8_lossy());
+        match pointer.and_then(|pointer| self.root.pointer(&pointer)) {
+            Some(target) => vec![target],
+            None => ["$defs", "definitions"]
+                .iter()
+                .flat_map(|key| members_of(&self.root[key]))
+                .chain([&self.root])
+                .collect(),
+        }
+    }
+
     /// `pending`, and every schema that they apply to the same value through references and combinators.
     fn applicable<'a>(&'a self, mut pending: Vec<&'a Value>) -> Vec<&'a Value> {
         let mut found: Vec<&Value> = Vec::new();
@@ -79,16 +110,33 @@ impl InputSchema {
                 Value::Array(schemas) => pending.extend(schemas),
                 Value::Object(keywords) if !found.iter().any(|seen| std::ptr::eq(*seen, schema)) => {
                     found.push(schema);
-                    pending.extend(keywords.iter().filter_map(|(keyword, value)| match keyword.as_str() {
-                        "$ref" => self.root.pointer(value.as_str()?.strip_prefix('#')?),
-                        "allOf" | "anyOf" | "oneOf" | "if" | "then" | "else" => Some(value),
-                        _ => None,
-                    }));
+                    for (keyword, value) in keywords {
+                        match keyword.as_str() {
+                            "$ref" | "$dynamicRef" => {
+                                pending.extend(self.targets(value.as_str().unwrap_or_default()))
+                            }
+                            "allOf" | "anyOf" | "oneOf" | "if" | "then" | "else" => pending.push(value),
+                            "dependentSchemas" => pending.extend(members_of(value)),
+                            _ => {}
+                        }
+                    }
                 }
                 _ => {}
             }
         }
         found
+    }
+}
+
+fn members_of(object: &Value) -> impl Iterator<Item = &Value> {
+    object.as_object().into_iter().flat_map(|members| members.values())
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

@@ -1,45 +1,52 @@
 use audit::Event;
-use backend::{Backend, Call};
+use backend::{Backend, Call, Client, Continuation};
+use http::HeaderMap;
 use model::{AuditKind, CallError, Outcome};
 use policy::Permit;
 use protocol::json::RawObject;
-use protocol::{Arguments, ToolResult};
+use protocol::{Arguments, Method, RpcError};
 
-use crate::catalog::Tool;
-use crate::snapshot::{Offer, Snapshot};
-use crate::{Caller, Gateway, RequestSpan, Scope};
+use crate::access::decide;
+use crate::snapshot::Snapshot;
+use crate::subject::Subject;
+use crate::{Answer, Caller, Gateway, RequestSpan, Scope};
 
 pub struct CallRequest<'a> {
     pub caller: &'a Caller,
-    pub scope: Scope<'a>,
-    /// The tool's name within `scope`.
-    pub name: &'a str,
+    pub client: &'a Client,
+    pub scope: &'a Scope,
+    pub method: Method,
+    /// A name, a URI or a task id within `scope`; for a completion, the JSON text of its `ref`.
+    pub subject: &'a str,
     /// JSON text.
     pub arguments: Option<&'a str>,
     /// The rest of an MCP request, whose unknown members travel on.
     pub params: &'a RawObject<'a>,
     pub meta: &'a RawObject<'a>,
+    /// The HTTP headers of a request that must repeat some of its arguments there.
+    pub mirrored_in: Option<&'a HeaderMap>,
     pub span: &'a RequestSpan,
 }
 
 /// A call that has passed every check.
-struct Admitted<'a> {
-    offer: &'a Offer,
-    tool: &'a Tool,
+pub(crate) struct Admitted<'a> {
+    pub subject: &'a Subject<'a>,
+    pub arguments: Arguments<'a>,
     backend: &'a Backend,
     permit: Permit<'a>,
-    arguments: Arguments<'a>,
+    continuation: Option<Continuation>,
 }
 
 impl Gateway {
-    /// The one call path: admit, record the intent, call the backend, record the outcome.
-    pub async fn call(&self, request: CallRequest<'_>) -> Result<ToolResult, CallError> {
+    /// The one call path: find, admit, record the intent, call the backend, record the outcome.
+    pub async fn call(&self, request: CallRequest<'_>) -> Result<Answer, CallError> {
         let snapshot = self.snapshot.load_full();
         let audit = &self.parts.audit;
-        let mut event = Event::new(AuditKind::Call, "tools/call", request.caller.actor());
+        let mut event = Event::new(AuditKind::Call, request.method.as_str(), request.caller.actor());
         event.trace_id(request.span.trace_id());
 
-        let admitted = match admit(&snapshot, &request, &mut event) {
+        let subject = self.find(&snapshot, &request);
+        let admitted = match self.admit(&snapshot, subject.as_ref(), &request, &mut event) {
             Ok(admitted) => admitted,
             Err(refusal) => {
                 audit.record(event, refusal.kind.outcome(), &refusal.reason).await;
@@ -47,67 +54,122 @@ impl Gateway {
             }
         };
         let backend = admitted.backend;
-        let receipt = audit.record_intent(event, backend.timeout()).await.map_err(|cause| {
-            CallError::unavailable(&format!("The gateway forwards no call while {cause}"), cause.to_string())
-        })?;
+        let receipt =
+            audit.record_intent(event, backend.longest_call(request.client)).await.map_err(|cause| {
+                CallError::unavailable(
+                    &format!("The gateway forwards no call while {cause}"),
+                    cause.to_string(),
+                )
+            })?;
 
-        let mut span = self.backend_span(request.span, admitted.offer, admitted.tool);
-        let result = backend.call(&admitted.permit, &receipt, admitted.call(&request, &span)).await;
-        span.conclude(&result);
+        let mut span = self.backend_span(&request, admitted.subject);
+        let reply = backend.call(&admitted.permit, &receipt, admitted.call(&request, &span)).await;
+        span.conclude(&reply);
 
-        match &result {
-            Ok(result) if result.is_error() => receipt.finish(Outcome::ToolError, None, Some(result.size())),
-            Ok(result) => receipt.finish(Outcome::Ok, None, Some(result.size())),
+        let note = reply.as_ref().ok().and_then(Answer::note_on);
+        let answer = reply.map(|reply| self.answer(reply, &admitted, &request));
+        match &answer {
+            Ok(Answer::Tool(result)) if result.is_error() => {
+                receipt.finish(Outcome::ToolError, None, Some(result.size()))
+            }
+            Ok(answer) => receipt.finish(Outcome::Ok, note, answer.size()),
             Err(error) => receipt.finish(error.kind.outcome(), Some(&error.reason), None),
         }
-        result
+        answer
+    }
+
+    /// Authorize, then validate. Whatever is learned on the way goes into `event`, also for a refusal.
+    fn admit<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+        subject: Option<&'a Subject<'a>>,
+        request: &CallRequest<'a>,
+        event: &mut Event,
+    ) -> Result<Admitted<'a>, CallError> {
+        let (subject, permit) = authorize(snapshot, subject, request, event).inspect_err(|_| {
+            // A stranger's megabytes are not worth parsing.
+            let small = request.arguments.is_none_or(|text| text.len() <= audit::MAX_ARGUMENTS_BYTES);
+            describe_arguments(
+                event,
+                request,
+                small.then(|| Arguments::parse(request.arguments).ok()).flatten().as_ref(),
+            );
+        })?;
+        let arguments = Arguments::parse(request.arguments);
+        describe_arguments(event, request, arguments.as_ref().ok());
+        let arguments = arguments.map_err(CallError::invalid_arguments)?;
+
+        if let Some(schema) = subject.tool.map(|tool| tool.schema()).transpose()? {
+            let mut mirrored = request
+                .mirrored_in
+                .into_iter()
+                .flat_map(|sent| schema.mirrored.iter().map(move |parameter| (sent, parameter)));
+            if let Some((_, parameter)) =
+                mirrored.find(|(sent, parameter)| !parameter.agrees(sent, arguments.value()))
+            {
+                let problem = format!("the {} header must say what the arguments say", parameter.header);
+                return Err(CallError::invalid_arguments(problem).with_code(RpcError::HEADER_MISMATCH, None));
+            }
+            schema.check(arguments.value()).map_err(CallError::invalid_arguments)?;
+        }
+        let continuation = self.open_continuation(request, subject, &arguments)?;
+        Ok(Admitted { subject, arguments, backend: subject.offer.server.backend()?, permit, continuation })
     }
 }
 
-/// Find, authorize, validate. Whatever is learned on the way goes into `event`, also for a refusal.
-fn admit<'a>(
+fn authorize<'a>(
     snapshot: &'a Snapshot,
-    request: &CallRequest<'a>,
+    subject: Option<&'a Subject<'a>>,
+    request: &CallRequest<'_>,
     event: &mut Event,
-) -> Result<Admitted<'a>, CallError> {
-    let arguments = Arguments::parse(request.arguments);
-    match &arguments {
-        Ok(arguments) => event.arguments(arguments.text(), true),
-        Err(_) => event.arguments(request.arguments.unwrap_or_default(), false),
-    };
-
-    let Some((offer, tool)) = snapshot.find(request.scope, request.name) else {
+) -> Result<(&'a Subject<'a>, Permit<'a>), CallError> {
+    let Some(subject) = subject else {
         if let Scope::Server(server) = request.scope {
-            event.server(server);
+            event.server(server.as_str());
         }
-        event.tool(request.name, None);
-        return Err(CallError::unknown_tool(request.name, "no such tool"));
+        if request.method.is_about_task() {
+            return Err(request.unknown("no such task"));
+        }
+        let (kind, name) = request.named();
+        event.tool(kind.named(&name), None);
+        return Err(request.unknown(&format!("no such {}", kind.as_str())));
     };
-    event.server(offer.name()).tool(tool.name(), Some(tool.hash));
+    let server = subject.offer.name();
+    event.server(server).tool(subject.item(), subject.tool.map(|tool| tool.hash));
 
     let access = snapshot.configuration.policy.access(&request.caller.principal);
-    let permit = access.decide(offer.name(), tool.name()).map_err(|refusal| {
+    let permit = decide(&access, server, subject.item()).map_err(|refusal| {
         event.rule(refusal.rule());
-        CallError::unknown_tool(request.name, refusal.reason())
+        request.unknown(refusal.reason())
     })?;
     event.rule(Some(permit.rule()));
+    Ok((subject, permit))
+}
 
-    let arguments = arguments.map_err(CallError::invalid_arguments)?;
-    tool.schema()?.check(arguments.value()).map_err(CallError::invalid_arguments)?;
-    Ok(Admitted { offer, tool, backend: offer.server.backend()?, permit, arguments })
+fn describe_arguments(event: &mut Event, request: &CallRequest<'_>, parsed: Option<&Arguments<'_>>) {
+    match (parsed, request.arguments) {
+        (_, None) if request.method != Method::CallTool => {}
+        (Some(parsed), _) => event.arguments(parsed.text(), Some(parsed.value())),
+        (None, text) => event.arguments(text.unwrap_or_default(), None),
+    }
 }
 
 impl Admitted<'_> {
     fn call<'a>(&'a self, request: &CallRequest<'a>, span: &RequestSpan) -> Call<'a> {
+        let tool = self.subject.tool;
         Call {
+            method: request.method,
             caller: &request.caller.principal,
+            client: request.client,
             arguments: &self.arguments,
             params: request.params,
             meta: request.meta,
+            task_id: self.subject.task_id.as_deref(),
+            continuation: self.continuation.as_ref(),
             trace: span.headers(),
-            about: &self.offer.catalog.about,
-            operation: self.tool.operation.as_ref(),
-            mirrored: self.tool.schema().map_or(&[], |schema| &schema.mirrored),
+            about: &self.subject.offer.catalog.about,
+            operation: tool.and_then(|tool| tool.operation.as_ref()),
+            mirrored: tool.and_then(|tool| tool.schema().ok()).map_or(&[], |schema| &schema.mirrored),
         }
     }
 }

@@ -1,28 +1,34 @@
-//! One server's tools, ready to list and to call.
+//! What one server offers, ready to list and to call.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use backend::{About, Listing, Skipped};
-use model::{CallError, Server};
+use backend::{About, ListedTool, Listing, Skipped};
+use model::{CallError, Item, ItemKind, Server};
 use openapi::Operation;
-use protocol::json::RawObject;
-use protocol::{Era, ToolDefinition};
+use protocol::json::{RawObject, rewrite_string};
+use protocol::{Entry, Era, List, ToolDefinition};
+use serde_json::value::RawValue;
 
 use crate::arguments::InputSchema;
 use crate::exposed_name::exposed_name;
-use crate::sha256;
+use crate::{sha256, uri};
 
 #[derive(Default)]
 pub(crate) struct Catalog {
     pub about: About,
     pub tools: Vec<Tool>,
+    pub prompts: Vec<Listed>,
+    pub resources: Vec<Listed>,
+    pub templates: Vec<Listed>,
     pub skipped: Vec<Skipped>,
     by_name: HashMap<String, usize>,
 }
 
 pub(crate) struct Tool {
-    pub definition: ToolDefinition,
+    definition: ToolDefinition,
+    /// For `/mcp`, if it names an app's page, whose URI differs there.
+    merged_definition: Option<Box<ToolDefinition>>,
     pub exposed_name: String,
     pub hash: [u8; 32],
     pub operation: Option<Operation>,
@@ -30,44 +36,137 @@ pub(crate) struct Tool {
     schema: OnceLock<Result<Box<InputSchema>, String>>,
 }
 
+/// A prompt, a resource or a template.
+pub(crate) struct Listed {
+    pub entry: Entry,
+    kind: ItemKind,
+    /// Its name or URI on `/mcp`.
+    pub exposed_key: String,
+    hash: [u8; 32],
+}
+
+/// A member of any of the four lists.
+#[derive(Clone, Copy)]
+pub(crate) enum Offered<'a> {
+    Tool(&'a Tool),
+    Listed(&'a Listed),
+}
+
 impl Catalog {
     pub fn new(server: &str, listing: Listing, name_length: usize) -> Self {
         let mut catalog = Self { about: listing.about, skipped: listing.skipped, ..Self::default() };
         let mut exposed_names = HashSet::new();
-        for listed in listing.tools {
-            // `vet` has set aside the definitions that don't parse.
-            let Ok(definition) = ToolDefinition::parse(listed.definition.get()) else { continue };
-            let name = definition.name().to_owned();
-            let exposed_name = exposed_name(server, &name, name_length);
-            if !exposed_names.insert(exposed_name.clone()) {
-                catalog
-                    .skipped
-                    .push(Skipped { name, reason: format!("an earlier tool is named {exposed_name} too") });
-                continue;
+        // `vet` has set aside the definitions that don't parse.
+        for tool in listing.tools.into_iter().filter_map(|listed| Tool::new(server, listed, name_length)) {
+            if exposed_names.insert(tool.exposed_name.clone()) {
+                catalog.by_name.insert(tool.name().to_owned(), catalog.tools.len());
+                catalog.tools.push(tool);
+            } else {
+                let reason = format!("an earlier tool is named {} too", tool.exposed_name);
+                catalog.skipped.push(Skipped { name: tool.name().to_owned(), reason });
             }
-            let mut whole = String::new();
-            definition.write(&mut whole, &name, Era::Stateless);
-            let route =
-                listed.operation.as_ref().map_or(["", ""], |operation| [&operation.method, &operation.path]);
-            let hash = sha256(&[&whole, route[0], route[1]]);
-            catalog.by_name.insert(name, catalog.tools.len());
-            catalog.tools.push(Tool {
-                definition,
-                exposed_name,
-                hash,
-                operation: listed.operation,
-                schema: OnceLock::new(),
-            });
         }
+        let in_uri = |key: &str| uri::merged(server, key);
+        catalog.prompts =
+            catalog.read(List::Prompts, &listing.prompts, |name| exposed_name(server, name, name_length));
+        catalog.resources = catalog.read(List::Resources, &listing.resources, in_uri);
+        catalog.templates = catalog.read(List::Templates, &listing.templates, in_uri);
         catalog
+    }
+
+    fn read(
+        &mut self,
+        list: List,
+        entries: &[Box<RawValue>],
+        expose: impl Fn(&str) -> String,
+    ) -> Vec<Listed> {
+        let kind = if list == List::Prompts { ItemKind::Prompt } else { ItemKind::Resource };
+        let (mut read, mut keys) = (Vec::new(), HashSet::new());
+        for json in entries.iter().map(|json| json.get()) {
+            match Entry::parse(list, json).map(|entry| (expose(entry.key()), entry)) {
+                Ok((exposed_key, entry)) if keys.insert(exposed_key.clone()) => {
+                    read.push(Listed { entry, kind, exposed_key, hash: sha256(&[json]) });
+                }
+                Ok((_, entry)) => {
+                    self.skipped.push(Skipped {
+                        name: kind.named(entry.key()).to_string(),
+                        reason: "it is listed twice".into(),
+                    });
+                }
+                Err(reason) => self.skipped.push(Skipped { name: kind.named("").to_string(), reason }),
+            }
+        }
+        read
     }
 
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.by_name.get(name).map(|index| &self.tools[*index])
     }
+
+    pub fn each(&self, list: List) -> impl Iterator<Item = Offered<'_>> {
+        let (tools, listed): (&[Tool], &[Listed]) = match list {
+            List::Tools => (&self.tools, &[]),
+            List::Prompts => (&[], &self.prompts),
+            List::Resources => (&[], &self.resources),
+            List::Templates => (&[], &self.templates),
+        };
+        tools.iter().map(Offered::Tool).chain(listed.iter().map(Offered::Listed))
+    }
+}
+
+impl<'a> Offered<'a> {
+    pub fn item(self) -> Item<'a> {
+        match self {
+            Self::Tool(tool) => ItemKind::Tool.named(tool.name()),
+            Self::Listed(listed) => listed.kind.named(listed.entry.key()),
+        }
+    }
+
+    pub fn hash(self) -> &'a [u8; 32] {
+        match self {
+            Self::Tool(tool) => &tool.hash,
+            Self::Listed(listed) => &listed.hash,
+        }
+    }
+
+    /// Appends it to a list: that of `/mcp` if `is_merged`, and else its server's own.
+    pub fn write(self, list: &mut String, is_merged: bool, era: Era) {
+        match self {
+            Self::Tool(tool) if is_merged => {
+                tool.merged_definition.as_deref().unwrap_or(&tool.definition).write(
+                    list,
+                    &tool.exposed_name,
+                    era,
+                );
+            }
+            Self::Tool(tool) => tool.definition.write(list, tool.name(), era),
+            Self::Listed(listed) => {
+                listed.entry.write(list, if is_merged { &listed.exposed_key } else { listed.entry.key() })
+            }
+        }
+    }
 }
 
 impl Tool {
+    fn new(
+        server: &str,
+        ListedTool { definition: json, operation }: ListedTool,
+        name_length: usize,
+    ) -> Option<Self> {
+        let definition = ToolDefinition::parse(json.get()).ok()?;
+        let route = operation.as_ref().map_or(["", ""], |operation| [&operation.method, &operation.path]);
+        Some(Self {
+            merged_definition: with_merged_page(server, json.get())
+                .and_then(|json| ToolDefinition::parse(&json).ok())
+                .map(Box::new),
+            exposed_name: exposed_name(server, definition.name(), name_length),
+            hash: sha256(&[json.get(), route[0], route[1]]),
+            schema: OnceLock::new(),
+            definition,
+            operation,
+        })
+    }
+
     pub fn name(&self) -> &str {
         self.definition.name()
     }
@@ -77,6 +176,16 @@ impl Tool {
             self.schema.get_or_init(|| InputSchema::compile(self.definition.input_schema()).map(Box::new));
         compiled.as_deref().map_err(|why| CallError::unavailable("The tool's schema can't be used", why))
     }
+}
+
+fn with_merged_page(server: &str, definition: &str) -> Option<String> {
+    let places: [&[&str]; 2] = [&["_meta", "ui", "resourceUri"], &["_meta", "ui/resourceUri"]];
+    places.into_iter().filter(|_| definition.contains("resourceUri")).fold(None, |changed, place| {
+        rewrite_string(changed.as_deref().unwrap_or(definition), place, &|page| {
+            Some(uri::merged(server, page))
+        })
+        .or(changed)
+    })
 }
 
 /// Sets aside each tool whose arguments could not be checked, or that would make a client refuse the list.

@@ -1,15 +1,21 @@
 //! The catalog and the call path. Every door goes through [`Gateway::call`].
 
+mod access;
 mod admin;
+mod answer;
 mod arguments;
 mod call;
 mod catalog;
 mod configuration;
 mod exposed_name;
+mod listen;
 mod live_server;
 mod snapshot;
+mod status;
+mod subject;
 mod sync;
 mod trace;
+mod uri;
 
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,14 +29,17 @@ use identity::{Audience, AuthError, Authenticator, Principal, Vault};
 use model::{Door, Resource};
 use opentelemetry_sdk::trace::SdkTracer;
 use store::Store;
+use tokio::sync::watch;
 
 pub use admin::{Action, Admin, AdminError, Auditor, Change, Edit, Precondition};
+pub use answer::Answer;
 pub use call::CallRequest;
 pub use catalog::check_inline_document;
 pub use configuration::Defined;
 pub use exposed_name::{DEFAULT_NAME_LENGTH, MIN_NAME_LENGTH};
-pub use live_server::ServerStatus;
+pub use listen::{ListWatcher, Subscription};
 pub use snapshot::Scope;
+pub use status::{Health, ServerStatus};
 pub use sync::LoadError;
 pub use trace::{RequestSpan, TraceParent};
 
@@ -42,6 +51,8 @@ pub struct Gateway {
     publishing: Mutex<()>,
     /// Held for the whole of a change of configuration.
     changing: tokio::sync::Mutex<()>,
+    /// Signals each new snapshot.
+    published: watch::Sender<()>,
     is_in_sync: AtomicBool,
     parts: Parts,
 }
@@ -80,6 +91,7 @@ impl Gateway {
             snapshot: ArcSwap::default(),
             publishing: Mutex::default(),
             changing: tokio::sync::Mutex::default(),
+            published: watch::Sender::new(()),
             is_in_sync: AtomicBool::new(true),
             parts,
         });
@@ -104,8 +116,24 @@ impl Gateway {
             .inspect_err(|error| self.parts.audit.count_failed_sign_in(door, source, &error.to_string()))
     }
 
-    pub fn issuer_urls(&self) -> Vec<String> {
-        self.parts.authenticator.issuer_urls()
+    /// Whether a token that opened a stream is still good.
+    pub async fn still_accepts(&self, token: &str, audience: Audience<'_>) -> bool {
+        self.parts.authenticator.authenticate(token, audience).await.is_ok()
+    }
+
+    /// Ends every backend's sessions and processes.
+    pub async fn close_backends(&self) {
+        let configuration = self.configuration();
+        let backends = configuration
+            .servers
+            .values()
+            .inspect(|server| server.stop())
+            .filter_map(|server| server.backend().ok());
+        futures_util::future::join_all(backends.map(backend::Backend::close)).await;
+    }
+
+    pub fn issuer_urls(&self, audience: Audience<'_>) -> Vec<String> {
+        self.parts.authenticator.issuer_urls(audience)
     }
 
     pub fn vault(&self) -> &Vault {

@@ -5,17 +5,19 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use backend::{Backend, Listing, Skipped};
-use chrono::{DateTime, Utc};
+use chrono::Utc;
 use model::{CallError, Server, ServerName};
-use serde::Serialize;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::catalog::{Catalog, vet};
+use crate::status::{Refresh, ServerStatus};
 use crate::{Defined, Gateway, Parts, sha256};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
+/// Announcements come in bursts, which one refresh serves.
+const ANNOUNCEMENT_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
 
 pub(crate) struct LiveServer {
@@ -32,25 +34,6 @@ pub(crate) struct LiveServer {
     stop: CancellationToken,
 }
 
-#[derive(Clone)]
-struct Refresh {
-    succeeded_at: Option<DateTime<Utc>>,
-    error: Option<String>,
-}
-
-/// How a server is doing on the replica that answered.
-#[derive(Debug, Serialize, utoipa::ToSchema)]
-pub struct ServerStatus {
-    /// How many tools it offers.
-    pub tools: usize,
-    pub skipped: Vec<Skipped>,
-    /// The MCP revision that it speaks.
-    pub revision: Option<&'static str>,
-    pub refreshed_at: Option<DateTime<Utc>>,
-    /// Why the last refresh failed. The catalog from before it stays in use.
-    pub error: Option<String>,
-}
-
 impl LiveServer {
     /// Contacts no backend: the catalog is the predecessor's, the stored one, or an inline document's.
     pub async fn prepare(
@@ -59,7 +42,7 @@ impl LiveServer {
         server: &Server,
         predecessor: Option<&Self>,
     ) -> Result<Self, store::Error> {
-        let origin = json!([server.mcp, server.rest, server.credential]).to_string();
+        let origin = json!([server.mcp, server.stdio, server.rest, server.credential]).to_string();
         let mut live = Self {
             name: server.name.clone(),
             defined: defined.clone(),
@@ -114,14 +97,8 @@ impl LiveServer {
     }
 
     pub fn status(&self) -> ServerStatus {
-        let (catalog, refresh) = (self.catalog(), self.last_refresh.borrow().clone());
-        ServerStatus {
-            tools: catalog.tools.len(),
-            skipped: catalog.skipped.clone(),
-            revision: catalog.about.revision.map(protocol::Revision::as_str),
-            refreshed_at: refresh.as_ref().and_then(|refresh| refresh.succeeded_at),
-            error: refresh.and_then(|refresh| refresh.error),
-        }
+        let incident = self.backend.as_ref().ok().and_then(Backend::incident);
+        ServerStatus::new(&self.catalog(), self.last_refresh.borrow().clone(), incident)
     }
 
     /// Resolves when the first refresh has succeeded or failed.
@@ -131,6 +108,7 @@ impl LiveServer {
 
     pub fn stop(&self) {
         self.stop.cancel();
+        self.backend.iter().for_each(Backend::retire);
     }
 
     pub fn keep_fresh(self: &Arc<Self>, gateway: &Arc<Gateway>) {
@@ -139,15 +117,15 @@ impl LiveServer {
             let (mut stored_digest, mut retry) = (None, FIRST_RETRY);
             loop {
                 let outcome = server.refresh(&gateway, &mut stored_digest).await;
-                let is_final = server.backend.is_err() || (outcome.is_ok() && server.has_inline_document());
+                let is_final = outcome.is_ok() && server.has_inline_document();
                 let pause = if outcome.is_ok() { Duration::MAX } else { retry };
                 retry = if outcome.is_ok() { FIRST_RETRY } else { (retry * 2).min(LONGEST_RETRY) };
                 server.report(outcome);
-                if is_final {
-                    return;
+                let (Ok(backend), false) = (&server.backend, is_final) else { return };
+                let pause = pause.min(gateway.parts.catalog_refresh);
+                if tokio::time::timeout(pause, backend.announced_change()).await.is_ok() {
+                    tokio::time::sleep(ANNOUNCEMENT_PAUSE).await;
                 }
-                tokio::time::sleep(pause.min(gateway.parts.catalog_refresh)).await;
-                server.backend.iter().for_each(Backend::close_idle_sessions);
             }
         }));
     }
@@ -191,8 +169,7 @@ impl LiveServer {
     }
 
     fn report(&self, outcome: Result<(), String>) {
-        let previous =
-            self.last_refresh.borrow().clone().unwrap_or(Refresh { succeeded_at: None, error: None });
+        let previous = self.last_refresh.borrow().clone().unwrap_or_default();
         if let Some(error) = outcome.as_ref().err().filter(|error| previous.error.as_ref() != Some(error)) {
             tracing::warn!(server = self.name(), error, "cannot refresh the catalog");
         }

@@ -65,7 +65,11 @@ impl Gateway {
         }
         // A lower revision means that a backup was restored.
         let since = if revision > current.revision { current.revision } else { 0 };
-        self.parts.authenticator.keys().update(store.keys(since).await?);
+        let (keys, changed) = (self.parts.authenticator.keys(), store.keys(since).await?);
+        if since == 0 {
+            keys.forget_all();
+        }
+        keys.update(changed);
 
         let mut definitions: Definitions = current.definitions.clone();
         definitions.retain(|_, defined| defined.source == Source::File);

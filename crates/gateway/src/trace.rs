@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use backend::Reply;
 use http::{HeaderMap, HeaderValue};
 use model::{CallError, clip};
 use opentelemetry::propagation::TextMapPropagator;
@@ -11,11 +12,10 @@ use opentelemetry::trace::{
 use opentelemetry::{Context, KeyValue};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator, Span};
-use protocol::{ToolResult, meta};
+use protocol::{Method, meta};
 
-use crate::Gateway;
-use crate::catalog::Tool;
-use crate::snapshot::Offer;
+use crate::subject::Subject;
+use crate::{CallRequest, Gateway};
 
 const MAX_NAME_BYTES: usize = 128;
 
@@ -46,33 +46,37 @@ impl Gateway {
     pub fn server_span(
         &self,
         method: &str,
-        tool: Option<&str>,
+        subject: Option<&str>,
         in_meta: Option<TraceParent>,
         in_headers: Option<TraceParent>,
     ) -> RequestSpan {
         let mut contexts = [in_meta, in_headers].into_iter().flatten().map(|parent| parent.0);
         self.span(contexts.next(), || {
-            let builder = mcp_span(SpanKind::Server, clip(method, MAX_NAME_BYTES), tool);
+            let builder = mcp_span(SpanKind::Server, clip(method, MAX_NAME_BYTES), subject);
             builder.with_links(contexts.map(Link::with_context).collect())
         })
     }
 
-    pub(crate) fn backend_span(&self, parent: &RequestSpan, offer: &Offer, tool: &Tool) -> RequestSpan {
-        let mut span = self.span(parent.context.clone(), || match &tool.operation {
-            None => mcp_span(SpanKind::Client, "tools/call", Some(tool.name())),
-            Some(operation) => SpanBuilder::from_name(format!("{} {}", operation.method, operation.path))
-                .with_kind(SpanKind::Client)
-                .with_attributes([
-                    KeyValue::new("http.request.method", operation.method.clone()),
-                    KeyValue::new("url.template", operation.path.clone()),
-                    KeyValue::new("gen_ai.tool.name", tool.name().to_owned()),
-                ]),
+    pub(crate) fn backend_span(&self, request: &CallRequest<'_>, subject: &Subject<'_>) -> RequestSpan {
+        let (offer, name) = (subject.offer, subject.item().name);
+        let mut span = self.span(request.span.context.clone(), || {
+            match subject.tool.and_then(|tool| tool.operation.as_ref()) {
+                None => mcp_span(SpanKind::Client, request.method.as_str(), Some(name)),
+                Some(operation) => SpanBuilder::from_name(format!("{} {}", operation.method, operation.path))
+                    .with_kind(SpanKind::Client)
+                    .with_attributes([
+                        KeyValue::new("http.request.method", operation.method.clone()),
+                        KeyValue::new("url.template", operation.path.clone()),
+                        KeyValue::new("gen_ai.tool.name", name.to_owned()),
+                    ]),
+            }
         });
         span.describe(|| {
             let about = &offer.catalog.about;
             let mcp_url = offer.server.definition().and_then(|server| Some(&server.mcp.as_ref()?.url));
             let url = mcp_url.or(about.base_url.as_ref()).map(model::WebUrl::url);
             let attributes = [
+                Some(KeyValue::new("network.transport", if url.is_some() { "tcp" } else { "pipe" })),
                 Some(KeyValue::new("toolgate.server", offer.name().to_owned())),
                 about.revision.map(|revision| KeyValue::new("mcp.protocol.version", revision.as_str())),
                 url.as_ref()
@@ -101,17 +105,27 @@ impl Gateway {
     }
 }
 
-fn mcp_span(kind: SpanKind, method: &str, tool: Option<&str>) -> SpanBuilder {
-    let mut attributes =
-        vec![KeyValue::new("mcp.method.name", method.to_owned()), KeyValue::new("network.transport", "tcp")];
-    let name = match tool.map(|tool| clip(tool, MAX_NAME_BYTES)) {
-        None => method.to_owned(),
-        Some(tool) => {
-            attributes.push(KeyValue::new("gen_ai.tool.name", tool.to_owned()));
-            attributes.push(KeyValue::new("gen_ai.operation.name", "execute_tool"));
-            format!("{method} {tool}")
+/// `subject` is the tool, prompt or resource that the request names.
+fn mcp_span(kind: SpanKind, method: &str, subject: Option<&str>) -> SpanBuilder {
+    let mut attributes = vec![KeyValue::new("mcp.method.name", method.to_owned())];
+    let mut name = method.to_owned();
+    match (Method::parse(method), subject.map(|subject| clip(subject, MAX_NAME_BYTES).to_owned())) {
+        (Some(Method::CallTool), Some(tool)) => {
+            name = format!("{method} {tool}");
+            attributes.extend([
+                KeyValue::new("gen_ai.tool.name", tool),
+                KeyValue::new("gen_ai.operation.name", "execute_tool"),
+            ]);
         }
-    };
+        (Some(Method::GetPrompt), Some(prompt)) => {
+            name = format!("{method} {prompt}");
+            attributes.push(KeyValue::new("gen_ai.prompt.name", prompt));
+        }
+        (Some(Method::ReadResource | Method::Subscribe), Some(uri)) => {
+            attributes.push(KeyValue::new("mcp.resource.uri", uri))
+        }
+        _ => {}
+    }
     SpanBuilder::from_name(name).with_kind(kind).with_attributes(attributes)
 }
 
@@ -130,9 +144,9 @@ impl RequestSpan {
         }
     }
 
-    pub(crate) fn conclude(&mut self, result: &Result<ToolResult, CallError>) {
+    pub(crate) fn conclude(&mut self, result: &Result<Reply, CallError>) {
         match result {
-            Ok(result) if result.is_error() => self.fail("tool_error"),
+            Ok(Reply::Tool(result)) if result.is_error() => self.fail("tool_error"),
             Ok(_) => {}
             Err(error) => self.fail(error.kind.as_str()),
         }

@@ -55,7 +55,12 @@ impl Audiences {
                     "the token's audience is an agent's, which is never an admin's",
                 ));
             }
-            Audience::Admin => self.admin,
+            Audience::Admin if !self.admin => {
+                return Err(AuthError::invalid(
+                    "the token's audience is not one of its issuer's `admin_audiences`",
+                ));
+            }
+            Audience::Admin => true,
         };
         if admitted { Ok(()) } else { Err(AuthError::invalid("the token's audience is not this resource")) }
     }

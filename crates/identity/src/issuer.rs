@@ -17,7 +17,7 @@ use crate::{AuthError, Principal, claims};
 const LEEWAY_SECONDS: u64 = 30;
 
 pub(crate) struct TrustedIssuer {
-    settings: Issuer,
+    pub settings: Issuer,
     public_url: String,
     keys: Arc<SigningKeys>,
 }

@@ -60,6 +60,10 @@ impl ApiKeys {
         self.by_hash.write().unwrap_or_else(PoisonError::into_inner).extend(entries);
     }
 
+    pub fn forget_all(&self) {
+        self.by_hash.write().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     pub fn matching(&self, wanted: impl Fn(&KeyRow) -> bool) -> Vec<KeyRow> {
         let by_hash = self.by_hash.read().unwrap_or_else(PoisonError::into_inner);
         by_hash.values().map(|(row, _)| row).filter(|row| wanted(row)).cloned().collect()

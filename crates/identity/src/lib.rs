@@ -79,9 +79,16 @@ impl Authenticator {
         &self.keys
     }
 
-    /// The issuers, as their own metadata names them.
-    pub fn issuer_urls(&self) -> Vec<String> {
-        self.issuers.iter().map(|issuer| issuer.url()).collect()
+    /// The issuers whose tokens `audience` can take, as their own metadata names them.
+    pub fn issuer_urls(&self, audience: Audience<'_>) -> Vec<String> {
+        let serves = |issuer: &&Arc<TrustedIssuer>| {
+            audience != Audience::Admin || !issuer.settings.admin_audiences.is_empty()
+        };
+        self.issuers.iter().filter(serves).map(|issuer| issuer.url()).collect()
+    }
+
+    pub fn has_issuer(&self, name: &str) -> bool {
+        self.issuers.iter().any(|issuer| issuer.settings.name.as_str() == name)
     }
 
     pub async fn authenticate(&self, token: &str, audience: Audience<'_>) -> Result<Principal, AuthError> {

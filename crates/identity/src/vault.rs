@@ -48,6 +48,9 @@ impl MasterKey {
 pub enum Handle {
     Session,
     Cursor,
+    /// The `requestState` of a call that awaits answers.
+    Continuation,
+    Task,
 }
 
 /// Encrypts, with one derived key for each purpose.
@@ -55,12 +58,20 @@ pub struct Vault {
     secrets: Cipher,
     sessions: Cipher,
     cursors: Cipher,
+    continuations: Cipher,
+    tasks: Cipher,
 }
 
 impl Vault {
     pub fn new(master: &MasterKey) -> Self {
         let cipher = |purpose| Cipher::new(&master.derive(purpose));
-        Self { secrets: cipher("resource secrets"), sessions: cipher("sessions"), cursors: cipher("cursors") }
+        Self {
+            secrets: cipher("resource secrets"),
+            sessions: cipher("sessions"),
+            cursors: cipher("cursors"),
+            continuations: cipher("continuations"),
+            tasks: cipher("tasks"),
+        }
     }
 
     /// The result opens only for the same `owner`, so it can't be moved to another row.
@@ -100,6 +111,8 @@ impl Vault {
         match kind {
             Handle::Session => &self.sessions,
             Handle::Cursor => &self.cursors,
+            Handle::Continuation => &self.continuations,
+            Handle::Task => &self.tasks,
         }
     }
 }

@@ -54,7 +54,7 @@ pub struct AuditRecord {
     pub definition_hash: Option<String>,
     /// The rule that decided, as `ROLE#NUMBER EFFECT PATTERN`.
     pub rule: Option<String>,
-    /// As sent. If they were too large or not sound JSON, the start of their text, as a string.
+    /// As sent, with long values cut if they were too large. If not sound JSON, their text as a string.
     #[schema(value_type = Option<Value>)]
     pub arguments: Option<Box<RawValue>>,
     pub arguments_bytes: Option<i64>,

@@ -1,5 +1,7 @@
-use crate::Outcome;
+use serde_json::Value;
+
 use crate::checked::keywords;
+use crate::{Item, Outcome};
 
 keywords!(
     /// Why a call failed. It is the same on every door.
@@ -21,36 +23,52 @@ pub struct CallError {
     pub message: String,
     /// For the audit trail: the true cause, which may name hosts and rules.
     pub reason: String,
+    /// Set where MCP itself prescribes an error, in place of a result.
+    pub protocol: Option<Box<ProtocolCode>>,
+}
+
+/// The code and data of a JSON-RPC error.
+#[derive(Clone, Debug)]
+pub struct ProtocolCode {
+    pub code: i64,
+    pub data: Option<Value>,
 }
 
 impl CallError {
-    /// The same for a tool that is hidden as for one that does not exist, but for `reason`.
-    pub fn unknown_tool(name: &str, reason: impl Into<String>) -> Self {
-        let message = format!(
-            "Unknown tool: {}. Use a name from tools/list; retrying this one will not help.",
-            crate::clip(name, 200)
-        );
-        Self { kind: ErrorKind::UnknownTool, message, reason: reason.into() }
+    pub fn new(kind: ErrorKind, message: String, reason: impl Into<String>) -> Self {
+        Self { kind, message, reason: reason.into(), protocol: None }
+    }
+
+    /// The same for an item that is hidden as for one that does not exist, but for `reason`.
+    pub fn unknown(item: Item<'_>, reason: impl Into<String>) -> Self {
+        let (kind, name) = (item.kind.as_str(), crate::clip(item.name, 200));
+        let message =
+            format!("Unknown {kind}: {name}. Use one from {kind}s/list; retrying this one will not help.");
+        Self::new(ErrorKind::UnknownTool, message, reason)
     }
 
     pub fn invalid_arguments(problem: impl Into<String>) -> Self {
         let reason = problem.into();
         let message =
             format!("Invalid arguments: {reason}. The tool did not run; correct them and call again.");
-        Self { kind: ErrorKind::InvalidArguments, message, reason }
+        Self::new(ErrorKind::InvalidArguments, message, reason)
     }
 
     /// The tool was never reached.
     pub fn unavailable(what: &str, reason: impl Into<String>) -> Self {
         let message = format!("{what}. The tool did not run, so it is safe to retry later.");
-        Self { kind: ErrorKind::Unavailable, message, reason: reason.into() }
+        Self::new(ErrorKind::Unavailable, message, reason)
     }
 
     /// The request left the gateway, so nobody knows whether the tool acted.
     pub fn in_doubt(kind: ErrorKind, what: &str, reason: impl Into<String>) -> Self {
         let message =
             format!("{what}. The tool may have acted: check before retrying, unless it only reads.");
-        Self { kind, message, reason: reason.into() }
+        Self::new(kind, message, reason)
+    }
+
+    pub fn with_code(self, code: i64, data: Option<Value>) -> Self {
+        Self { protocol: Some(Box::new(ProtocolCode { code, data })), ..self }
     }
 }
 

@@ -92,6 +92,14 @@ impl<'de> Visitor<'de> for SecretVisitor {
         Self::unquoted()
     }
 
+    fn visit_u128<E: de::Error>(self, _: u128) -> Result<Secret, E> {
+        Self::unquoted()
+    }
+
+    fn visit_i128<E: de::Error>(self, _: i128) -> Result<Secret, E> {
+        Self::unquoted()
+    }
+
     fn visit_f64<E: de::Error>(self, _: f64) -> Result<Secret, E> {
         Self::unquoted()
     }

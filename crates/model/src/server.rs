@@ -1,14 +1,17 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Interval, Mistake, Name, Secret, ServerName, WebUrl};
+use crate::{Credential, Interval, Mistake, Name, Secret, ServerName, WebUrl};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
 
-/// A source of tools. It has exactly one of `mcp` and `rest`.
+/// A source of tools. It has exactly one of `mcp`, `stdio` and `rest`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Server {
@@ -21,15 +24,38 @@ pub struct Server {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mcp: Option<McpBackend>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub stdio: Option<StdioBackend>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub rest: Option<RestBackend>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credential: Option<Credential>,
     /// How long one call may take: 60s by default, 1h at most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Interval>,
+    /// How many calls may run at once on each replica: 256 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_concurrent_calls: Option<u16>,
+    /// How many more may wait for their turn: 1024 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_queued_calls: Option<u16>,
+    /// Tools that are safe to run twice, so that a call in doubt is sent again. `*` matches any run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
+    pub idempotent: Vec<String>,
+    /// Whether it may ask to use the agent's own model. Off by default.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sampling: bool,
+    /// Whether it may ask for the agent's roots. On by default, but off for `stdio`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roots: Option<bool>,
+    /// Whether it keeps nothing for a caller, so that all principals may share one session or process.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shareable: bool,
+    /// How long an unused session or process is kept: 30m by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_timeout: Option<Interval>,
 }
 
-/// An MCP server on Streamable HTTP, of any revision.
+/// An MCP server on Streamable HTTP or HTTP+SSE, of any revision.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct McpBackend {
@@ -51,36 +77,56 @@ pub struct RestBackend {
     pub base_url: Option<WebUrl>,
 }
 
-/// What the gateway presents to the backend.
+/// An MCP server that the gateway runs as a child process. Only in the operator's file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Credential {
-    Bearer(Secret),
-    Basic { username: String, password: Secret },
-    Header { name: String, value: Secret },
-    Query { name: String, value: Secret },
+#[serde(deny_unknown_fields)]
+pub struct StdioBackend {
+    /// The program and its arguments. No shell reads them.
+    pub command: Vec<String>,
+    /// Its environment, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
+    pub env: BTreeMap<String, Secret>,
+    /// The folder that it runs in. By default, the file's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub cwd: Option<PathBuf>,
+    /// The variables whose values came from `env` or `file`, and are kept out of replies and logs.
+    #[serde(skip)]
+    pub hidden: Vec<String>,
 }
 
 /// The one backend that a server has.
 #[derive(Clone, Copy, Debug)]
 pub enum Backend<'a> {
     Mcp(&'a McpBackend),
+    Stdio(&'a StdioBackend),
     Rest(&'a RestBackend),
 }
 
 impl Server {
     pub fn backend(&self) -> Result<Backend<'_>, Mistake> {
-        match (&self.mcp, &self.rest) {
-            (Some(mcp), None) => Ok(Backend::Mcp(mcp)),
-            (None, Some(rest)) => Ok(Backend::Rest(rest)),
-            _ => {
-                Err(Mistake::at("", format!("server `{}` needs exactly one of `mcp` and `rest`", self.name)))
-            }
+        match (&self.mcp, &self.stdio, &self.rest) {
+            (Some(mcp), None, None) => Ok(Backend::Mcp(mcp)),
+            (None, Some(stdio), None) => Ok(Backend::Stdio(stdio)),
+            (None, None, Some(rest)) => Ok(Backend::Rest(rest)),
+            _ => Err(Mistake::at(
+                "",
+                format!("server `{}` needs exactly one of `mcp`, `stdio` and `rest`", self.name),
+            )),
         }
     }
 
     pub fn timeout(&self) -> Duration {
         self.timeout.as_ref().map_or(DEFAULT_TIMEOUT, Interval::duration)
+    }
+
+    pub fn idle_timeout(&self) -> Duration {
+        self.idle_timeout.as_ref().map_or(DEFAULT_IDLE_TIMEOUT, Interval::duration)
+    }
+
+    /// A process on the gateway's host would take a caller's roots for folders of that host.
+    pub fn may_ask_for_roots(&self) -> bool {
+        self.roots.unwrap_or(self.stdio.is_none())
     }
 
     pub fn secret(&self) -> Option<&Secret> {
@@ -108,8 +154,24 @@ impl Server {
 
     /// Checks a server whose references to the host (`env`, `file`, paths) have been resolved.
     pub fn check(&self) -> Result<(), Mistake> {
-        if let Backend::Rest(rest) = self.backend()? {
-            rest.check().map_err(|mistake| mistake.within("/rest"))?;
+        match self.backend()? {
+            Backend::Mcp(_) => {}
+            Backend::Rest(rest) => rest.check().map_err(|mistake| mistake.within("/rest"))?,
+            Backend::Stdio(_) if self.credential.is_some() => {
+                return Err(Mistake::at("/credential", "a process takes its secrets through `stdio.env`"));
+            }
+            Backend::Stdio(stdio) if stdio.command.first().is_none_or(String::is_empty) => {
+                return Err(Mistake::at("/stdio/command", "name the program to run"));
+            }
+            Backend::Stdio(_) => {}
+        }
+        if self.max_concurrent_calls == Some(0) {
+            return Err(Mistake::at("/max_concurrent_calls", "it must be at least 1"));
+        }
+        if let Some(index) =
+            self.idempotent.iter().position(|pattern| pattern.starts_with(&format!("{}/", self.name)))
+        {
+            return Err(Mistake::at(format!("/idempotent/{index}"), "name the tool without its server"));
         }
         if let Some(credential) = &self.credential {
             credential.check().map_err(|message| Mistake::at("/credential", message))?;
@@ -150,43 +212,3 @@ impl RestBackend {
         }
     }
 }
-
-impl Credential {
-    pub fn secret(&self) -> &Secret {
-        match self {
-            Self::Bearer(secret)
-            | Self::Basic { password: secret, .. }
-            | Self::Header { value: secret, .. }
-            | Self::Query { value: secret, .. } => secret,
-        }
-    }
-
-    fn check(&self) -> Result<(), String> {
-        let is_basic = matches!(self, Self::Basic { .. });
-        match (self.secret(), self.secret().value()) {
-            (Secret::Env(_) | Secret::File(_), _) => {
-                return Err("`env` and `file` are honoured only in a file; send the value itself".into());
-            }
-            (_, Some("")) if !is_basic => return Err("the secret is empty".into()),
-            (_, Some(value)) if value.contains(char::is_control) => {
-                return Err("the secret holds a line break or another control character".into());
-            }
-            _ => {}
-        }
-        match self {
-            Self::Basic { username, .. } if username.contains(':') => Err("a user name has no `:`".into()),
-            Self::Header { name, .. } => match name.parse::<http::HeaderName>() {
-                Ok(name) if FRAMING_HEADERS.contains(&name.as_str()) => {
-                    Err(format!("the `{name}` header is the gateway's to set"))
-                }
-                Ok(_) => Ok(()),
-                Err(_) => Err(format!("`{name}` is not a header name")),
-            },
-            Self::Query { name, .. } if name.is_empty() => Err("the parameter's name is empty".into()),
-            _ => Ok(()),
-        }
-    }
-}
-
-const FRAMING_HEADERS: [&str; 5] =
-    ["host", "connection", "content-length", "content-type", "transfer-encoding"];

@@ -4,6 +4,8 @@ use serde_json::Value;
 use crate::Flaw;
 
 pub const MAX_DOCUMENT_BYTES: usize = 32 * 1024 * 1024;
+const MAX_SERVER_VARIABLES: usize = 32;
+const MAX_VARIABLE_LENGTH: usize = 2048;
 const MAX_REFERENCE_CHAIN: usize = 32;
 
 #[derive(Debug)]
@@ -43,13 +45,15 @@ impl Document {
     /// The first `servers` entry, with its variables at their defaults. It may be relative.
     pub fn server_url(&self) -> String {
         let server = &self.root["servers"][0];
-        let mut url = server["url"].as_str().unwrap_or("/").to_owned();
-        for (name, variable) in server["variables"].as_object().into_iter().flatten() {
-            let default = &variable["default"];
-            url = url.replace(
-                &format!("{{{name}}}"),
-                &default.as_str().map_or(default.to_string(), str::to_owned),
+        let mut pieces = server["url"].as_str().unwrap_or("/").split('{');
+        let mut url = pieces.next().unwrap_or_default().to_owned();
+        // In one pass, so that a default which names another variable can't multiply.
+        for (name, rest) in pieces.take(MAX_SERVER_VARIABLES).filter_map(|piece| piece.split_once('}')) {
+            let default = &server["variables"][name]["default"];
+            url.extend(
+                default.as_str().map_or(default.to_string(), str::to_owned).chars().take(MAX_VARIABLE_LENGTH),
             );
+            url.push_str(rest);
         }
         url
     }

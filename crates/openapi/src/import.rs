@@ -1,9 +1,12 @@
 use std::collections::HashSet;
 
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 
-use crate::{Document, Flaw, Operation, Place, body, parameters, schema};
+use crate::{Document, Flaw, Operation, Place, Routes, body, parameters, schema};
 
+const MAX_TOOLS: usize = 20_000;
+const MAX_TOOLS_BYTES: usize = 64 * 1024 * 1024;
 const METHODS: [&str; 7] = ["get", "put", "post", "delete", "options", "head", "patch"];
 
 #[derive(Debug, Default)]
@@ -17,12 +20,13 @@ pub struct Import {
     pub tools: Vec<ImportedTool>,
     /// Each operation that could not become a tool, by the name that it would have had.
     pub skipped: Vec<(String, Flaw)>,
+    pub routes: Routes,
 }
 
 #[derive(Debug)]
 pub struct ImportedTool {
     /// An MCP tool definition.
-    pub definition: Value,
+    pub definition: Box<RawValue>,
     pub operation: Operation,
 }
 
@@ -76,7 +80,7 @@ impl Document {
     /// One bad operation is skipped; it never sinks the rest.
     pub fn import(&self, options: &Options) -> Import {
         let mut import = Import::default();
-        let mut names = HashSet::new();
+        let (mut names, mut bytes) = (HashSet::new(), 0);
         let paths = self.root["paths"].as_object().into_iter().flatten();
         for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
             let pointer = format!("/paths/{}", path.replace('~', "~0").replace('/', "~1"));
@@ -89,13 +93,22 @@ impl Document {
             };
             for method in METHODS.into_iter().filter(|method| item[method].is_object()) {
                 let name = tool_name(method, path, &item[method]);
-                let tool = if names.insert(name.clone()) {
+                import.routes.0.push((method.to_uppercase(), path.clone()));
+                // Each tool has its own copy of the schemas that it shares with others.
+                let tool = if import.tools.len() == MAX_TOOLS || bytes > MAX_TOOLS_BYTES {
+                    Err(format!(
+                        "the limit of {MAX_TOOLS} tools or {MAX_TOOLS_BYTES} bytes of them is reached"
+                    ))
+                } else if names.insert(name.clone()) {
                     self.tool(&name, method, path, item, options)
                 } else {
                     Err("another operation has the same id".into())
                 };
                 match tool {
-                    Ok(tool) => import.tools.push(tool),
+                    Ok(tool) => {
+                        bytes += tool.definition.get().len();
+                        import.tools.push(tool);
+                    }
                     Err(reason) => {
                         import.skipped.push((name, Flaw::at(&format!("{pointer}/{method}"), reason)))
                     }
@@ -127,7 +140,10 @@ impl Document {
             "inputSchema": schema::self_contained(self, &inputs.into_schema())?,
             "annotations": annotations(method),
         });
-        Ok(ImportedTool { definition, operation })
+        Ok(ImportedTool {
+            definition: to_raw_value(&definition).map_err(|error| error.to_string())?,
+            operation,
+        })
     }
 }
 

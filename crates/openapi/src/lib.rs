@@ -9,12 +9,14 @@ mod import;
 mod operation;
 mod parameters;
 mod request;
+mod routes;
 mod schema;
 
 pub use document::{Document, MAX_DOCUMENT_BYTES};
 pub use import::{Import, ImportedTool, Options};
 pub use operation::{Operation, Place};
 pub use request::HttpRequest;
+pub use routes::Routes;
 
 /// Why a document, or one operation in it, can't be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

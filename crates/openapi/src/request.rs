@@ -134,5 +134,5 @@ fn encode(text: &str) -> String {
 }
 
 fn is_dot_segment(segment: &str) -> bool {
-    segment == "." || segment == ".."
+    matches!(segment.split(';').next(), Some("." | ".."))
 }

@@ -1,12 +1,12 @@
 /// A case-sensitive pattern in which `*` matches any run of characters and nothing else is special.
 #[derive(Debug)]
-pub(crate) enum Glob {
+pub enum Glob {
     Exact(String),
     Wild { start: String, middle: Vec<String>, end: String },
 }
 
 impl Glob {
-    pub(crate) fn new(pattern: &str) -> Self {
+    pub fn new(pattern: &str) -> Self {
         let mut pieces = pattern.split('*').map(str::to_owned);
         let start = pieces.next().unwrap_or_default();
         match pieces.next_back() {
@@ -15,7 +15,7 @@ impl Glob {
         }
     }
 
-    pub(crate) fn matches(&self, text: &str) -> bool {
+    pub fn matches(&self, text: &str) -> bool {
         match self {
             Self::Exact(exact) => exact == text,
             Self::Wild { start, middle, end } => text

@@ -5,9 +5,9 @@ mod glob;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use model::{Effect, Grant, Identity, MemberKind, Role};
+use model::{Effect, Grant, Identity, Item, ItemKind, MemberKind, Role};
 
-use crate::glob::Glob;
+pub use crate::glob::Glob;
 
 /// Every role, compiled for quick decisions.
 #[derive(Debug, Default)]
@@ -28,7 +28,9 @@ struct CompiledRole {
 #[derive(Debug)]
 struct CompiledRule {
     server: Glob,
-    tool: Glob,
+    /// Absent for a bare `*`, which covers all that the server offers.
+    kind: Option<ItemKind>,
+    name: Glob,
     label: Arc<str>,
 }
 
@@ -47,12 +49,12 @@ pub struct Access<'p> {
     is_first_admin: bool,
 }
 
-/// Proof that the policy allowed one tool. Only this crate can make one, and backends call the tool that
+/// Proof that the policy allowed one item. Only this crate can make one, and backends use the item that
 /// it names, so what runs is what was authorized.
 #[derive(Debug)]
 pub struct Permit<'a> {
     server: &'a str,
-    tool: &'a str,
+    item: Item<'a>,
     rule: &'a Arc<str>,
 }
 
@@ -106,7 +108,10 @@ impl CompiledRole {
             for (effect, pattern) in rule.patterns() {
                 let (server, tool) = pattern.parts();
                 let label = format!("{}#{number} {effect} {pattern}", role.name).into();
-                let rule = CompiledRule { server: Glob::new(server), tool: Glob::new(tool), label };
+                let item = Item::parse(tool);
+                let kind = Some(item.kind).filter(|_| tool != "*");
+                let rule =
+                    CompiledRule { server: Glob::new(server), kind, name: Glob::new(item.name), label };
                 match effect {
                     Effect::Allow => compiled.allow.push(rule),
                     Effect::Deny => compiled.deny.push(rule),
@@ -114,6 +119,14 @@ impl CompiledRole {
             }
         }
         compiled
+    }
+}
+
+impl CompiledRule {
+    fn covers(&self, server: &str, item: Item<'_>) -> bool {
+        self.kind.is_none_or(|kind| kind == item.kind)
+            && self.server.matches(server)
+            && self.name.matches(item.name)
     }
 }
 
@@ -131,16 +144,21 @@ impl ClaimMember {
 
 impl<'p> Access<'p> {
     /// The one decision behind listing and calling.
-    pub fn decide(&self, server: &'p str, tool: &'p str) -> Result<Permit<'p>, Refusal<'p>> {
-        let applies = |rule: &&CompiledRule| rule.server.matches(server) && rule.tool.matches(tool);
-        if let Some(rule) = self.roles.iter().flat_map(|role| &role.deny).find(applies) {
-            return Err(Refusal::DeniedBy(&rule.label));
+    pub fn decide(&self, server: &'p str, item: Item<'p>) -> Result<Permit<'p>, Refusal<'p>> {
+        if let Some(refusal) = self.denial(server, item) {
+            return Err(refusal);
         }
-        match self.roles.iter().flat_map(|role| &role.allow).find(applies) {
-            Some(rule) => Ok(Permit { server, tool, rule: &rule.label }),
+        match self.roles.iter().flat_map(|role| &role.allow).find(|rule| rule.covers(server, item)) {
+            Some(rule) => Ok(Permit { server, item, rule: &rule.label }),
             None if self.roles.is_empty() => Err(Refusal::NoRole),
             None => Err(Refusal::NotAllowed),
         }
+    }
+
+    /// Whether some rule denies the item.
+    pub fn denial(&self, server: &str, item: Item<'_>) -> Option<Refusal<'p>> {
+        let rule = self.roles.iter().flat_map(|role| &role.deny).find(|rule| rule.covers(server, item))?;
+        Some(Refusal::DeniedBy(&rule.label))
     }
 
     pub fn has(&self, grant: Grant) -> bool {
@@ -153,8 +171,8 @@ impl Permit<'_> {
         self.server
     }
 
-    pub fn tool(&self) -> &str {
-        self.tool
+    pub fn item(&self) -> Item<'_> {
+        self.item
     }
 
     pub fn rule(&self) -> &Arc<str> {
@@ -173,8 +191,8 @@ impl Refusal<'_> {
     pub fn reason(&self) -> &'static str {
         match self {
             Self::NoRole => "the caller has no role",
-            Self::NotAllowed => "no rule of the caller's roles allows this tool",
-            Self::DeniedBy(_) => "a rule denies this tool",
+            Self::NotAllowed => "no rule of the caller's roles allows it",
+            Self::DeniedBy(_) => "a rule denies it",
         }
     }
 }

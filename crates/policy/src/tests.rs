@@ -13,7 +13,7 @@ fn user(groups: &[&str], claims: Value) -> Identity {
 
 fn explain(policy: &Policy, identity: &Identity, tool: &str) -> String {
     let (server, tool) = tool.split_once('/').unwrap();
-    match policy.access(identity).decide(server, tool) {
+    match policy.access(identity).decide(server, Item::parse(tool)) {
         Ok(permit) => permit.rule().to_string(),
         Err(refusal) => refusal.rule().map_or(refusal.reason().to_owned(), |rule| rule.to_string()),
     }
@@ -62,7 +62,11 @@ fn claim_members_are_bound_to_their_issuer() {
         ("claim:corp//kubernetes.io/namespace=prod", json!({"kubernetes.io": {"namespace": "prod"}}), true),
     ] {
         let policy = policy(json!([{"name": "r", "members": [member], "rules": [{"allow": ["*/*"]}]}]));
-        assert_eq!(policy.access(&user(&[], claims)).decide("a", "b").is_ok(), expected, "{member}");
+        assert_eq!(
+            policy.access(&user(&[], claims)).decide("a", Item::parse("b")).is_ok(),
+            expected,
+            "{member}"
+        );
     }
 }
 
@@ -70,7 +74,32 @@ fn claim_members_are_bound_to_their_issuer() {
 fn grants_give_no_tool_and_imply_no_other_grant() {
     let policy = policy(json!([{"name": "ops", "members": ["user:corp/u1"], "grants": ["admin"]}]));
     let admin = policy.access(&user(&[], json!({})));
-    assert!(admin.has(Grant::Admin) && !admin.has(Grant::Audit) && admin.decide("git", "list").is_err());
+    assert!(
+        admin.has(Grant::Admin)
+            && !admin.has(Grant::Audit)
+            && admin.decide("git", Item::parse("list")).is_err()
+    );
     let first = policy.access(&Identity::service("admin", None));
-    assert!(first.has(Grant::Admin) && first.has(Grant::Audit) && first.decide("git", "list").is_err());
+    assert!(
+        first.has(Grant::Admin)
+            && first.has(Grant::Audit)
+            && first.decide("git", Item::parse("list")).is_err()
+    );
+}
+
+#[test]
+fn only_a_bare_star_covers_more_than_one_kind() {
+    let items = ["pull", "prompt:pull", "resource:file:///pull"];
+    for (pattern, expected) in [
+        ("git/*", [true, true, true]),
+        ("git/p*", [true, false, false]),
+        ("git/*pull", [true, false, false]),
+        ("git/prompt:*", [false, true, false]),
+        ("git/resource:file:///*", [false, false, true]),
+    ] {
+        let policy =
+            policy(json!([{"name": "r", "members": ["user:corp/u1"], "rules": [{"allow": [pattern]}]}]));
+        let access = policy.access(&user(&[], json!({})));
+        assert_eq!(items.map(|item| access.decide("git", Item::parse(item)).is_ok()), expected, "{pattern}");
+    }
 }

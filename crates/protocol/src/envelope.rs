@@ -1,17 +1,24 @@
 use std::borrow::Cow;
 
 use serde_json::error::Category;
+use serde_json::value::RawValue;
 
 use crate::RpcError;
 use crate::json::{ObjectWriter, RawObject, parse_strict};
 
 const MAX_ID_BYTES: usize = 1024;
+const MAX_BATCH_MESSAGES: usize = 100;
+const CHECKED_PARAMS: [&str; 7] = ["name", "arguments", "uri", "ref", "taskId", "requestState", "_meta"];
 
 /// One JSON-RPC message, borrowing from the bytes that it arrived in.
 #[derive(Debug)]
 pub enum Message<'a> {
     Request(Request<'a>),
-    Notification { method: Cow<'a, str> },
+    /// `params` is JSON text.
+    Notification {
+        method: Cow<'a, str>,
+        params: &'a str,
+    },
     Response(Response<'a>),
 }
 
@@ -38,7 +45,7 @@ impl<'a> Message<'a> {
         let text = std::str::from_utf8(bytes).map_err(parse_error)?;
         let envelope = RawObject::parse(text).map_err(|error| match error.classify() {
             Category::Data if text.trim_start().starts_with('[') => {
-                RpcError::invalid_request("batches are not supported; send one message in each request")
+                RpcError::invalid_request("batches are only for revision 2025-03-26, and do not nest")
             }
             Category::Data => RpcError::invalid_request(error),
             _ => parse_error(error),
@@ -53,7 +60,9 @@ impl<'a> Message<'a> {
         }
         let id = envelope.get("id");
         match (envelope.string("method"), id) {
-            (Some(method), None) => Ok(Self::Notification { method }),
+            (Some(method), None) => {
+                Ok(Self::Notification { method, params: envelope.get("params").unwrap_or("{}") })
+            }
             (Some(method), Some(id)) => Request::new(id, method, &envelope).map(Self::Request),
             (None, _) => Response::new(id.filter(|id| *id != "null"), &envelope).map(Self::Response),
         }
@@ -72,7 +81,7 @@ impl<'a> Request<'a> {
         let params = envelope.object("params").map_err(|error| unsound("params", error))?;
         let meta = params.object("_meta").map_err(|error| unsound("_meta", error))?;
         // Unknown members travel on, so one that a backend could take for a checked one must not.
-        if let Some(key) = params.lookalike(&["name", "arguments", "_meta"]) {
+        if let Some(key) = params.lookalike(&CHECKED_PARAMS) {
             return Err(RpcError::invalid_request(format_args!(
                 "`{key}` differs from a known key only by case"
             )));
@@ -98,6 +107,19 @@ impl<'a> Response<'a> {
     }
 }
 
+/// The text of each message in a batch. `None` if the body is not an array.
+pub fn split_batch(bytes: &[u8]) -> Option<Result<Vec<&str>, RpcError>> {
+    bytes.trim_ascii_start().starts_with(b"[").then(|| {
+        let messages: Vec<&RawValue> = serde_json::from_slice(bytes).map_err(parse_error)?;
+        if !(1..=MAX_BATCH_MESSAGES).contains(&messages.len()) {
+            return Err(RpcError::invalid_request(format_args!(
+                "a batch holds 1 to {MAX_BATCH_MESSAGES} messages"
+            )));
+        }
+        Ok(messages.into_iter().map(RawValue::get).collect())
+    })
+}
+
 fn parse_error(cause: impl std::fmt::Display) -> RpcError {
     RpcError::new(RpcError::PARSE, format_args!("Parse error: {cause}"))
 }
@@ -112,8 +134,9 @@ pub fn request(id: &str, method: &str, params: &str) -> String {
         .finish()
 }
 
-pub fn notification(method: &str) -> String {
-    ObjectWriter::new().string("jsonrpc", "2.0").string("method", method).finish()
+/// `params` is JSON text.
+pub fn notification(method: &str, params: &str) -> String {
+    ObjectWriter::new().string("jsonrpc", "2.0").string("method", method).raw("params", params).finish()
 }
 
 /// `id` and `result` are JSON text.

@@ -1,10 +1,12 @@
 //! Reading and writing JSON without changing it.
 
 mod raw_object;
+mod rewrite;
 mod strict;
 mod writer;
 
 pub use raw_object::RawObject;
+pub use rewrite::{EACH, rewrite, rewrite_string};
 pub use strict::{MAX_DEPTH, parse_strict};
 pub use writer::ObjectWriter;
 

@@ -3,10 +3,16 @@
 //! Payloads stay raw JSON throughout, so unknown fields and big numbers survive.
 
 mod arguments;
+mod capabilities;
+mod entry;
 mod envelope;
 pub mod headers;
+#[cfg(test)]
+mod hostile_bytes;
 pub mod json;
+mod log_level;
 pub mod meta;
+mod method;
 mod mirror;
 mod negotiate;
 mod result;
@@ -16,10 +22,14 @@ pub mod sse;
 mod tool;
 
 pub use arguments::Arguments;
-pub use envelope::{Message, Request, Response, notification, request, success};
+pub use capabilities::Capabilities;
+pub use entry::{Entry, List};
+pub use envelope::{Message, Request, Response, notification, request, split_batch, success};
+pub use log_level::LogLevel;
+pub use method::Method;
 pub use mirror::MirroredParameter;
 pub use negotiate::{Dialect, dialect};
-pub use result::ToolResult;
+pub use result::{ToolResult, complete_result, fit_content_block};
 pub use revision::{Era, Revision};
 pub use rpc_error::RpcError;
 pub use tool::ToolDefinition;

@@ -1,4 +1,4 @@
-use http::{HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
 use crate::headers;
@@ -18,9 +18,25 @@ impl MirroredParameter {
         Ok(found)
     }
 
+    /// Whether a client's header says what its arguments say.
+    pub fn agrees(&self, received: &HeaderMap, arguments: &Value) -> bool {
+        let mut sent = received.get_all(&self.header).iter();
+        match (sent.next().map(headers::decode), sent.next(), self.argument(arguments)) {
+            (None, ..) => self.value(arguments).is_none(),
+            (Some(Some(sent)), None, Some(Value::String(text))) => sent == *text,
+            (Some(Some(sent)), None, Some(Value::Bool(flag))) => sent == flag.to_string(),
+            (Some(Some(sent)), None, Some(Value::Number(number))) => sent.parse().ok() == number.as_f64(),
+            _ => false,
+        }
+    }
+
+    fn argument<'a>(&self, arguments: &'a Value) -> Option<&'a Value> {
+        self.path.iter().try_fold(arguments, |value, key| value.get(key))
+    }
+
     /// The header's value for these arguments. An absent or `null` argument has no header.
     pub fn value(&self, arguments: &Value) -> Option<HeaderValue> {
-        match self.path.iter().try_fold(arguments, |value, key| value.get(key))? {
+        match self.argument(arguments)? {
             Value::String(text) => Some(headers::encode(text)),
             Value::Bool(flag) => Some(headers::encode(&flag.to_string())),
             // `42.0` is the integer 42.

@@ -1,6 +1,6 @@
 use http::{HeaderMap, HeaderName};
 
-use crate::{Era, Request, Revision, RpcError, headers, meta};
+use crate::{Era, Method, Request, Revision, RpcError, headers, meta};
 
 /// How a client's request is to be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +35,9 @@ pub fn dialect(request: &Request<'_>, received: &HeaderMap) -> Result<Dialect, R
         return Err(missing(meta::CLIENT_CAPABILITIES));
     }
     expect_header(received, headers::METHOD, &request.method)?;
-    if let ("tools/call", Some(name)) = (request.method.as_ref(), request.params.string("name")) {
-        expect_header(received, headers::NAME, &name)?;
+    let named = Method::parse(&request.method).filter(|method| method.is_named_in_header());
+    if let Some(subject) = named.and_then(|method| request.params.string(method.subject_key())) {
+        expect_header(received, headers::NAME, &subject)?;
     }
     Ok(Dialect::Stateless(revision))
 }

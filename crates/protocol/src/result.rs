@@ -1,5 +1,5 @@
-use crate::Era;
-use crate::json::{ObjectWriter, RawObject};
+use crate::json::{EACH, ObjectWriter, RawObject, rewrite};
+use crate::{Era, Method, Revision};
 
 /// The result of `tools/call`, in a form that either era of client can be given.
 #[derive(Debug)]
@@ -13,17 +13,13 @@ pub struct ToolResult {
 
 impl ToolResult {
     /// Reads what an MCP backend answered.
-    pub fn parse(json: &str) -> Result<Self, String> {
-        let result = RawObject::parse(json).map_err(|error| format!("its result is unusable: {error}"))?;
-        if let Some(kind) = result.string("resultType").filter(|kind| kind != "complete") {
-            return Err(format!("it answered with `{kind}`, which the gateway did not offer to handle"));
-        }
+    pub fn new(result: &RawObject<'_>) -> Self {
         let mut writer = ObjectWriter::new();
         if result.get("content").is_none() {
             writer.raw("content", "[]");
         }
-        writer.copy(&result, &["resultType", "structuredContent"]);
-        Ok(Self::finish(writer, result.get("structuredContent"), result.get("isError") == Some("true")))
+        writer.copy(result, &["resultType", "structuredContent"]);
+        Self::finish(writer, result.get("structuredContent"), result.get("isError") == Some("true"))
     }
 
     /// A success with one content block. Both arguments are JSON text.
@@ -67,6 +63,15 @@ impl ToolResult {
         self.json.len() + self.bare_structure.as_ref().map_or(0, String::len)
     }
 
+    /// Offers `change` each content block, if any of them is a resource or a link to one.
+    pub fn rewrite_resources(&mut self, change: &dyn Fn(&str) -> Option<String>) {
+        if self.json.contains("\"resource")
+            && let Some(changed) = rewrite(&self.json, &["content", EACH], change)
+        {
+            self.json = changed;
+        }
+    }
+
     pub fn into_json(self, era: Era) -> String {
         let mut json = self.json;
         json.pop();
@@ -81,4 +86,28 @@ impl ToolResult {
         });
         json
     }
+}
+
+/// A link as text, for a revision that has no `resource_link`. `None` if the block is fine as it is.
+pub fn fit_content_block(block: &str, revision: Revision) -> Option<String> {
+    let link = RawObject::parse(block).ok().filter(|_| revision < Revision::June2025)?;
+    let uri = link.string("uri").filter(|_| link.string("type").as_deref() == Some("resource_link"))?;
+    Some(ToolResult::text_block(&format!("Resource {}: {uri}", link.string("name").unwrap_or_default())))
+}
+
+/// Any other complete result, with the members that the client's era requires.
+pub fn complete_result(result: &RawObject<'_>, method: Method, era: Era) -> String {
+    let mut writer = ObjectWriter::new();
+    writer.copy(result, &["resultType", "cacheScope"]);
+    if era == Era::Stateless {
+        writer.string("resultType", "complete");
+        // Whatever the backend says of its data, only callers with a role may read it here.
+        if method == Method::ReadResource {
+            writer.string("cacheScope", "private");
+            if result.get("ttlMs").is_none() {
+                writer.raw("ttlMs", "0");
+            }
+        }
+    }
+    writer.finish()
 }

@@ -4,8 +4,8 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Revision;
 use crate::json::ObjectWriter;
+use crate::{Capabilities, Revision};
 
 /// A JSON-RPC error object.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -23,6 +23,11 @@ impl RpcError {
     pub const INVALID_REQUEST: i64 = -32600;
     pub const METHOD_NOT_FOUND: i64 = -32601;
     pub const INVALID_PARAMS: i64 = -32602;
+    pub const INTERNAL: i64 = -32603;
+    /// Only in the session era; the stateless one says `INVALID_PARAMS`.
+    pub const RESOURCE_NOT_FOUND: i64 = -32002;
+    /// Only in the session era; the stateless one says `input_required`.
+    pub const URL_ELICITATION_REQUIRED: i64 = -32042;
     pub const HEADER_MISMATCH: i64 = -32020;
     pub const MISSING_CAPABILITY: i64 = -32021;
     pub const UNSUPPORTED_VERSION: i64 = -32022;
@@ -52,6 +57,12 @@ impl RpcError {
 
     pub fn header_mismatch(problem: impl Display) -> Self {
         Self::new(Self::HEADER_MISMATCH, format_args!("Header mismatch: {problem}"))
+    }
+
+    pub fn missing_capability(needed: Capabilities) -> Self {
+        let needed = needed.to_json();
+        Self::new(Self::MISSING_CAPABILITY, format_args!("This request needs the client capability {needed}"))
+            .with_data(json!({"requiredCapabilities": serde_json::from_str::<Value>(&needed).ok()}))
     }
 
     pub fn unsupported_version(requested: &str) -> Self {

@@ -1,4 +1,12 @@
-//! Reading server-sent events, in linear time and bounded memory.
+//! Server-sent events: writing them, and reading them in linear time and bounded memory.
+
+/// Says nothing, and keeps proxies from closing a quiet stream.
+pub const KEEP_ALIVE: &str = ":\n\n";
+
+/// One JSON message as an event. A line break in JSON is only ever white space.
+pub fn encode(json: &str) -> String {
+    ["event: message\ndata: ", &json.replace(['\r', '\n'], " "), "\n\n"].concat()
+}
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Event {

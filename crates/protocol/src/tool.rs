@@ -1,4 +1,5 @@
 use crate::Era;
+use crate::entry::is_null_for_absent;
 use crate::json::{ObjectWriter, RawObject, quote};
 
 const MAX_NAME_BYTES: usize = 256;
@@ -35,8 +36,7 @@ impl ToolDefinition {
             for (key, json) in tool.iter() {
                 match (key, json) {
                     ("name" | "inputSchema" | "outputSchema", _) => {}
-                    // Clients take these to be absent or typed, never null.
-                    ("title" | "description" | "annotations" | "icons" | "execution" | "_meta", "null") => {}
+                    _ if is_null_for_absent(key, json) => {}
                     _ => _ = writer.raw(key, json),
                 }
             }

@@ -25,7 +25,7 @@ pub(crate) async fn caller(
     verified.map_err(|error| challenge(app, audience, &error))
 }
 
-fn bearer_token(request: &Parts) -> Option<&str> {
+pub(crate) fn bearer_token(request: &Parts) -> Option<&str> {
     let (scheme, token) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

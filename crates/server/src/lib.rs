@@ -19,10 +19,11 @@ use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use gateway::Gateway;
 use model::WebUrl;
+use tokio_util::sync::CancellationToken;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use admin::{Applied, ApplyRequest, Key, KeyRequest, Page};
+pub use admin::{Applied, ApplyRequest, Key, KeyRequest, Page, Probe, ProbeRequest};
 
 use crate::origin::OriginPolicy;
 use crate::problem::Problem;
@@ -33,6 +34,8 @@ pub struct Settings {
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<WebUrl>,
     pub max_request_bytes: usize,
+    /// Ends the streams that would otherwise hold up a shutdown.
+    pub stopping: CancellationToken,
 }
 
 struct Shared {
@@ -40,6 +43,8 @@ struct Shared {
     /// With no trailing slash.
     public_url: String,
     max_request_bytes: usize,
+    stopping: CancellationToken,
+    mcp: mcp::McpState,
 }
 
 type App = Arc<Shared>;
@@ -63,6 +68,8 @@ pub fn router(gateway: Arc<Gateway>, settings: &Settings) -> Router {
             gateway,
             public_url: settings.public_url.without_trailing_slash().to_owned(),
             max_request_bytes: settings.max_request_bytes,
+            stopping: settings.stopping.clone(),
+            mcp: mcp::McpState::start(),
         }),
     )
 }

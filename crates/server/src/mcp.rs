@@ -1,22 +1,53 @@
 //! The MCP door: Streamable HTTP, for clients of both eras.
 
-mod methods;
+mod forward;
+mod listen;
+mod message;
+mod own_methods;
+mod sessions;
+mod stream;
+
+use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{ALLOW, CONTENT_TYPE};
+use axum::http::header::{ACCEPT, ALLOW, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
+use backend::{Outbox, Questions, Rendezvous};
 use gateway::{Caller, Scope};
-use identity::Audience;
 use model::{Door, ServerName};
-use protocol::{Message, RpcError};
+use tokio::sync::Semaphore;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+use uuid::Uuid;
 
+use self::sessions::SessionStates;
 use crate::extract::{PathParameter, read_body};
 use crate::problem::Problem;
 use crate::{App, authenticate};
+
+const MAX_STANDING_STREAMS: usize = 20_000;
+
+/// What the MCP door holds between requests.
+pub(crate) struct McpState {
+    questions: Arc<Questions>,
+    /// Running session-era requests, by principal, session and request id.
+    cancellations: Rendezvous<(String, Option<Uuid>, String), ()>,
+    sessions: Arc<SessionStates>,
+    standing_streams: Arc<Semaphore>,
+}
+
+impl McpState {
+    pub fn start() -> Self {
+        Self {
+            questions: Arc::default(),
+            cancellations: Rendezvous::default(),
+            sessions: SessionStates::start(),
+            standing_streams: Arc::new(Semaphore::new(MAX_STANDING_STREAMS)),
+        }
+    }
+}
 
 pub(crate) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(post_mcp, get_mcp, delete_mcp)).routes(routes!(
@@ -31,14 +62,14 @@ macro_rules! endpoint {
     ($method:ident, $all:ident, $one:ident, $summary:literal, $($description:tt)*) => {
         #[utoipa::path($method, path = "/mcp", tag = "mcp", summary = $summary, $($description)*)]
         async fn $all(State(app): State<App>, request: Request) -> Result<Response, Problem> {
-            serve(&app, Scope::All, request).await
+            serve(app, Scope::All, request).await
         }
 
         #[utoipa::path($method, path = "/mcp/servers/{name}", tag = "mcp", summary = $summary,
             params(("name" = ServerName, Path)), $($description)*)]
         async fn $one(State(app): State<App>, PathParameter(name): PathParameter, request: Request) -> Result<Response, Problem> {
             let name = ServerName::try_from(name).map_err(|why| Problem::new(StatusCode::NOT_FOUND, why))?;
-            serve(&app, Scope::Server(name.as_str()), request).await
+            serve(app, Scope::Server(name), request).await
         }
     };
 }
@@ -50,7 +81,11 @@ endpoint!(
     "Send one MCP message",
     request_body = Object,
     responses(
-        (status = OK, description = "The JSON-RPC response", body = Object),
+        (
+            status = OK,
+            description = "The JSON-RPC response, or a stream that ends with it",
+            content((Object = "application/json"), (String = "text/event-stream"))
+        ),
         (status = ACCEPTED, description = "A notification or a response was taken"),
         (
             status = BAD_REQUEST,
@@ -64,52 +99,63 @@ endpoint!(
         ),
     )
 );
-endpoint!(get, get_mcp, get_server_mcp, "Always 405: there is no standing event stream",);
 endpoint!(
-    delete,
-    delete_mcp,
-    delete_server_mcp,
-    "Always 405: a session holds nothing, and expires by itself",
+    get,
+    get_mcp,
+    get_server_mcp,
+    "Hear of changes, in a session",
+    responses((
+        status = OK,
+        description = "A stream of notifications",
+        body = String,
+        content_type = "text/event-stream"
+    ),)
 );
+endpoint!(delete, delete_mcp, delete_server_mcp, "Always 405: a session expires by itself",);
 
 /// One HTTP request from a verified caller.
-struct Exchange<'a> {
-    app: &'a App,
+struct Exchange {
+    app: App,
     caller: Caller,
-    scope: Scope<'a>,
+    scope: Scope,
     http: Parts,
+    /// Absent if the client takes no event stream.
+    outbox: Option<Outbox>,
 }
 
-async fn serve(app: &App, scope: Scope<'_>, request: Request) -> Result<Response, Problem> {
+async fn serve(app: App, scope: Scope, request: Request) -> Result<Response, Problem> {
     let (http, body) = request.into_parts();
-    let audience = match scope {
-        Scope::All => Audience::AllTools,
-        Scope::Server(name) => Audience::Server(name),
+    let caller = authenticate::caller(&app, &http, scope.audience(), Door::Mcp).await?;
+    let header = |name| http.headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    let takes_events = header(ACCEPT)
+        .is_none_or(|accepted| accepted.contains("text/event-stream") || accepted.contains("*/*"));
+    let is_json = header(CONTENT_TYPE)
+        .and_then(|value| value.split(';').next())
+        .is_some_and(|value| value.trim().eq_ignore_ascii_case("application/json"));
+    let body = match http.method {
+        Method::POST if is_json => Some(read_body(body, app.max_request_bytes).await?),
+        Method::POST => {
+            return Err(Problem::new(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "Send `Content-Type: application/json`.",
+            ));
+        }
+        Method::GET if takes_events && http.headers.contains_key(protocol::headers::SESSION_ID) => None,
+        _ => {
+            let refusal = Problem::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "Send MCP messages with POST. GET is for a session's events.",
+            );
+            return Err(refusal.with_header(ALLOW, HeaderValue::from_static("POST, GET")));
+        }
     };
-    let caller = authenticate::caller(app, &http, audience, Door::Mcp).await?;
-    if http.method != Method::POST {
-        let refusal = Problem::new(StatusCode::METHOD_NOT_ALLOWED, "Send MCP messages with POST.");
-        return Err(refusal.with_header(ALLOW, HeaderValue::from_static("POST")));
-    }
-    let media_type = http.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
-    if !media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json")) {
-        return Err(Problem::new(
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            "Send `Content-Type: application/json`.",
-        ));
-    }
-    let body = read_body(body, app.max_request_bytes).await?;
-    match Message::parse(&body) {
-        Ok(Message::Request(request)) => Exchange { app, caller, scope, http }.answer(&request).await,
-        Ok(Message::Notification { .. } | Message::Response(_)) => Ok(StatusCode::ACCEPTED.into_response()),
-        Err(error) => Ok(refuse(&error, None)),
-    }
-}
-
-fn reply(status: StatusCode, json: String) -> Response {
-    (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response()
-}
-
-fn refuse(error: &RpcError, id: Option<&str>) -> Response {
-    reply(error.http_status(), error.response(id))
+    let (outbox, messages) = Outbox::new(app.mcp.questions.clone());
+    let exchange = Exchange { app, caller, scope, http, outbox: takes_events.then_some(outbox) };
+    let work = async move {
+        match body {
+            Some(body) => exchange.take_body(&body).await,
+            None => Box::pin(exchange.follow_session()).await,
+        }
+    };
+    stream::respond(Box::pin(work), takes_events.then_some(messages)).await
 }

@@ -36,7 +36,7 @@ struct ResourceMetadata {
 fn describe(app: &App, audience: Audience<'_>) -> Json<ResourceMetadata> {
     Json(ResourceMetadata {
         resource: format!("{}{}", app.public_url, audience.path()),
-        authorization_servers: app.gateway.issuer_urls(),
+        authorization_servers: app.gateway.issuer_urls(audience),
         bearer_methods_supported: ["header"],
         resource_name: "Toolgate",
     })

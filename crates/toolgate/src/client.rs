@@ -93,9 +93,7 @@ impl Client {
         let reply = tokio::time::timeout(TIMEOUT, self.http.fetch(request, MAX_REPLY_BYTES))
             .await
             .with_context(|| format!("{url} did not answer within {TIMEOUT:?}"))?
-            .with_context(|| {
-                format!("cannot reach a gateway at {url} (is it running, and is TOOLGATE_URL right?)")
-            })?;
+            .map_err(|error| anyhow!("cannot reach a gateway at {url}: {error} ({})", advice(&error)))?;
         let (status, body) = (reply.status(), reply.body());
         if !status.is_success() {
             let problem: Value = serde_json::from_slice(body).unwrap_or_default();
@@ -103,5 +101,16 @@ impl Client {
         }
         serde_json::from_slice(if body.is_empty() { b"null" } else { body })
             .with_context(|| format!("{url} does not answer like a Toolgate gateway"))
+    }
+}
+
+fn advice(error: &egress::Error) -> &'static str {
+    match error {
+        egress::Error::Connect(egress::Layer::Tls, why) if why.contains("CaUsedAsEndEntity") => {
+            "its certificate is an authority's; make one with `basicConstraints=CA:FALSE`"
+        }
+        egress::Error::Connect(egress::Layer::Tls, _) => "for a private authority, set TOOLGATE_CA_BUNDLE",
+        egress::Error::Connect(..) => "is it running, and is TOOLGATE_URL right?",
+        _ => "if it serves HTTPS, TOOLGATE_URL must start with https://",
     }
 }

@@ -4,11 +4,15 @@ mod apply;
 mod check;
 mod keys;
 mod output;
+mod probe;
+mod status;
 
 pub use self::apply::Apply;
 pub use self::check::Check;
 pub use self::keys::Keys;
 pub use self::output::{print, printable, table};
+pub use self::probe::Probe;
+pub use self::status::Status;
 use crate::config::{Config, ConfigArg, Host};
 
 /// Needs none of the resources' secrets, so that it can run as a job of its own.

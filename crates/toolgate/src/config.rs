@@ -184,6 +184,8 @@ impl Config {
         for path in paths.into_iter().flatten().chain([&mut config.data_dir]) {
             *path = host.path(path);
         }
+        // Read first, since `disabled` wins over the variable. A failure counts only if this is the one in force.
+        _ = config.admin_key.as_mut().map(|key| host.reveal_setting(key));
         environment::overlay(&mut config)?;
         config
             .resolve_and_check(host)

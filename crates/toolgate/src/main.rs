@@ -36,6 +36,10 @@ enum Command {
     Apply(commands::Apply),
     /// Make, list and revoke API keys
     Keys(commands::Keys),
+    /// Show each server's health, revision, tool count and last error
+    Status(commands::Status),
+    /// Try a server layer by layer, and say which one broke
+    Probe(commands::Probe),
 }
 
 #[tokio::main]
@@ -47,6 +51,8 @@ async fn main() -> ExitCode {
         Command::Migrate(config) => commands::migrate(&config).await,
         Command::Apply(apply) => apply.run().await,
         Command::Keys(keys) => keys.run().await,
+        Command::Status(status) => status.run().await,
+        Command::Probe(probe) => probe.run().await,
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

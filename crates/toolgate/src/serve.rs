@@ -8,12 +8,13 @@ mod telemetry;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{anyhow, bail};
+use anyhow::{anyhow, bail, ensure};
 use audit::Audit;
 use egress::Egress;
 use gateway::{Gateway, Parts};
 use identity::{Authenticator, Vault};
 use model::{Resource, WebUrl};
+use tokio_util::sync::CancellationToken;
 
 pub use self::listener::{Certificate, Listener};
 pub use self::signals::{Signal, Signals};
@@ -29,6 +30,9 @@ pub async fn run(file: ConfigArg) -> anyhow::Result<()> {
     let mut loaded = file.load()?;
     loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     let resources = loaded.take_resources();
+    // Once a file is in force, its absence at a reload is an error, not an empty configuration.
+    let file =
+        ConfigArg { config: Some(loaded.file.path.clone()).filter(|path| !path.as_os_str().is_empty()) };
     let running = Running::start(Listener::bind(&loaded.config).await?, &loaded.config, resources).await?;
 
     while signals.next().await == Signal::Reload {
@@ -47,6 +51,7 @@ pub struct Running {
     audit: Audit,
     telemetry: Telemetry,
     serving: listener::Serving,
+    stopping: CancellationToken,
 }
 
 impl Running {
@@ -86,15 +91,21 @@ impl Running {
             allowed_hosts: config.allowed_hosts.clone(),
             allowed_origins: config.allowed_origins.clone(),
             max_request_bytes: config.max_request_bytes,
+            stopping: CancellationToken::new(),
         };
         let serving = listener.serve(server::router(gateway.clone(), &doors))?;
         tracing::info!(%address, %public_url, "listening");
-        Ok(Self { public_url, gateway, audit, telemetry, serving })
+        Ok(Self { public_url, gateway, audit, telemetry, serving, stopping: doors.stopping })
     }
 
     async fn reload(&self, file: &ConfigArg, started_with: &Config) -> anyhow::Result<()> {
         self.serving.reload_certificate();
         let mut loaded = file.load()?;
+        // An editor may be half-way through saving it, and taking it would lift every `deny`.
+        ensure!(
+            !loaded.file.is_blank(),
+            "the file is empty or missing; to remove all of its roles, write `roles: []`"
+        );
         loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         self.gateway.load_file(loaded.take_resources()).await?;
         if loaded.config != *started_with {
@@ -108,7 +119,9 @@ impl Running {
     /// Takes no new connection, lets running calls finish, and writes out their records and spans.
     pub async fn stop(self) -> anyhow::Result<()> {
         tracing::info!("stopping");
+        self.stopping.cancel();
         self.serving.drain().await;
+        self.gateway.close_backends().await;
         let flushing = async {
             while self.audit.flush().await.is_err() {
                 tokio::time::sleep(Duration::from_millis(100)).await;

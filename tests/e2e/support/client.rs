@@ -80,9 +80,24 @@ pub struct Agent {
     pub token: String,
     pub era: Era,
     pub session: Option<String>,
+    pub capabilities: Value,
 }
 
 impl Agent {
+    pub fn new(url: &str, token: &str) -> Self {
+        Self {
+            url: url.into(),
+            token: token.into(),
+            era: Era::Stateless,
+            session: None,
+            capabilities: json!({}),
+        }
+    }
+
+    pub fn declaring(&self, capabilities: Value) -> Self {
+        Self { capabilities, ..self.clone() }
+    }
+
     pub fn at(&self, path: &str) -> Self {
         Self { url: format!("{}{path}", &self.url[..self.url.find("/mcp").unwrap()]), ..self.clone() }
     }
@@ -97,7 +112,7 @@ impl Agent {
     }
 
     pub async fn initialize(&self, revision: &str) -> Reply {
-        let params = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        let params = json!({"protocolVersion": revision, "capabilities": self.capabilities, "clientInfo": {"name": "test", "version": "1"}});
         Reply::to(
             self.post().json(&json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})),
         )
@@ -117,10 +132,13 @@ impl Agent {
         let join = |parts: [&str; 2]| {
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(",")
         };
+        let version = r#""io.modelcontextprotocol/protocolVersion":"2026-07-28""#;
+        let stateless_meta =
+            format!(r#"{version},"io.modelcontextprotocol/clientCapabilities":{}"#, self.capabilities);
         let (request, own_meta) = match (self.era, &self.session) {
             (Era::Stateless, _) => (
                 self.post().header("mcp-protocol-version", "2026-07-28").header("mcp-method", method),
-                r#""io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}"#,
+                &*stateless_meta,
             ),
             (Era::Session, Some(id)) => {
                 (self.post().header("mcp-protocol-version", "2025-11-25").header("mcp-session-id", id), "")
@@ -134,6 +152,44 @@ impl Agent {
     pub fn call_request(&self, name: &str, arguments: impl ToString, meta: &str) -> RequestBuilder {
         let members = format!(r#""name":{},"arguments":{}"#, json!(name), arguments.to_string());
         self.request("tools/call", &members, meta).header("mcp-name", protocol::headers::encode(name))
+    }
+
+    /// Any request, with the `Mcp-Name` header if its params have a subject.
+    pub fn rpc_request(&self, method: &str, params: Value) -> RequestBuilder {
+        let members = params.to_string();
+        let request = self.request(method, &members[1..members.len() - 1], "");
+        match ["name", "uri", "taskId"].iter().find_map(|key| params[key].as_str()) {
+            Some(subject) => request.header("mcp-name", protocol::headers::encode(subject)),
+            None => request,
+        }
+    }
+
+    pub async fn rpc(&self, method: &str, params: Value) -> Value {
+        Reply::to(self.rpc_request(method, params)).await.json
+    }
+
+    /// Sends a notification or an answer in the session.
+    pub async fn tell(&self, message: Value) {
+        Reply::to(self.post().header("mcp-session-id", self.session.as_ref().unwrap()).json(&message))
+            .await
+            .expect(202);
+    }
+
+    /// Opens the era's standing stream, for every list and for these resources.
+    pub async fn listen(&self, uris: &[&str]) -> super::Events {
+        let Some(session) = &self.session else {
+            let filter = json!({"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true, "resourceSubscriptions": uris});
+            let mut events =
+                super::Events::of(self.rpc_request("subscriptions/listen", json!({"notifications": filter})))
+                    .await;
+            assert_eq!(events.next().await["method"], "notifications/subscriptions/acknowledged");
+            return events;
+        };
+        for uri in uris {
+            self.rpc("resources/subscribe", json!({"uri": uri})).await;
+        }
+        super::Events::of(http().get(&self.url).bearer_auth(&self.token).header("mcp-session-id", session))
+            .await
     }
 
     pub async fn call(&self, name: &str, arguments: impl ToString) -> Reply {

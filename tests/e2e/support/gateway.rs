@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 use tokio::process::{Child, Command};
 
-use super::{Agent, Database, Era, Reply, eventually, http};
+use super::{Agent, Database, Reply, eventually, http};
 
 pub const ADMIN_KEY: &str = "an-admin-key-for-tests-0123456789abcdef";
 
@@ -174,7 +174,7 @@ impl Gateway {
     }
 
     pub fn bearer(&self, token: &str) -> Agent {
-        Agent { url: format!("{}/mcp", self.url), token: token.into(), era: Era::Stateless, session: None }
+        Agent::new(&format!("{}/mcp", self.url), token)
     }
 
     pub async fn service(&self, name: &str) -> Agent {

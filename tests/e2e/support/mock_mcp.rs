@@ -1,14 +1,21 @@
+//! A strict MCP server on any HTTP transport, which remembers what it was sent. `mock_script` says what it answers.
+
 use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::{ConnectInfo, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use serde_json::value::RawValue;
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::mock_script;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Speaks {
@@ -16,19 +23,19 @@ pub enum Speaks {
     Sessions,
     /// Sessions, with every reply as an event stream.
     SessionsOverSse,
+    /// The HTTP+SSE of 2024-11-05.
+    OldSse,
 }
 
 impl Speaks {
-    pub const ALL: [Self; 3] = [Self::Stateless, Self::Sessions, Self::SessionsOverSse];
+    pub const ALL: [Self; 4] = [Self::Stateless, Self::Sessions, Self::SessionsOverSse, Self::OldSse];
 }
 
-/// A strict MCP server that remembers what it was sent. A call returns its arguments as text, unless they
-/// hold `result` or `error` (JSON text to answer with), `status`, `wait`, or `show_request`.
 #[derive(Clone)]
 pub struct MockMcp {
     pub url: String,
     state: Arc<Mutex<MockState>>,
-    /// A call with `wait` needs one permit.
+    /// A call with `wait` needs one permit, and so does each step of one with `progress`.
     pub release: Arc<Semaphore>,
 }
 
@@ -38,8 +45,14 @@ pub struct MockState {
     pub tools: Vec<String>,
     pub repeats_cursor: bool,
     pub is_stalled: bool,
+    /// How many of the next calls get a 503.
+    pub failures: usize,
     pub sessions: HashSet<String>,
     pub received: Vec<Received>,
+    /// The stream of each session, and of each `subscriptions/listen` under its id.
+    pub streams: HashMap<String, mpsc::Sender<String>>,
+    /// Each running call holds a clone.
+    pub running: Arc<()>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +64,16 @@ pub struct Received {
     pub json: Value,
 }
 
+impl Received {
+    fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+
+    pub fn session(&self) -> &str {
+        self.uri.path().strip_prefix("/messages/").unwrap_or(self.header("mcp-session-id"))
+    }
+}
+
 impl MockMcp {
     /// With tools of these names, which take any arguments.
     pub async fn start(speaks: Speaks, names: &[&str]) -> Self {
@@ -60,8 +83,18 @@ impl MockMcp {
     }
 
     pub async fn with_tools(speaks: Speaks, tools: Vec<String>) -> Self {
-        let (sessions, received) = Default::default();
-        let state = MockState { speaks, tools, repeats_cursor: false, is_stalled: false, sessions, received };
+        let (sessions, received, streams, running, failures) = Default::default();
+        let state = MockState {
+            speaks,
+            tools,
+            repeats_cursor: false,
+            is_stalled: false,
+            failures,
+            sessions,
+            received,
+            streams,
+            running,
+        };
         let mut mock = Self {
             url: String::new(),
             state: Arc::new(Mutex::new(state)),
@@ -73,7 +106,11 @@ impl MockMcp {
 
     /// The start of a configuration in which it is the server `name`.
     pub fn config(&self, name: &str) -> String {
-        format!("servers: [{{name: {name}, mcp: {{url: '{}'}}}}]\n", self.url)
+        self.config_with(name, "")
+    }
+
+    pub fn config_with(&self, name: &str, more: &str) -> String {
+        format!("servers: [{{name: {name}, mcp: {{url: '{}'}}, {more}}}]\n", self.url)
     }
 
     pub fn state(&self) -> MutexGuard<'_, MockState> {
@@ -86,6 +123,24 @@ impl MockMcp {
 
     pub fn calls(&self) -> Vec<Received> {
         self.received("tools/call")
+    }
+
+    pub fn running_calls(&self) -> usize {
+        Arc::strong_count(&self.state().running) - 1
+    }
+
+    /// Sends a notification on every standing stream.
+    pub fn announce(&self, method: &str, params: Value) {
+        for stream in self.state().streams.values() {
+            _ = stream.try_send(json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string());
+        }
+    }
+
+    /// Forgets every session and ends every stream.
+    pub fn restart(&self) {
+        let mut state = self.state();
+        state.sessions.clear();
+        state.streams.clear();
     }
 }
 
@@ -110,84 +165,81 @@ async fn handle(
         return (status, "refused").into_response();
     }
     mock.state().received.push(request.clone());
-    let Some(id) = request.json.get("id") else { return StatusCode::ACCEPTED.into_response() };
-
-    let mut session = None;
-    let outcome = match request.json["method"].as_str().unwrap_or_default() {
-        "server/discover" => r#""result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}},"instructions":"Be kind."}"#.into(),
-        "initialize" => {
-            let id = uuid::Uuid::now_v7().to_string();
-            mock.state().sessions.insert(id.clone());
-            session = Some([("mcp-session-id", id)]);
-            r#""result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"instructions":"Be kind."}"#.into()
+    let (sender, mut receiver) = mpsc::channel(64);
+    match (method, request.json["method"].as_str(), request.json.get("id")) {
+        (Method::GET, ..) => return open_stream(&mock, speaks, &request),
+        (Method::DELETE, ..) => _ = mock.state().sessions.remove(request.session()),
+        (_, Some(_), Some(_)) if speaks == Speaks::OldSse => {
+            let stream = mock.state().streams[request.session()].clone();
+            tokio::spawn(mock_script::answer(mock, request, stream));
         }
-        "tools/list" => list(&mock.state(), &request.json["params"]["cursor"]),
-        "tools/call" => match call(&mock, &request).await {
-            Ok(outcome) => outcome,
-            Err(status) => return (status, "the mock was asked to fail").into_response(),
-        },
-        _ => r#""error":{"code":-32601,"message":"no such method"}"#.into(),
-    };
-    let message = format!(r#"{{"jsonrpc":"2.0","id":{id},{outcome}}}"#);
-    if speaks == Speaks::SessionsOverSse {
-        let noise =
-            r#"{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"hi"}}"#;
-        let stream =
-            format!("id: 0\r\ndata:\r\n\r\ndata: {noise}\r\n\r\nevent: message\r\ndata: {message}\r\n\r\n");
-        return (session, [("content-type", "text/event-stream")], stream).into_response();
+        (_, Some(called), Some(_)) => {
+            if let Some(status) = mock_script::failure(&mock, &request) {
+                return (status, "the mock was asked to fail").into_response();
+            }
+            let session = (called == "initialize").then(|| [("mcp-session-id", new_session(&mock))]);
+            let work =
+                AbortOnDropHandle::new(tokio::spawn(mock_script::answer(mock, request.clone(), sender)));
+            let first = receiver.recv().await.unwrap();
+            if speaks != Speaks::SessionsOverSse && !first.starts_with(r#"{"jsonrpc":"2.0","method""#) {
+                return (session, [("content-type", "application/json")], first).into_response();
+            }
+            return (session, events(format!("id: 0\r\ndata:\r\n\r\n{}", event(&first)), receiver, work))
+                .into_response();
+        }
+        _ => {}
     }
-    (session, [("content-type", "application/json")], message).into_response()
+    StatusCode::ACCEPTED.into_response()
 }
 
 fn admit(mock: &MockMcp, speaks: Speaks, method: &Method, request: &Received) -> Result<(), StatusCode> {
-    let header = |name: &str| request.headers.get(name).map_or("", |value| value.to_str().unwrap());
     let version = &request.json["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"];
     let is_modern = version == "2026-07-28"
-        && header("mcp-protocol-version") == version
-        && request.json["method"] == header("mcp-method");
+        && request.header("mcp-protocol-version") == version
+        && request.json["method"] == request.header("mcp-method");
     match speaks {
-        _ if method == Method::GET => Err(StatusCode::METHOD_NOT_ALLOWED),
         Speaks::Stateless if is_modern => Ok(()),
         Speaks::Stateless => Err(StatusCode::BAD_REQUEST),
+        Speaks::OldSse if method == Method::GET => Ok(()),
+        Speaks::OldSse if request.uri.path() == "/mcp" => Err(StatusCode::METHOD_NOT_ALLOWED),
         _ if request.json["method"] == "initialize" => Ok(()),
-        _ if header("mcp-protocol-version") != "2025-06-18" => Err(StatusCode::BAD_REQUEST),
-        _ if mock.state().sessions.contains(header("mcp-session-id")) => Ok(()),
+        Speaks::Sessions | Speaks::SessionsOverSse
+            if request.header("mcp-protocol-version") != "2025-06-18" =>
+        {
+            Err(StatusCode::BAD_REQUEST)
+        }
+        _ if mock.state().sessions.contains(request.session()) => Ok(()),
         _ => Err(StatusCode::NOT_FOUND),
     }
 }
 
-fn list(state: &MockState, cursor: &Value) -> String {
-    let index: usize = cursor.as_str().map_or(0, |cursor| cursor.parse().unwrap());
-    let next = match index + 1 {
-        next if next < state.tools.len() => json!(next.to_string()),
-        _ if state.repeats_cursor => json!(index.to_string()),
-        _ => Value::Null,
-    };
-    format!(
-        r#""result":{{"tools":[{}],"nextCursor":{next}}}"#,
-        state.tools.get(index).map_or("", String::as_str)
-    )
+fn new_session(mock: &MockMcp) -> String {
+    let id = uuid::Uuid::now_v7().to_string();
+    mock.state().sessions.insert(id.clone());
+    id
 }
 
-async fn call(mock: &MockMcp, request: &Received) -> Result<String, StatusCode> {
-    let asked = &request.json["params"]["arguments"];
-    if asked["wait"] == true {
-        mock.release.acquire().await.unwrap().forget();
-    }
-    if let Some(status) = asked["status"].as_u64() {
-        return Err(StatusCode::from_u16(status as u16).unwrap());
-    }
-    if let Some(outcome) =
-        ["result", "error"].iter().find_map(|key| Some(format!(r#""{key}":{}"#, asked[key].as_str()?)))
-    {
-        return Ok(outcome);
-    }
-    let member = |json: &str, key: &str| {
-        serde_json::from_str::<HashMap<String, Box<RawValue>>>(json).unwrap()[key].to_string()
+fn open_stream(mock: &MockMcp, speaks: Speaks, request: &Received) -> Response {
+    let (sender, receiver) = mpsc::channel(64);
+    let session = if speaks == Speaks::OldSse { new_session(mock) } else { request.session().to_owned() };
+    let first = if speaks == Speaks::OldSse {
+        format!("event: endpoint\ndata: /messages/{session}\n\n")
+    } else {
+        ":\n\n".into()
     };
-    let text = match asked["show_request"] == true {
-        true => format!("{} {:?}", request.uri, request.headers),
-        false => member(&member(&request.text, "params"), "arguments"),
-    };
-    Ok(format!(r#""result":{}"#, json!({"content": [{"type": "text", "text": text}]})))
+    mock.state().streams.insert(session, sender);
+    events(first, receiver, ())
+}
+
+fn event(json: &str) -> String {
+    format!("event: message\r\ndata: {}\r\n\r\n", json.replace('\n', "\r\ndata: "))
+}
+
+/// `held` is dropped when the gateway hangs up.
+fn events(first: String, receiver: mpsc::Receiver<String>, held: impl Send + 'static) -> Response {
+    let later = stream::unfold((receiver, held), async |(mut receiver, held)| {
+        Some((event(&receiver.recv().await?), (receiver, held)))
+    });
+    let body = Body::from_stream(stream::iter([first]).chain(later).map(Ok::<_, Infallible>));
+    ([("content-type", "text/event-stream")], body).into_response()
 }

@@ -1,15 +1,18 @@
 mod client;
 mod database;
+mod events;
 mod gateway;
 mod issuer;
 mod mock_mcp;
 mod mock_rest;
+mod mock_script;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use client::{Agent, Era, Reply, http};
 pub use database::Database;
+pub use events::Events;
 pub use gateway::{ADMIN_KEY, Gateway, Output, Setup, toolgate};
 pub use issuer::{Issuer, now};
 pub use mock_mcp::{MockMcp, Speaks};

@@ -73,6 +73,25 @@ impl Admin {
         self.gateway.configuration().servers.get(name).map(|server| server.status())
     }
 
+    /// A warning for each member that can match nobody. In a role that denies, that slip protects nothing.
+    pub fn members_of_unknown_issuers(&self, edits: &[Edit]) -> Vec<String> {
+        let roles = edits
+            .iter()
+            .filter_map(|edit| if let Edit::Put(resource) = edit { resource.as_role() } else { None });
+        let members = roles.flat_map(|role| role.members.iter().map(move |member| (role, member)));
+        let unknown = members.filter(|(_, member)| {
+            member.kind().issuer().is_some_and(|name| !self.gateway.parts.authenticator.has_issuer(name))
+        });
+        unknown
+            .map(|(role, member)| {
+                format!(
+                    "role `{}`: `{member}` matches nobody, since the gateway has no such issuer",
+                    role.name
+                )
+            })
+            .collect()
+    }
+
     /// Makes all of the edits, with their audit records, or none.
     pub async fn apply(
         &self,

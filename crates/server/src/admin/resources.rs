@@ -171,11 +171,13 @@ async fn apply(Granted(admin): Granted<Admin>, body: JsonBody) -> Result<Json<Ap
     let servers = changes.iter().filter(|change| change.kind == ResourceKind::Server && !dry_run);
     let statuses = servers.filter_map(|change| Some((&change.name, admin.server_status(&change.name)?)));
     let warnings = statuses.flat_map(|(server, status)| {
-        let skipped = status
-            .skipped
-            .into_iter()
-            .map(|tool| format!("tool `{}` is skipped: {}", tool.name, tool.reason));
+        let skipped =
+            status.skipped.into_iter().map(|tool| format!("`{}` is skipped: {}", tool.name, tool.reason));
         status.error.into_iter().chain(skipped).map(move |warning| format!("server `{server}`: {warning}"))
     });
-    Ok(Json(Applied { dry_run, warnings: warnings.collect(), changes }))
+    Ok(Json(Applied {
+        dry_run,
+        warnings: warnings.chain(admin.members_of_unknown_issuers(&edits)).collect(),
+        changes,
+    }))
 }

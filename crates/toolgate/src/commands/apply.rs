@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use gateway::{Action, Change};
-use model::{Resource, Resources};
+use model::{Mistake, Resource, Resources};
 use serde_json::Value;
 use server::{Applied, ApplyRequest};
 use similar::{ChangeTag, TextDiff};
@@ -31,9 +31,16 @@ impl Apply {
         for path in &self.file {
             let file = YamlFile::read(path)?;
             let resolved = Host::beside(&file).resolve(file.parse()?).and_then(Resources::checked);
-            for (_, resource) in resolved.map_err(|mistake| file.locate(mistake))? {
+            for (pointer, resource) in resolved.map_err(|mistake| file.locate(mistake))? {
                 match resource {
                     Resource::Role(role) => request.roles.push(role),
+                    // Refused here too, so that its secrets are not sent for nothing.
+                    Resource::Server(server) if server.stdio.is_some() => {
+                        return Err(file.locate(Mistake::at(
+                            pointer + "/stdio",
+                            "`stdio` is honoured only in the gateway's own file",
+                        )));
+                    }
                     Resource::Server(mut server) => {
                         server.secret_mut().into_iter().for_each(model::Secret::disclose);
                         request.servers.push(*server);

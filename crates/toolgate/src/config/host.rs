@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use model::{Mistake, Resources, Secret, Server};
+use model::{Mistake, Resources, Secret, Server, StdioBackend};
 
 use super::YamlFile;
 
@@ -44,6 +44,9 @@ impl Host {
         if let Some(secret) = server.secret_mut() {
             self.reveal(secret).map_err(|why| Mistake::at("/credential", why))?;
         }
+        if let Some(stdio) = &mut server.stdio {
+            self.resolve_process(stdio).map_err(|mistake| mistake.within("/stdio"))?;
+        }
         if let Some(rest) = &mut server.rest
             && let (Some(path), None) = (rest.document_path(), &rest.document)
         {
@@ -51,6 +54,23 @@ impl Host {
             rest.document = Some(text.map_err(|why| Mistake::at("/rest/openapi", why))?);
             rest.openapi = None;
         }
+        Ok(())
+    }
+
+    fn resolve_process(&self, stdio: &mut StdioBackend) -> Result<(), Mistake> {
+        for (name, value) in &mut stdio.env {
+            if value.value().is_none() {
+                stdio.hidden.push(name.clone());
+            }
+            self.reveal_setting(value).map_err(|why| Mistake::at(format!("/env/{name}"), why))?;
+        }
+        // Absolute, since the program starts in another folder than the gateway's.
+        let absolute =
+            |path: &Path| std::path::absolute(self.path(path)).map_err(|error| Mistake::at("", error));
+        if let Some(program) = stdio.command.first_mut().filter(|program| program.contains('/')) {
+            *program = absolute(program.as_ref())?.to_string_lossy().into_owned();
+        }
+        stdio.cwd = Some(absolute(stdio.cwd.as_deref().unwrap_or(".".as_ref()))?);
         Ok(())
     }
 

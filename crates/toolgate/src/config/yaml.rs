@@ -34,6 +34,10 @@ impl YamlFile {
         Ok(Self { path: path.to_owned(), text: read_text(path, MAX_FILE_BYTES).map_err(|why| anyhow!(why))? })
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }
@@ -67,23 +71,17 @@ impl YamlFile {
 }
 
 fn explain(error: &Error) -> String {
-    let advice = |word: &str, valid: &[&'static str]| {
-        let nearest = nearest(word, valid.iter().copied()).unwrap_or_default();
-        format!("did you mean `{nearest}`? Valid here: {}", valid.join(", "))
-    };
     match error {
-        Error::SerdeUnknownField { field, expected, .. } => {
-            format!("unknown key `{}`; {}", clip(field, 80), advice(field, expected))
-        }
-        // The word is repeated only if it looks like a slip: `credential: abc123` would put a secret here.
-        Error::SerdeUnknownVariant { variant, expected, .. }
-            if variant.len() <= 12 && !variant.contains(char::is_numeric) =>
+        Error::SerdeUnknownField { field, expected: valid, .. }
+            if valid == &["servers", "roles"] && nearest_is_far(field, valid) =>
         {
-            format!("unknown word `{variant}`; {}", advice(variant, expected))
+            format!(
+                "`{}` can't be applied: only `servers` and `roles` can, and settings belong in the gateway's own file",
+                clip(field, 80)
+            )
         }
-        Error::SerdeUnknownVariant { variant, expected, .. } => {
-            format!("unknown word; {}", advice(variant, expected))
-        }
+        Error::SerdeUnknownField { field, expected, .. } => unknown("key", field, expected),
+        Error::SerdeUnknownVariant { variant, expected, .. } => unknown("word", variant, expected),
         Error::UnknownAnchor { .. } => {
             "YAML reads a leading `*` as an alias; put this value in quotes".into()
         }
@@ -91,11 +89,31 @@ fn explain(error: &Error) -> String {
         Error::Unexpected { expected: "mapping start", .. } => {
             "expected keys with values, such as {key: value}".into()
         }
+        Error::Message { msg, .. } if msg.contains("socket address") => {
+            "write an IP address and a port, such as 127.0.0.1:8080".into()
+        }
         other => {
             let message = other.render_with_formatter(&UserMessageFormatter);
             message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message).to_owned()
         }
     }
+}
+
+/// Around a credential, a word that is no slip of a valid one may be the secret, so it is not repeated.
+fn unknown(what: &str, word: &str, valid: &[&'static str]) -> String {
+    let is_in_credential =
+        ["bearer", "password", "value", "env"].iter().any(|key| valid.contains(key)) && valid.len() <= 4;
+    let quoted = if is_in_credential && nearest_is_far(word, valid) {
+        String::new()
+    } else {
+        format!(" `{}`", clip(word, 80))
+    };
+    let nearest = nearest(word, valid.iter().copied()).unwrap_or_default();
+    format!("unknown {what}{quoted}; did you mean `{nearest}`? Valid here: {}", valid.join(", "))
+}
+
+fn nearest_is_far(word: &str, valid: &[&str]) -> bool {
+    valid.iter().all(|valid| strsim::damerau_levenshtein(clip(word, 80), valid) > 2)
 }
 
 /// The keys or indexes of a node, each with its line and its own outline.

@@ -26,6 +26,8 @@ const MAX_HEADER_BYTES: usize = 64 * 1024;
 const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// Longer than load balancers keep an idle connection, so that they are the ones to close it.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
+/// Finds the connections whose client has vanished.
+const HTTP2_PING_INTERVAL: Duration = Duration::from_secs(120);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 const CERTIFICATE_POLL: Duration = Duration::from_secs(2);
 
@@ -73,6 +75,8 @@ impl Listener {
             .max_buf_size(4 * MAX_HEADER_BYTES);
         builder
             .http2()
+            .timer(TokioTimer::new())
+            .keep_alive_interval(HTTP2_PING_INTERVAL)
             .max_concurrent_streams(MAX_HTTP2_STREAMS)
             .max_header_list_size(MAX_HEADER_BYTES as u32);
 

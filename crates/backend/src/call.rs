@@ -1,0 +1,96 @@
+//! What goes into a backend call, and what comes out.
+
+use std::time::Duration;
+
+use http::HeaderMap;
+use model::Identity;
+use openapi::Operation;
+use protocol::json::RawObject;
+use protocol::{Arguments, Method, MirroredParameter, ToolResult};
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use crate::failure::Failure;
+use crate::{About, Client, Updates};
+
+/// How long a call may wait for a person's answers, beyond its server's timeout.
+pub(crate) const ANSWER_WAIT: Duration = Duration::from_secs(600);
+
+/// One use of the item that a `Permit` names.
+pub struct Call<'a> {
+    pub method: Method,
+    pub caller: &'a Identity,
+    pub client: &'a Client,
+    pub arguments: &'a Arguments<'a>,
+    /// The rest of an MCP request, whose unknown members travel on.
+    pub params: &'a RawObject<'a>,
+    pub meta: &'a RawObject<'a>,
+    /// The backend's own id of the task that the request is about.
+    pub task_id: Option<&'a str>,
+    pub continuation: Option<&'a Continuation>,
+    /// `traceparent` and `tracestate`.
+    pub trace: HeaderMap,
+    pub about: &'a About,
+    pub operation: Option<&'a Operation>,
+    pub mirrored: &'a [MirroredParameter],
+}
+
+pub enum Reply {
+    Tool(ToolResult),
+    /// The JSON text of any other complete result.
+    Complete(String),
+    /// Only for a stateless client.
+    InputRequired(InputRequired),
+    /// The JSON text of a result that announces a task.
+    Task(String),
+    Subscribed(Box<Updates>),
+}
+
+pub struct InputRequired {
+    /// A JSON object: the result without its `requestState`.
+    pub result: String,
+    pub continuation: Option<Continuation>,
+}
+
+/// What the client's next round must bring back. It never leaves the gateway unsealed.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Continuation {
+    /// A stateless backend's own `requestState`.
+    State(String),
+    /// A session-era backend's call, held open by this process.
+    Parked(Uuid),
+}
+
+/// When a call must end. Time spent waiting for the client's answers is not held against the backend.
+pub(crate) struct Deadline {
+    pub timeout: Duration,
+    at: Instant,
+    latest: Instant,
+}
+
+impl Deadline {
+    pub fn after(timeout: Duration) -> Self {
+        let at = Instant::now() + timeout;
+        Self { timeout, at, latest: at + ANSWER_WAIT }
+    }
+
+    pub async fn bound<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        let expired =
+            || if self.at == self.latest { Failure::Unanswered } else { Failure::TimedOut(self.timeout) };
+        tokio::time::timeout_at(self.at, work).await.unwrap_or_else(|_| Err(expired()))
+    }
+
+    pub fn allows(&self, pause: Duration) -> bool {
+        Instant::now() + pause < self.at
+    }
+
+    pub fn await_client(&mut self) {
+        self.at = self.latest;
+    }
+
+    pub fn await_backend(&mut self) {
+        self.at = self.latest.min(Instant::now() + self.timeout);
+    }
+}

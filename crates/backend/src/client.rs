@@ -1,0 +1,75 @@
+//! The caller's side of a call: what it can do, and the way back to it.
+
+use std::sync::Arc;
+
+use model::Identity;
+use protocol::{Capabilities, LogLevel, Revision, RpcError};
+use tokio::sync::mpsc;
+use uuid::Uuid;
+
+use crate::Rendezvous;
+
+const OUTBOX_CAPACITY: usize = 16;
+
+/// Open questions to session-era clients, by principal and request id. An answer is a result's JSON text.
+pub type Questions = Rendezvous<(String, String), Result<String, RpcError>>;
+
+#[derive(Clone)]
+pub struct Client {
+    pub revision: Revision,
+    pub capabilities: Capabilities,
+    /// Without one, no log message is passed on.
+    pub log_level: Option<LogLevel>,
+    /// Absent if the client takes no event stream.
+    pub outbox: Option<Outbox>,
+}
+
+/// Messages for the client, ahead of its result.
+#[derive(Clone)]
+pub struct Outbox {
+    messages: mpsc::Sender<String>,
+    questions: Arc<Questions>,
+}
+
+impl Client {
+    /// One that takes a result and nothing else.
+    pub const PLAIN: Self = Self {
+        revision: Revision::NEWEST_STATELESS,
+        capabilities: Capabilities::NONE,
+        log_level: None,
+        outbox: None,
+    };
+
+    /// `params` is JSON text.
+    pub async fn notify(&self, method: &str, params: &str) {
+        if let Some(outbox) = &self.outbox {
+            outbox.send(protocol::notification(method, params)).await;
+        }
+    }
+
+    /// Puts a server request to a session-era client, whose answer comes in a request of its own.
+    pub(crate) async fn ask(
+        &self,
+        caller: &Identity,
+        method: &str,
+        params: &str,
+    ) -> Result<String, RpcError> {
+        let outbox = self.outbox.as_ref().ok_or_else(|| RpcError::method_not_found(method))?;
+        let id = format!("\"{}\"", Uuid::now_v7());
+        let answer = outbox.questions.wait((caller.id.clone(), id.clone()));
+        outbox.send(protocol::request(&id, method, params)).await;
+        answer.await
+    }
+}
+
+impl Outbox {
+    pub fn new(questions: Arc<Questions>) -> (Self, mpsc::Receiver<String>) {
+        let (messages, receiver) = mpsc::channel(OUTBOX_CAPACITY);
+        (Self { messages, questions }, receiver)
+    }
+
+    /// Waits while the client is behind. An empty message only opens the stream.
+    pub async fn send(&self, message: String) {
+        _ = self.messages.send(message).await;
+    }
+}

@@ -1,0 +1,138 @@
+//! Listing what a server offers, and hearing when that changes.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use protocol::json::{ObjectWriter, RawObject};
+use protocol::{Era, List, RpcError};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::McpBackend;
+use super::exchange::Event;
+use super::handshake::discover;
+use super::session::Session;
+use crate::failure::Failure;
+use crate::{About, ListedTool, Listing, Skipped, lock, within};
+
+const MAX_ENTRIES: usize = 20_000;
+const MAX_LIST_BYTES: usize = 64 * 1024 * 1024;
+const ACKNOWLEDGEMENT_WAIT: Duration = Duration::from_millis(500);
+/// A server that keeps ending the stream must not be listed again in a tight loop.
+const RELISTEN_PAUSE: Duration = Duration::from_secs(2);
+
+impl McpBackend {
+    pub async fn discover(&self) -> Result<Listing, Failure> {
+        let session = self.pool.own().await?.1.clone();
+        match self.list_all(&session).await {
+            Err(failure) if self.pool.recover(Some(&session), &failure).await => {
+                self.list_all(&self.pool.own().await?.1).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn list_all(&self, session: &Arc<Session>) -> Result<Listing, Failure> {
+        let introduction = match session.era() {
+            Era::Session => session.introduction.clone(),
+            Era::Stateless => discover(&session.line, session.declared).await?,
+        };
+        let capabilities = &introduction.capabilities;
+        // Before the lists are read, so that no change falls in between.
+        self.listen_for_changes(session, capabilities).await;
+
+        let has_resources = capabilities["resources"].is_object();
+        let about = About {
+            revision: Some(session.revision),
+            instructions: introduction.instructions.clone(),
+            has_resources,
+            ..About::default()
+        };
+        let tools = list(session, List::Tools).await?.into_iter();
+        let tools = tools.map(|definition| ListedTool { definition, operation: None }).collect();
+        let mut listing = Listing { about, tools, ..Listing::default() };
+        for (kind, is_offered, entries) in [
+            (List::Prompts, capabilities["prompts"].is_object(), &mut listing.prompts),
+            (List::Resources, has_resources, &mut listing.resources),
+            (List::Templates, has_resources, &mut listing.templates),
+        ] {
+            if is_offered {
+                match list(session, kind).await {
+                    Ok(listed) => *entries = listed,
+                    Err(failure) if failure.is_transient() => return Err(failure),
+                    // A server's tools stay usable whatever is wrong with its other lists.
+                    Err(failure) => listing
+                        .skipped
+                        .push(Skipped { name: kind.method().into(), reason: failure.to_string() }),
+                }
+            }
+        }
+        Ok(listing)
+    }
+
+    async fn listen_for_changes(&self, session: &Session, capabilities: &Value) {
+        let announces = |kind: &str| capabilities[kind]["listChanged"] == true;
+        if !["tools", "prompts", "resources"].into_iter().any(announces) {
+            return;
+        }
+        if session.era() == Era::Session {
+            return session.open_standing_stream().await;
+        }
+        if lock(&session.listener).as_ref().is_some_and(|listener| !listener.is_finished()) {
+            return;
+        }
+        let wanted = ["tools", "prompts", "resources"].into_iter().filter(|kind| announces(kind));
+        let filter: Value = wanted.map(|kind| (format!("{kind}ListChanged"), json!(true))).collect();
+        let mut params = ObjectWriter::new();
+        params.raw("notifications", &filter.to_string());
+        let mut exchange = session.request("subscriptions/listen", params);
+        if !matches!(
+            within(ACKNOWLEDGEMENT_WAIT, exchange.next()).await,
+            Ok(Event::Notice { .. }) | Err(Failure::TimedOut(_))
+        ) {
+            return;
+        }
+        // The line itself passes each notice on; this only keeps reading.
+        let shared = session.line.shared.clone();
+        *lock(&session.listener) =
+            Some(tokio::spawn(session.line.closed.clone().run_until_cancelled_owned(async move {
+                _ = exchange.result().await;
+                tokio::time::sleep(RELISTEN_PAUSE).await;
+                shared.changed.notify_one();
+            })));
+    }
+}
+
+/// Every page, stopping at a cursor that repeats.
+async fn list(session: &Session, kind: List) -> Result<Vec<Box<RawValue>>, Failure> {
+    let (mut entries, mut bytes, mut cursors) = (Vec::new(), 0, HashSet::new());
+    let mut params = ObjectWriter::new();
+    loop {
+        let json = match session.request(kind.method(), std::mem::take(&mut params)).result().await {
+            Err(failure) if entries.is_empty() && is_unknown_method(&failure) => return Ok(entries),
+            outcome => outcome?,
+        };
+        let malformed = |error| Failure::Unusable(format!("its {} is malformed: {error}", kind.method()));
+        let page = RawObject::parse(&json).map_err(malformed)?;
+        let listed: Option<Vec<Box<RawValue>>> =
+            serde_json::from_str(page.get(kind.member()).unwrap_or("null")).map_err(malformed)?;
+        entries.extend(listed.into_iter().flatten());
+        bytes += json.len();
+        if entries.len() > MAX_ENTRIES || bytes > MAX_LIST_BYTES {
+            let limit = format!(
+                "its {} is over the limit of {MAX_ENTRIES} entries or {MAX_LIST_BYTES} bytes",
+                kind.method()
+            );
+            return Err(Failure::Unusable(limit));
+        }
+        match page.string("nextCursor").filter(|cursor| cursors.insert(cursor.to_string())) {
+            Some(cursor) => params.string("cursor", &cursor),
+            None => return Ok(entries),
+        };
+    }
+}
+
+pub(super) fn is_unknown_method(failure: &Failure) -> bool {
+    failure.rpc_error().is_some_and(|error| error.code == RpcError::METHOD_NOT_FOUND)
+}

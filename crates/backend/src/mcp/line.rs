@@ -1,0 +1,193 @@
+//! One connection to a server, and the sorting of what arrives on it outside any request's own reply.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderValue, Method};
+use protocol::json::RawObject;
+use protocol::{Revision, RpcError, headers};
+use tokio::sync::{Notify, broadcast, mpsc};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::http::{Endpoint, Messages};
+use super::incoming::Incoming;
+use crate::failure::Failure;
+use crate::lock;
+
+/// How far a request's reader may fall behind before notices for it are dropped.
+const ROUTE_CAPACITY: usize = 1024;
+const MAX_NOTICE_BYTES: usize = 1024 * 1024;
+const TELL_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// What all lines to one server have in common.
+#[derive(Default)]
+pub(super) struct Shared {
+    /// The server has announced that a list changed.
+    pub changed: Notify,
+    pub closed: CancellationToken,
+    /// Goodbyes and child processes, which shutdown waits for.
+    pub tasks: TaskTracker,
+}
+
+pub(super) enum Wire {
+    /// Each request has a reply of its own.
+    Streamable(Arc<Endpoint>),
+    /// Messages are posted here, and every reply comes on one stream.
+    Sse(Endpoint),
+    /// Lines for a child's standard input.
+    Process(mpsc::Sender<String>),
+}
+
+pub(super) struct Line {
+    pub wire: Wire,
+    pub shared: Arc<Shared>,
+    pub closed: CancellationToken,
+    /// Why it closed, if the server's side ended it.
+    pub farewell: OnceLock<String>,
+    pub session_id: OnceLock<HeaderValue>,
+    pub revision: OnceLock<Revision>,
+    /// The URI of each resource that the server says has changed.
+    pub updates: broadcast::Sender<String>,
+    /// Whether all of its calls are one principal's, so that a message which names none may go to any.
+    is_private: bool,
+    next_id: AtomicU64,
+    routes: Mutex<BTreeMap<u64, Route>>,
+}
+
+struct Route {
+    messages: mpsc::Sender<Incoming>,
+    has_client: bool,
+}
+
+impl Line {
+    pub fn new(wire: Wire, shared: &Arc<Shared>, is_private: bool) -> Arc<Self> {
+        Arc::new(Self {
+            wire,
+            shared: shared.clone(),
+            closed: shared.closed.child_token(),
+            farewell: OnceLock::new(),
+            session_id: OnceLock::new(),
+            revision: OnceLock::new(),
+            updates: broadcast::Sender::new(64),
+            is_private,
+            next_id: AtomicU64::new(1),
+            routes: Mutex::default(),
+        })
+    }
+
+    pub fn next_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Ordering::Relaxed)
+    }
+
+    pub fn identify(&self, sent: &mut HeaderMap) {
+        if let Some(revision) = self.revision.get() {
+            sent.insert(headers::PROTOCOL_VERSION, HeaderValue::from_static(revision.as_str()));
+        }
+        sent.extend(self.session_id.get().map(|id| (headers::SESSION_ID, id.clone())));
+    }
+
+    /// Sends a message without reading any answer to it.
+    pub async fn tell(&self, message: String, mut sent: HeaderMap) -> Result<(), Failure> {
+        match &self.wire {
+            Wire::Streamable(endpoint) => {
+                self.identify(&mut sent);
+                endpoint.tell(Method::POST, message, sent).await
+            }
+            Wire::Sse(endpoint) => endpoint.tell(Method::POST, message, sent).await,
+            Wire::Process(input) => input.send(message).await.map_err(|_| self.closure()),
+        }
+    }
+
+    /// For a message whose fate changes nothing here.
+    pub async fn mention(&self, message: String) {
+        _ = tokio::time::timeout(TELL_TIMEOUT, self.tell(message, HeaderMap::new())).await;
+    }
+
+    pub fn mention_later(self: &Arc<Self>, message: String) {
+        if let (false, Ok(runtime)) = (self.closed.is_cancelled(), tokio::runtime::Handle::try_current()) {
+            let line = self.clone();
+            self.shared.tasks.spawn_on(async move { line.mention(message).await }, &runtime);
+        }
+    }
+
+    pub fn close(&self, why: impl ToString) {
+        self.farewell.get_or_init(|| why.to_string());
+        self.closed.cancel();
+    }
+
+    pub fn closure(&self) -> Failure {
+        Failure::broken(self.farewell.get().map_or("the session was closed", String::as_str))
+    }
+
+    /// Lets request `id` receive what arrives for it, if anything can.
+    pub fn add_route(&self, id: u64, has_client: bool) -> Option<mpsc::Receiver<Incoming>> {
+        if matches!(self.wire, Wire::Streamable(_)) && !(self.is_private && has_client) {
+            return None;
+        }
+        let (messages, receiver) = mpsc::channel(ROUTE_CAPACITY);
+        lock(&self.routes).insert(id, Route { messages, has_client });
+        Some(receiver)
+    }
+
+    pub fn remove_route(&self, id: u64) {
+        lock(&self.routes).remove(&id);
+    }
+
+    /// Deals with the messages that concern the whole line, and returns any other.
+    pub fn take_general(self: &Arc<Self>, message: Incoming) -> Option<Incoming> {
+        match &message {
+            Incoming::Notice { params, .. } if params.len() > MAX_NOTICE_BYTES => {}
+            Incoming::Notice { method, .. } if method.ends_with("/list_changed") => {
+                self.shared.changed.notify_one()
+            }
+            Incoming::Question(question) if question.method == "ping" => {
+                self.mention_later(question.answer(Ok("{}".into())))
+            }
+            Incoming::Notice { method, params } if method == "notifications/resources/updated" => {
+                if let Some(uri) = RawObject::parse(params).ok().and_then(|params| params.string("uri")) {
+                    _ = self.updates.send(uri.into_owned());
+                }
+                return Some(message);
+            }
+            _ => return Some(message),
+        }
+        None
+    }
+
+    /// Hands a message to the request that it names, or else to the newest call of the line's principal.
+    pub async fn route(self: &Arc<Self>, message: Incoming) {
+        let Some(message) = self.take_general(message) else { return };
+        let route = {
+            let routes = lock(&self.routes);
+            let route = match (message.addressee(), &message) {
+                (Some(id), _) => routes.get(&id),
+                (None, Incoming::Response { .. }) => None,
+                (None, _) => routes.values().rfind(|route| self.is_private && route.has_client),
+            };
+            route.map(|route| route.messages.clone())
+        };
+        // The last place is kept for the response.
+        let has_room = |route: &mpsc::Sender<Incoming>| {
+            route.capacity() > 1 || matches!(message, Incoming::Response { .. })
+        };
+        match (route.filter(has_room), message) {
+            (Some(route), message) => _ = route.try_send(message),
+            (None, Incoming::Question(question)) => {
+                let nobody = RpcError::new(RpcError::INTERNAL, "no client is waiting on this session");
+                self.mention(question.answer(Err(nobody))).await;
+            }
+            (None, _) => {}
+        }
+    }
+
+    /// Routes a stream's messages until it ends.
+    pub async fn follow(self: &Arc<Self>, mut messages: Messages) -> Result<(), Failure> {
+        while let Some(message) = messages.next().await? {
+            self.route(message).await;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! The sessions with one server. Two principals share none, unless the server is declared shareable.
+
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwapOption;
+use http::StatusCode;
+use model::Server;
+use protocol::json::ObjectWriter;
+use protocol::{Capabilities, Era, RpcError};
+use quick_cache::sync::Cache;
+
+use super::handshake::{Connector, Speech, Transport};
+use super::session::Session;
+use crate::failure::Failure;
+use crate::lock;
+
+const MAX_SESSIONS: usize = 10_000;
+const MAX_PROCESSES: usize = 64;
+const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(30);
+
+pub(super) struct Pool {
+    pub connector: Connector,
+    /// The gateway declares all that it may, since some servers list a tool only for a client that can use it.
+    catalog_capabilities: Capabilities,
+    is_shareable: bool,
+    /// How the server speaks, and the session in which the gateway lists what it offers.
+    own: ArcSwapOption<(Speech, Arc<Session>)>,
+    detecting: tokio::sync::Mutex<()>,
+    by_holder: Cache<(String, Capabilities), Arc<Session>>,
+}
+
+impl Pool {
+    pub fn start(server: &Server, connector: Connector, allowed: Capabilities) -> Arc<Self> {
+        let pool = Arc::new(Self {
+            by_holder: Cache::new(if server.stdio.is_some() { MAX_PROCESSES } else { MAX_SESSIONS }),
+            connector,
+            catalog_capabilities: allowed,
+            is_shareable: server.shareable,
+            own: ArcSwapOption::empty(),
+            detecting: tokio::sync::Mutex::default(),
+        });
+        tokio::spawn(sweep(Arc::downgrade(&pool), server.idle_timeout()));
+        pool
+    }
+
+    /// The gateway's own session, opened again if it has ended.
+    pub async fn own(&self) -> Result<Arc<(Speech, Arc<Session>)>, Failure> {
+        let open = || self.own.load_full().filter(|own| !own.1.line.closed.is_cancelled());
+        if let Some(own) = open() {
+            return Ok(own);
+        }
+        let _detecting = self.detecting.lock().await;
+        if let Some(own) = open() {
+            return Ok(own);
+        }
+        let known = self.own.load_full().map(|own| own.0);
+        let (speech, session) = Box::pin(async {
+            match known {
+                Some(speech)
+                    if let Ok(session) =
+                        self.connector.open(speech, self.catalog_capabilities, false).await =>
+                {
+                    Ok((speech, session))
+                }
+                _ => self.connector.detect(self.catalog_capabilities).await,
+            }
+        })
+        .await?;
+        if known != Some(speech) {
+            self.by_holder.clear();
+        }
+        let own = Arc::new((speech, Arc::new(session)));
+        self.own.store(Some(own.clone()));
+        Ok(own)
+    }
+
+    /// The session for a principal whose client has these capabilities, opened once however many ask.
+    pub async fn session(
+        &self,
+        principal: &str,
+        capabilities: Capabilities,
+    ) -> Result<Arc<Session>, Failure> {
+        let own = self.own().await?;
+        let is_process = matches!(self.connector.transport, Transport::Process(_));
+        let key = match own.0 {
+            // Every request stands alone, so there is nothing to share.
+            Speech::Stateless if !is_process => return Ok(own.1.clone()),
+            _ if self.is_shareable => return Ok(own.1.clone()),
+            Speech::Stateless => (principal.to_owned(), Capabilities::NONE),
+            _ => (principal.to_owned(), capabilities.without(Capabilities::TASKS)),
+        };
+        self.by_holder.remove_if(&key, |session| session.line.closed.is_cancelled());
+        let opening = async {
+            let session = Box::pin(self.connector.open(own.0, key.1, true)).await?;
+            if key.1.has_any(Capabilities::QUESTIONS) {
+                session.open_standing_stream().await;
+            }
+            Ok::<_, Failure>(Arc::new(session))
+        };
+        let session = self.by_holder.get_or_insert_async(&key, opening).await?;
+        *lock(&session.last_used) = Instant::now();
+        Ok(session)
+    }
+
+    /// Whether a request that failed was turned away unread, and can now go on another session: the server
+    /// has restarted and forgotten ours, or has been replaced by one of the other era.
+    pub async fn recover(&self, session: Option<&Arc<Session>>, failure: &Failure) -> bool {
+        let Some(stale) = self.own.load_full() else { return false };
+        let is_unread = match session {
+            // A tool may also act and then be answered so. Only a refusal of the next request too shows
+            // that the session is at fault.
+            Some(session) => is_turned_away(failure) && close_if_turned_away(session).await,
+            None => is_turned_away(failure) || matches!(failure.cause(), Failure::Rpc(_)),
+        };
+        if !is_unread {
+            return false;
+        }
+        close_if_turned_away(&stale.1).await;
+        self.own().await.is_ok_and(|own| session.is_some() || own.0 != stale.0)
+    }
+}
+
+/// The specification says 404 for a forgotten session; servers built on its SDK examples say 400.
+fn is_turned_away(failure: &Failure) -> bool {
+    matches!(
+        failure.status(),
+        Some(StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY)
+    ) && failure.rpc_error().is_none_or(|error| error.code != RpcError::MISSING_CAPABILITY)
+}
+
+async fn close_if_turned_away(session: &Session) -> bool {
+    let harmless = if session.era() == Era::Session { "ping" } else { "server/discover" };
+    let is_over = session.line.closed.is_cancelled()
+        || session
+            .request(harmless, ObjectWriter::new())
+            .result()
+            .await
+            .is_err_and(|failure| is_turned_away(&failure));
+    if is_over {
+        session.line.close("the server has forgotten the session");
+    }
+    is_over
+}
+
+/// Ends the sessions that nobody uses, for as long as the pool lives.
+async fn sweep(pool: Weak<Pool>, idle_timeout: Duration) {
+    loop {
+        tokio::time::sleep(LONGEST_SWEEP_INTERVAL.min(idle_timeout / 2)).await;
+        let Some(pool) = pool.upgrade() else { return };
+        pool.by_holder
+            .retain(|_, session| Arc::strong_count(session) > 1 || !session.is_idle_for(idle_timeout));
+    }
+}

@@ -1,0 +1,107 @@
+use std::sync::Arc;
+
+use protocol::json::{ObjectWriter, RawObject};
+use protocol::{Era, RpcError};
+use serde_json::{Value, json};
+use tokio::sync::broadcast::{self, error::RecvError};
+use tokio_util::sync::CancellationToken;
+
+use super::exchange::{Event, Exchange};
+use super::session::Session;
+use crate::failure::Failure;
+use crate::lock;
+
+/// A subscription to one resource. Dropping it unsubscribes.
+pub struct Updates {
+    session: Arc<Session>,
+    uri: String,
+    source: Source,
+    retired: CancellationToken,
+}
+
+enum Source {
+    Listen(Exchange),
+    /// Every update on the session, whoever subscribed.
+    Session(broadcast::Receiver<String>),
+}
+
+impl Updates {
+    pub(super) async fn open(
+        session: &Arc<Session>,
+        uri: &str,
+        retired: &CancellationToken,
+    ) -> Result<Self, Failure> {
+        let with =
+            |source| Self { session: session.clone(), uri: uri.to_owned(), source, retired: retired.clone() };
+        let mut params = ObjectWriter::new();
+        if session.era() == Era::Session {
+            session.open_standing_stream().await;
+            *lock(&session.subscribed).entry(uri.to_owned()).or_default() += 1;
+            let updates = with(Source::Session(session.line.updates.subscribe()));
+            params.string("uri", uri);
+            session.request("resources/subscribe", params).result().await?;
+            return Ok(updates);
+        }
+        params.raw("notifications", &json!({"resourceSubscriptions": [uri]}).to_string());
+        let mut exchange = session.request("subscriptions/listen", params);
+        let is_honoured = |params: &str| {
+            serde_json::from_str::<Value>(params)
+                .is_ok_and(|params| params["notifications"]["resourceSubscriptions"][0].is_string())
+        };
+        match exchange.next().await? {
+            Event::Notice { params, .. } if is_honoured(&params) => Ok(with(Source::Listen(exchange))),
+            _ => Err(RpcError::invalid_params("the server does not report changes to this resource").into()),
+        }
+    }
+
+    /// The URI of the resource, or of a part of it, when it changes. `None` once the backend's side has ended.
+    pub async fn next(&mut self) -> Option<String> {
+        let Self { session, uri, source, retired } = self;
+        let waiting = async {
+            loop {
+                match source {
+                    Source::Session(updates) => match updates.recv().await {
+                        Ok(changed)
+                            if changed.starts_with(uri.as_str()) && is_part(&changed[uri.len()..], uri) =>
+                        {
+                            return Some(changed);
+                        }
+                        Ok(_) => {}
+                        // One of those that were missed may have been ours.
+                        Err(RecvError::Lagged(_)) => return Some(uri.clone()),
+                        Err(RecvError::Closed) => return None,
+                    },
+                    Source::Listen(exchange) => match exchange.next().await.ok()? {
+                        Event::Notice { method, params } if method == "notifications/resources/updated" => {
+                            return Some(RawObject::parse(&params).ok()?.string("uri")?.into_owned());
+                        }
+                        Event::Result(_) => return None,
+                        _ => {}
+                    },
+                }
+            }
+        };
+        retired.run_until_cancelled(session.line.closed.run_until_cancelled(waiting)).await??
+    }
+}
+
+fn is_part(rest: &str, uri: &str) -> bool {
+    rest.is_empty() || rest.starts_with(['/', '#', '?']) || uri.ends_with('/')
+}
+
+impl Drop for Updates {
+    fn drop(&mut self) {
+        let mut subscribed = lock(&self.session.subscribed);
+        let Some(count) = subscribed.get_mut(&self.uri) else { return };
+        *count -= 1;
+        if *count == 0 {
+            subscribed.remove(&self.uri);
+            let (line, params) = (&self.session.line, json!({"uri": self.uri}).to_string());
+            line.mention_later(protocol::request(
+                &line.next_id().to_string(),
+                "resources/unsubscribe",
+                &params,
+            ));
+        }
+    }
+}

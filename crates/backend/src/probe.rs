@@ -1,0 +1,152 @@
+//! Trying a backend layer by layer, to say which one broke.
+
+use std::time::Duration;
+
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::failure::Failure;
+use crate::{About, Backend, DISCOVERY_TIMEOUT, Kind, within};
+
+const REACH_TIMEOUT: Duration = Duration::from_secs(12);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Layer {
+    Dns,
+    Connection,
+    Tls,
+    Process,
+    Credential,
+    Handshake,
+    List,
+    Call,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Step {
+    pub layer: Layer,
+    pub ok: bool,
+    pub detail: String,
+    /// What to try, if it failed.
+    pub advice: Option<String>,
+}
+
+impl Step {
+    pub fn passed(layer: Layer, detail: impl ToString) -> Self {
+        Self { layer, ok: true, detail: detail.to_string(), advice: None }
+    }
+
+    pub fn failed(layer: Layer, detail: impl ToString, advice: &str) -> Self {
+        Self { layer, ok: false, detail: detail.to_string(), advice: Some(advice.to_owned()) }
+    }
+}
+
+impl Backend {
+    /// The steps up to the first that fails. It runs no tool. `about` is from the catalog in use.
+    pub async fn probe(&self, about: &About) -> Vec<Step> {
+        let mut steps = Vec::new();
+        if let Err(failed) = self.try_layers(about, &mut steps).await {
+            steps.push(failed);
+        }
+        steps
+    }
+
+    async fn try_layers(&self, about: &About, steps: &mut Vec<Step>) -> Result<(), Step> {
+        let address = match &self.kind {
+            Kind::Mcp(mcp) => mcp.address(),
+            Kind::Rest(rest) => rest.address(about),
+        };
+        if let Some((client, url)) = &address {
+            reach(client, &url.url(), steps).await?;
+        }
+        if let Kind::Mcp(mcp) = &self.kind {
+            let greeting = within(HANDSHAKE_TIMEOUT, mcp.try_handshake()).await;
+            let (layer, detail) = if address.is_some() {
+                (Layer::Credential, "not refused")
+            } else {
+                (Layer::Process, "started")
+            };
+            let greeting = greeting.map_err(|failure| (refusal(&failure), failure));
+            if let Err((Some(refused), _)) = greeting {
+                return Err(refused);
+            }
+            steps.push(Step::passed(layer, detail));
+            let advice = match address {
+                Some(_) => {
+                    "Check that the URL is the server's MCP endpoint, which often ends in /mcp or /sse."
+                }
+                None => {
+                    "Look for the process's own messages in the gateway's log. It must speak MCP on stdout."
+                }
+            };
+            let revision =
+                greeting.map_err(|(_, failure)| Step::failed(Layer::Handshake, failure.cause(), advice))?;
+            steps.push(Step::passed(Layer::Handshake, format_args!("it speaks {}", revision.as_str())));
+        }
+        let listing = within(DISCOVERY_TIMEOUT, self.list()).await.map_err(|failure| {
+            let advice = "Look at the backend's own log or, for a REST API, at its OpenAPI document.";
+            refusal(&failure).unwrap_or_else(|| Step::failed(Layer::List, &failure, advice))
+        })?;
+        let [tools, prompts, resources] =
+            [listing.tools.len(), listing.prompts.len(), listing.resources.len()];
+        steps.push(Step::passed(
+            Layer::List,
+            format_args!("tools: {tools}, prompts: {prompts}, resources: {resources}"),
+        ));
+        Ok(())
+    }
+}
+
+async fn reach(client: &egress::Client, url: &url::Url, steps: &mut Vec<Step>) -> Result<(), Step> {
+    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+    let reaching = async { Ok(client.reach(url.as_str().parse().unwrap_or_default()).await?) };
+    let broken = match within(REACH_TIMEOUT, reaching).await {
+        Ok(()) => None,
+        Err(Failure::Transport(egress::Error::Connect(layer, why))) => Some((layer, why)),
+        // The dialer has a shorter limit of its own, so this is a handshake that never ended.
+        Err(silence) => Some((egress::Layer::Tls, silence.to_string())),
+    };
+    let check = |tried, layer, advice| match &broken {
+        Some((at, why)) if *at == tried => Err(Step::failed(layer, why, advice)),
+        _ => Ok(()),
+    };
+    check(egress::Layer::Dns, Layer::Dns, "Check the host name, and that the gateway's resolver knows it.")?;
+    steps.push(Step::passed(Layer::Dns, format_args!("{host} resolves")));
+    check(
+        egress::Layer::Guard,
+        Layer::Connection,
+        "Use another address, or have the operator extend `egress.allow`.",
+    )?;
+    check(
+        egress::Layer::Tcp,
+        Layer::Connection,
+        "Check that the server runs on this port, and that no firewall is in the way.",
+    )?;
+    steps.push(Step::passed(Layer::Connection, format_args!("port {port} is open")));
+    let advice = "For a private authority set `egress.ca_bundle`. Check the certificate's names, and that the port speaks TLS.";
+    check(egress::Layer::Tls, Layer::Tls, advice)?;
+    steps.push(Step::passed(
+        Layer::Tls,
+        if url.scheme() == "https" { "the certificate is trusted" } else { "not used" },
+    ));
+    Ok(())
+}
+
+fn refusal(failure: &Failure) -> Option<Step> {
+    match (failure.cause(), failure.status()) {
+        (cause @ Failure::Spawn(_), _) => Some(Step::failed(
+            Layer::Process,
+            cause,
+            "Check `stdio.command`, and that the program is on the gateway's PATH.",
+        )),
+        (cause, Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)) => Some(Step::failed(
+            Layer::Credential,
+            cause,
+            "Set or renew the server's `credential`, in the form that it expects.",
+        )),
+        _ => None,
+    }
+}

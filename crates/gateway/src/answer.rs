@@ -1,0 +1,151 @@
+//! A backend's reply as its caller gets it: with the URIs of the caller's endpoint, and with every piece of
+//! state that it must bring back sealed to that caller.
+
+use std::time::Duration;
+
+use backend::{Continuation, InputRequired, Reply, Updates};
+use identity::Handle;
+use model::CallError;
+use protocol::json::{EACH, ObjectWriter, RawObject, rewrite, rewrite_string};
+use protocol::{Arguments, Era, Method, RpcError, ToolResult, complete_result, fit_content_block};
+
+use crate::call::Admitted;
+use crate::snapshot::Offer;
+use crate::subject::{Subject, TaskHandle};
+use crate::{CallRequest, Gateway, Scope, sha256, uri};
+
+const CONTINUATION_LIFETIME: Duration = Duration::from_secs(3600);
+const TASK_LIFETIME: Duration = Duration::from_secs(30 * 86_400);
+
+pub enum Answer {
+    Tool(ToolResult),
+    /// The JSON text of any other result, in the client's era.
+    Json(String),
+    Subscribed(Box<Updates>),
+}
+
+impl Answer {
+    pub(crate) fn size(&self) -> Option<usize> {
+        match self {
+            Self::Tool(result) => Some(result.size()),
+            Self::Json(json) => Some(json.len()),
+            Self::Subscribed(_) => None,
+        }
+    }
+
+    /// For the audit record of a request that succeeded but is not the end of the matter.
+    pub(crate) fn note_on(reply: &Reply) -> Option<&'static str> {
+        match reply {
+            Reply::InputRequired(_) => Some("the server asked for input"),
+            Reply::Task(_) => Some("the server started a task"),
+            _ => None,
+        }
+    }
+}
+
+impl Gateway {
+    pub(crate) fn answer(&self, reply: Reply, admitted: &Admitted<'_>, request: &CallRequest<'_>) -> Answer {
+        let (subject, principal) = (admitted.subject, &request.caller.principal);
+        let fit = |block: &str| fit_block(block, subject.offer, request);
+        match reply {
+            Reply::Tool(mut result) => {
+                result.rewrite_resources(&fit);
+                Answer::Tool(result)
+            }
+            Reply::Complete(json) => {
+                let changed = match request.method {
+                    Method::GetPrompt => rewrite(&json, &["messages", EACH, "content"], &fit),
+                    Method::ReadResource if *request.scope == Scope::All => {
+                        rewrite_string(&json, &["contents", EACH, "uri"], &|own| {
+                            Some(uri::merged(subject.offer.name(), own))
+                        })
+                    }
+                    method if method.is_about_task() => {
+                        let fitted = rewrite(&json, &["result", "content", EACH], &fit);
+                        rewrite_string(fitted.as_ref().unwrap_or(&json), &["taskId"], &|_| {
+                            Some(request.subject.to_owned())
+                        })
+                        .or(fitted)
+                    }
+                    _ => None,
+                };
+                let result = RawObject::parse(changed.as_ref().unwrap_or(&json)).unwrap_or_default();
+                Answer::Json(complete_result(&result, request.method, request.client.revision.era()))
+            }
+            Reply::InputRequired(InputRequired { result, continuation }) => {
+                let state = (digest(request, subject, &admitted.arguments), continuation);
+                let sealed = self.parts.vault.seal_handle(
+                    Handle::Continuation,
+                    principal,
+                    CONTINUATION_LIFETIME,
+                    &state,
+                );
+                let members = RawObject::parse(&result).unwrap_or_default();
+                Answer::Json(ObjectWriter::new().copy(&members, &[]).string("requestState", &sealed).finish())
+            }
+            Reply::Task(json) => {
+                let seal = |id: &str| {
+                    let task = TaskHandle {
+                        server: subject.offer.name().into(),
+                        tool: subject.item().name.into(),
+                        id: id.into(),
+                    };
+                    Some(self.parts.vault.seal_handle(Handle::Task, principal, TASK_LIFETIME, &task))
+                };
+                Answer::Json(rewrite_string(&json, &["taskId"], &seal).unwrap_or(json))
+            }
+            Reply::Subscribed(updates) => Answer::Subscribed(updates),
+        }
+    }
+
+    /// The state from the previous round, which is good only for this caller and this very request.
+    pub(crate) fn open_continuation(
+        &self,
+        request: &CallRequest<'_>,
+        subject: &Subject<'_>,
+        arguments: &Arguments<'_>,
+    ) -> Result<Option<Continuation>, CallError> {
+        if request.client.revision.era() == Era::Session || !request.method.may_ask() {
+            return Ok(None);
+        }
+        let refuse =
+            |problem| CallError::invalid_arguments(problem).with_code(RpcError::INVALID_PARAMS, None);
+        let holds_objects =
+            |json| RawObject::parse(json).is_ok_and(|all| all.iter().all(|(_, one)| one.starts_with('{')));
+        if !request.params.get("inputResponses").is_none_or(holds_objects) {
+            return Err(refuse("`inputResponses` must be an object of results"));
+        }
+        if request.params.get("requestState").is_none_or(|json| json == "null") {
+            return Ok(None);
+        }
+        let sealed = request.params.string("requestState").unwrap_or_default();
+        let opened: Option<(String, _)> =
+            self.parts.vault.open_handle(Handle::Continuation, &request.caller.principal, sealed.as_bytes());
+        let ours = opened.filter(|(sealed_for, _)| *sealed_for == digest(request, subject, arguments));
+        ours.map(|(_, continuation)| continuation)
+            .ok_or_else(|| refuse("`requestState` has expired, or is not from this request"))
+    }
+}
+
+/// A client may write the same arguments in another order when it comes back.
+fn digest(request: &CallRequest<'_>, subject: &Subject<'_>, arguments: &Arguments<'_>) -> String {
+    let mut arguments = arguments.value().clone();
+    arguments.sort_all_objects();
+    let whole =
+        serde_json::json!([request.method.as_str(), subject.offer.name(), subject.item().name, arguments]);
+    hex::encode(&sha256(&[&whole.to_string()])[..16])
+}
+
+/// A content block with a URI that the caller can read here, in a form that its revision has.
+fn fit_block(block: &str, offer: &Offer, request: &CallRequest<'_>) -> Option<String> {
+    let merge = |own: &str| {
+        // A link to the web is for the client to fetch, unless the server offers it as a resource.
+        let is_web = own.starts_with("http")
+            && !offer.catalog.resources.iter().any(|listed| listed.entry.key() == own);
+        (*request.scope == Scope::All && offer.catalog.about.has_resources && !is_web)
+            .then(|| uri::merged(offer.name(), own))
+    };
+    let merged = rewrite_string(block, &["uri"], &merge)
+        .or_else(|| rewrite_string(block, &["resource", "uri"], &merge));
+    fit_content_block(merged.as_deref().unwrap_or(block), request.client.revision).or(merged)
+}

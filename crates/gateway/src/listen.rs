@@ -1,0 +1,160 @@
+//! Telling a caller of changes: to the lists that it sees, and to the resources that it subscribed to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backend::{Client, Updates};
+use model::{CallError, ItemKind};
+use protocol::json::RawObject;
+use protocol::{List, Method};
+use tokio::sync::{mpsc, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::access::decide;
+use crate::snapshot::Snapshot;
+use crate::{Answer, CallRequest, Caller, Gateway, Scope, uri};
+
+const FIRST_RESUBSCRIBE_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_RESUBSCRIBE_PAUSE: Duration = Duration::from_secs(60);
+
+/// Follows the lists as one caller sees them, so that it hears nothing of what it may not use.
+pub struct ListWatcher {
+    gateway: Arc<Gateway>,
+    caller: Caller,
+    scope: Scope,
+    seen: Arc<Snapshot>,
+    published: watch::Receiver<()>,
+}
+
+/// Dropping it unsubscribes.
+pub struct Subscription {
+    _task: AbortOnDropHandle<()>,
+}
+
+struct Subscriber {
+    gateway: Arc<Gateway>,
+    caller: Caller,
+    client: Client,
+    scope: Scope,
+    uri: String,
+}
+
+impl Gateway {
+    pub fn watch_lists(self: &Arc<Self>, caller: &Caller, scope: &Scope) -> ListWatcher {
+        let published = self.published.subscribe();
+        ListWatcher {
+            gateway: self.clone(),
+            caller: caller.clone(),
+            scope: scope.clone(),
+            seen: self.snapshot.load_full(),
+            published,
+        }
+    }
+
+    /// Sends `changed` the resource's URI whenever it changes. Subscribing is a call like any other, and is
+    /// made again if the backend restarts.
+    pub async fn subscribe(
+        self: &Arc<Self>,
+        caller: &Caller,
+        client: &Client,
+        scope: &Scope,
+        uri: &str,
+        changed: mpsc::Sender<String>,
+    ) -> Result<Subscription, CallError> {
+        let client = Client { outbox: None, ..client.clone() };
+        let subscriber = Subscriber {
+            gateway: self.clone(),
+            caller: caller.clone(),
+            client,
+            scope: scope.clone(),
+            uri: uri.to_owned(),
+        };
+        let updates = subscriber.open().await?;
+        Ok(Subscription { _task: AbortOnDropHandle::new(tokio::spawn(subscriber.follow(updates, changed))) })
+    }
+}
+
+impl ListWatcher {
+    /// The lists that have changed. Safe to abandon and call again.
+    pub async fn changed(&mut self) -> Vec<List> {
+        loop {
+            _ = self.published.changed().await;
+            let (before, now) = (self.seen.clone(), self.gateway.snapshot.load_full());
+            let same_rules = Arc::ptr_eq(&before.configuration, &now.configuration);
+            let may_differ = |server: &str| {
+                let [old, new] = [&before, &now]
+                    .map(|snapshot| snapshot.offers.get(server).map(|offer| Arc::as_ptr(&offer.catalog)));
+                self.scope.covers(server) && (!same_rules || old != new)
+            };
+            let differs = |list: &List| {
+                let [old, new] = [&before, &now].map(|snapshot| {
+                    snapshot
+                        .visible(&self.caller, *list, may_differ)
+                        .map(|(server, offered)| (server, offered.hash()))
+                });
+                old.ne(new)
+            };
+            let lists: Vec<List> = List::ALL.into_iter().filter(differs).collect();
+            self.seen = now.clone();
+            if !lists.is_empty() {
+                return lists;
+            }
+        }
+    }
+}
+
+impl Subscriber {
+    async fn open(&self) -> Result<Option<Box<Updates>>, CallError> {
+        let (nothing, span) =
+            (RawObject::default(), self.gateway.server_span(Method::Subscribe.as_str(), None, None, None));
+        let request = CallRequest {
+            caller: &self.caller,
+            client: &self.client,
+            scope: &self.scope,
+            method: Method::Subscribe,
+            subject: &self.uri,
+            arguments: None,
+            params: &nothing,
+            meta: &nothing,
+            mirrored_in: None,
+            span: &span,
+        };
+        Ok(if let Answer::Subscribed(updates) = self.gateway.call(request).await? {
+            Some(updates)
+        } else {
+            None
+        })
+    }
+
+    async fn follow(self, mut current: Option<Box<Updates>>, changed: mpsc::Sender<String>) {
+        let mut pause = FIRST_RESUBSCRIBE_PAUSE;
+        loop {
+            while let Some(own_uri) = async { current.as_mut()?.next().await }.await {
+                pause = FIRST_RESUBSCRIBE_PAUSE;
+                // If the client is behind, it still has notices to tell it that something changed.
+                _ = self.as_callers(&own_uri).map(|uri| changed.try_send(uri));
+            }
+            drop(current);
+            tokio::time::sleep(pause).await;
+            pause = LONGEST_RESUBSCRIBE_PAUSE.min(pause * 2);
+            current = match self.open().await {
+                // It may have changed in between.
+                Ok(updates) => updates.inspect(|_| _ = changed.try_send(self.uri.clone())),
+                Err(error) if error.kind == model::ErrorKind::UnknownTool => return,
+                Err(_) => None,
+            };
+        }
+    }
+
+    /// A changed URI as the caller knows it, if the caller may still read it.
+    fn as_callers(&self, own_uri: &str) -> Option<String> {
+        let (server, uri) = match &self.scope {
+            Scope::All => uri::split(&self.uri)
+                .map(|(server, _)| (server.clone(), uri::merged(server.as_str(), own_uri)))?,
+            Scope::Server(server) => (server.clone(), own_uri.to_owned()),
+        };
+        let configuration = self.gateway.configuration();
+        let access = configuration.policy.access(&self.caller.principal);
+        decide(&access, server.as_str(), ItemKind::Resource.named(own_uri)).is_ok().then_some(uri)
+    }
+}

@@ -1,0 +1,74 @@
+use backend::{Incident, Skipped};
+use chrono::{DateTime, Utc};
+use protocol::Revision;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::catalog::Catalog;
+
+/// How a server is doing on the replica that answered.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ServerStatus {
+    pub health: Health,
+    /// The MCP revision that it speaks.
+    pub revision: Option<String>,
+    /// How many it offers.
+    pub tools: usize,
+    pub prompts: usize,
+    pub resources: usize,
+    pub skipped: Vec<Skipped>,
+    pub refreshed_at: Option<DateTime<Utc>>,
+    /// Why the last refresh failed. The catalog from before it stays in use.
+    pub error: Option<String>,
+    /// The last time that it failed a call, even if it has recovered since.
+    pub last_failure: Option<LastFailure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    /// Its first refresh has not ended.
+    Starting,
+    Up,
+    /// Its latest call failed.
+    Degraded,
+    /// Its latest refresh failed, or its circuit breaker is open.
+    Down,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct LastFailure {
+    pub time: DateTime<Utc>,
+    pub error: String,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Refresh {
+    pub succeeded_at: Option<DateTime<Utc>>,
+    pub error: Option<String>,
+}
+
+impl ServerStatus {
+    pub(crate) fn new(catalog: &Catalog, refresh: Option<Refresh>, incident: Option<Incident>) -> Self {
+        let health = match (&refresh, &incident) {
+            (Some(Refresh { error: Some(_), .. }), _) | (_, Some(Incident { is_open: true, .. })) => {
+                Health::Down
+            }
+            (_, Some(Incident { is_ongoing: true, .. })) => Health::Degraded,
+            (Some(_), _) => Health::Up,
+            (None, _) => Health::Starting,
+        };
+        let Refresh { succeeded_at, error } = refresh.unwrap_or_default();
+        Self {
+            health,
+            revision: catalog.about.revision.map(Revision::as_str).map(Into::into),
+            tools: catalog.tools.len(),
+            prompts: catalog.prompts.len(),
+            resources: catalog.resources.len() + catalog.templates.len(),
+            skipped: catalog.skipped.clone(),
+            refreshed_at: succeeded_at,
+            error,
+            last_failure: incident.map(|Incident { time, error, .. }| LastFailure { time, error }),
+        }
+    }
+}

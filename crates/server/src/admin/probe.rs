@@ -1,0 +1,53 @@
+use axum::Json;
+use axum::extract::Request;
+use backend::Step;
+use gateway::Admin;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::App;
+use crate::authenticate::Granted;
+use crate::extract::{PathParameter, read_body};
+use crate::problem::Problem;
+
+const MAX_BODY_BYTES: usize = 1024 * 1024;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(probe_server))
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProbeRequest {
+    /// A tool to call last, as the backend names it. The call needs a role, and is audited.
+    pub tool: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    pub arguments: Option<Box<RawValue>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Probe {
+    pub ok: bool,
+    /// In order, up to the first that failed.
+    pub steps: Vec<Step>,
+}
+
+/// Try a server layer by layer, and say which one broke
+#[utoipa::path(post, path = "/admin/v1/servers/{name}/probe", tag = "servers", params(("name" = model::ServerName, Path)),
+    request_body = Option<ProbeRequest>, responses((status = OK, description = "What was tried", body = Probe)))]
+async fn probe_server(
+    Granted(admin): Granted<Admin>,
+    PathParameter(name): PathParameter,
+    request: Request,
+) -> Result<Json<Probe>, Problem> {
+    // Read as it is, so that the arguments are forwarded as they were written.
+    let body = read_body(request.into_body(), MAX_BODY_BYTES).await?;
+    let asked = if body.is_empty() { Ok(ProbeRequest::default()) } else { serde_json::from_slice(&body) };
+    let ProbeRequest { tool, arguments } =
+        asked.map_err(|error| Problem::bad_request(format_args!("The body is unusable: {error}.")))?;
+    let steps = admin.probe(&name, tool.as_deref(), arguments.as_deref().map(RawValue::get)).await?;
+    Ok(Json(Probe { ok: steps.iter().all(|step| step.ok), steps }))
+}

@@ -1,0 +1,198 @@
+//! From a request's body to its messages, and from each message to the method that answers it.
+
+use axum::http::StatusCode;
+use backend::Client;
+use futures_util::future::{OptionFuture, join_all};
+use gateway::{RequestSpan, TraceParent};
+use opentelemetry::KeyValue;
+use protocol::json::RawObject;
+use protocol::{
+    Capabilities, Dialect, Era, List, LogLevel, Message, Method, Request, Revision, RpcError, headers, meta,
+};
+use uuid::Uuid;
+
+use super::Exchange;
+use super::sessions::Session;
+use super::stream::Ending;
+use crate::problem::Problem;
+
+/// One request, with all that is known of the client that sent it.
+pub(super) struct Asked<'a> {
+    pub request: &'a Request<'a>,
+    pub client: Client,
+    pub session: Option<Session>,
+}
+
+impl Exchange {
+    pub(super) async fn take_body(&self, body: &[u8]) -> Result<Ending, Problem> {
+        match protocol::split_batch(body) {
+            Some(batch) if self.takes_batches()? => Box::pin(self.take_batch(batch)).await,
+            _ => self.take(Message::parse(body)).await,
+        }
+    }
+
+    fn takes_batches(&self) -> Result<bool, Problem> {
+        let named = self.http.headers.get(headers::PROTOCOL_VERSION);
+        Ok(named.is_none_or(|named| named == Revision::March2025.as_str())
+            && self.session()?.is_none_or(|Session(_, revision, _)| revision <= Revision::March2025))
+    }
+
+    /// Each element takes the whole path by itself, so each is authorized and recorded.
+    async fn take_batch(&self, batch: Result<Vec<&str>, RpcError>) -> Result<Ending, Problem> {
+        let messages = match batch {
+            Ok(texts) => texts.into_iter().map(|text| Message::parse(text.as_bytes())),
+            Err(error) => return self.take(Err(error)).await,
+        };
+        let endings = join_all(messages.map(async |message| match message {
+            Ok(Message::Request(request)) if request.method == "initialize" => Ok(Ending::error(
+                StatusCode::OK,
+                Some(request.id),
+                &RpcError::invalid_request("`initialize` can't be in a batch"),
+            )),
+            message => self.take(message).await,
+        }));
+        let endings = endings.await.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let responses: Vec<String> = endings.into_iter().filter_map(Ending::into_json).collect();
+        if responses.is_empty() {
+            return Ok(Ending::Accepted);
+        }
+        Ok(Ending::Reply {
+            status: StatusCode::OK,
+            json: format!("[{}]", responses.join(",")),
+            session: None,
+        })
+    }
+
+    async fn take(&self, message: Result<Message<'_>, RpcError>) -> Result<Ending, Problem> {
+        let state = &self.app.mcp;
+        match message {
+            Ok(Message::Request(request)) => return self.answer(&request).await,
+            Ok(Message::Notification { method, params }) => {
+                let cancelled = RawObject::parse(params).ok().and_then(|params| params.get("requestId"));
+                if let Some(id) = cancelled.filter(|_| method == "notifications/cancelled") {
+                    state.cancellations.deliver(&self.cancellation_key(self.session()?, id), ());
+                }
+            }
+            Ok(Message::Response(answer)) => {
+                let key = (self.caller.principal.id.clone(), answer.id.unwrap_or_default().to_owned());
+                state.questions.deliver(&key, answer.outcome.map(str::to_owned));
+            }
+            Err(error) => return Ok(Ending::error(error.http_status(), None, &error)),
+        }
+        Ok(Ending::Accepted)
+    }
+
+    async fn answer(&self, request: &Request<'_>) -> Result<Ending, Problem> {
+        let asked = match protocol::dialect(request, &self.http.headers) {
+            Ok(Dialect::Stateless(revision)) => self.stateless(request, revision),
+            Ok(Dialect::Session(_)) if request.method == "initialize" => return Ok(self.initialize(request)),
+            Ok(Dialect::Session(named)) => self.in_session(request, named)?,
+            Err(error) => return Ok(Ending::error(error.http_status(), Some(request.id), &error)),
+        };
+        let era = asked.client.revision.era();
+        let mut span = self.span(request, asked.client.revision);
+        let cancelled = (era == Era::Session)
+            .then(|| self.app.mcp.cancellations.wait(self.cancellation_key(asked.session, request.id)));
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.dispatch(&asked, &mut span) => outcome,
+            Some(()) = OptionFuture::from(cancelled) => return Ok(Ending::Silence),
+        };
+        Ok(match outcome {
+            Ok(result) => Ending::result(request.id, &result),
+            Err(error) => {
+                span.fail(&error.code.to_string());
+                span.describe(|| [KeyValue::new("rpc.response.status_code", error.code.to_string())]);
+                // In the session era a 404 would mean that the session is gone.
+                let has_status = era == Era::Stateless
+                    && matches!(
+                        error.code,
+                        RpcError::METHOD_NOT_FOUND | RpcError::HEADER_MISMATCH | RpcError::MISSING_CAPABILITY
+                    );
+                Ending::error(
+                    if has_status { error.http_status() } else { StatusCode::OK },
+                    Some(request.id),
+                    &error,
+                )
+            }
+        })
+    }
+
+    /// The result's JSON text.
+    async fn dispatch(&self, asked: &Asked<'_>, span: &mut RequestSpan) -> Result<String, RpcError> {
+        let method = asked.request.method.as_ref();
+        let era = asked.client.revision.era();
+        match (method, era) {
+            ("server/discover", Era::Stateless) => Ok(self.discover()),
+            ("subscriptions/listen", Era::Stateless) => Box::pin(self.listen(asked)).await,
+            ("ping", Era::Session) => Ok("{}".into()),
+            ("logging/setLevel", Era::Session) => self.set_log_level(asked),
+            ("resources/subscribe", Era::Session) => Box::pin(self.subscribe(asked)).await,
+            ("resources/unsubscribe", Era::Session) => self.unsubscribe(asked),
+            _ => match (Method::parse(method), List::ALL.into_iter().find(|list| list.method() == method)) {
+                (Some(Method::Subscribe), _) | (None, None) => Err(RpcError::method_not_found(method)),
+                (Some(task), _) if task.is_about_task() && era == Era::Session => {
+                    Err(RpcError::method_not_found(method))
+                }
+                (Some(method), _) => self.forward(method, asked, span).await,
+                (None, Some(list)) => self.list(list, asked),
+            },
+        }
+    }
+
+    fn stateless<'a>(&self, request: &'a Request<'a>, revision: Revision) -> Asked<'a> {
+        let capabilities =
+            Capabilities::from_json(request.meta.get(meta::CLIENT_CAPABILITIES).unwrap_or_default());
+        let log_level = request.meta.get(meta::LOG_LEVEL).and_then(LogLevel::from_json);
+        Asked {
+            request,
+            client: Client { revision, capabilities, log_level, outbox: self.outbox.clone() },
+            session: None,
+        }
+    }
+
+    fn in_session<'a>(
+        &self,
+        request: &'a Request<'a>,
+        named: Option<Revision>,
+    ) -> Result<Asked<'a>, Problem> {
+        let session = self.session()?;
+        let client = Client {
+            revision: session
+                .map(|Session(_, revision, _)| revision)
+                .or(named)
+                .unwrap_or(Revision::March2025),
+            // Questions travel on an event stream.
+            capabilities: session
+                .filter(|_| self.outbox.is_some())
+                .map(|Session(.., capabilities)| capabilities)
+                .unwrap_or_default(),
+            log_level: session
+                .map(|session| self.app.mcp.sessions.log_level(session).unwrap_or(LogLevel::Info)),
+            outbox: self.outbox.clone(),
+        };
+        Ok(Asked { request, client, session })
+    }
+
+    fn cancellation_key(&self, session: Option<Session>, id: &str) -> (String, Option<Uuid>, String) {
+        (self.caller.principal.id.clone(), session.map(|session| session.0), id.to_owned())
+    }
+
+    pub(super) fn span(&self, request: &Request<'_>, revision: Revision) -> RequestSpan {
+        let in_meta = TraceParent::read(|field| request.meta.string(field));
+        let in_headers = TraceParent::read(|field| self.http.headers.get(field)?.to_str().ok());
+        let subject =
+            Method::parse(&request.method).and_then(|method| request.params.string(method.subject_key()));
+        let mut span = self.app.gateway.server_span(&request.method, subject.as_deref(), in_meta, in_headers);
+        span.describe(|| {
+            [
+                KeyValue::new("mcp.protocol.version", revision.as_str()),
+                KeyValue::new("jsonrpc.request.id", request.id.trim_matches('"').to_owned()),
+                KeyValue::new("client.address", self.caller.source.to_string()),
+                KeyValue::new("network.protocol.name", "http"),
+                KeyValue::new("network.transport", "tcp"),
+            ]
+        });
+        span
+    }
+}

@@ -1,0 +1,88 @@
+//! The requests that the gateway answers by itself.
+
+use axum::http::StatusCode;
+use protocol::json::ObjectWriter;
+use protocol::{Capabilities, Era, List, LogLevel, Request, Revision, RpcError, meta};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::Exchange;
+use super::message::Asked;
+use super::sessions::Session;
+use super::stream::Ending;
+
+impl Exchange {
+    pub(super) fn discover(&self) -> String {
+        let mut result = self.introduction(Era::Stateless);
+        result.raw("supportedVersions", &json!(Revision::NEWEST_FIRST).to_string());
+        private_result(result)
+    }
+
+    pub(super) fn initialize(&self, request: &Request<'_>) -> Ending {
+        let revision =
+            Revision::agreed_at_initialize(&request.params.string("protocolVersion").unwrap_or_default());
+        let _span = self.span(request, revision);
+        let capabilities = Capabilities::from_json(request.params.get("capabilities").unwrap_or_default());
+        let mut result = self.introduction(Era::Session);
+        result.string("protocolVersion", revision.as_str()).raw("serverInfo", meta::IMPLEMENTATION);
+        let session = self.seal_session(Session(Uuid::now_v7(), revision, capabilities));
+        Ending::Reply {
+            status: StatusCode::OK,
+            json: protocol::success(request.id, &result.finish()),
+            session,
+        }
+    }
+
+    /// Always one page, since some clients never ask for the next.
+    pub(super) fn list(&self, list: List, asked: &Asked<'_>) -> Result<String, RpcError> {
+        if asked.request.params.string("cursor").is_some_and(|cursor| !cursor.is_empty()) {
+            return Err(RpcError::invalid_params("this list has one page, so no cursor is valid"));
+        }
+        let (mut result, era) = (ObjectWriter::new(), asked.client.revision.era());
+        result.raw(list.member(), &self.app.gateway.list(&self.caller, &self.scope, list, era));
+        Ok(if era == Era::Stateless { private_result(result) } else { result.finish() })
+    }
+
+    pub(super) fn set_log_level(&self, asked: &Asked<'_>) -> Result<String, RpcError> {
+        let level = asked.request.params.get("level").and_then(LogLevel::from_json);
+        let level =
+            level.ok_or_else(|| RpcError::invalid_params("`level` must be a log level, such as \"info\""))?;
+        self.app.mcp.sessions.of(asked.require_session()?).wishes().log_level = Some(level);
+        Ok("{}".into())
+    }
+
+    /// The capabilities are the gateway's own on every endpoint, so they tell nothing of a hidden server,
+    /// and stay true when servers come and go during a session.
+    fn introduction(&self, era: Era) -> ObjectWriter {
+        let mut capabilities = json!({
+            "tools": {"listChanged": true},
+            "prompts": {"listChanged": true},
+            "resources": {"listChanged": true, "subscribe": true},
+            "completions": {},
+            "logging": {},
+            "extensions": {"io.modelcontextprotocol/ui": {}},
+        });
+        if era == Era::Stateless {
+            capabilities["extensions"]["io.modelcontextprotocol/tasks"] = json!({});
+        }
+        let mut result = ObjectWriter::new();
+        result.raw("capabilities", &capabilities.to_string());
+        if let Some(instructions) = self.app.gateway.instructions(&self.caller, &self.scope) {
+            result.string("instructions", &instructions);
+        }
+        result
+    }
+}
+
+impl Asked<'_> {
+    pub(super) fn require_session(&self) -> Result<Session, RpcError> {
+        self.session.ok_or_else(|| RpcError::invalid_request("this needs a session; send `initialize` first"))
+    }
+}
+
+/// Finishes a stateless result that depends on the caller's roles, which can change at any time.
+fn private_result(mut result: ObjectWriter) -> String {
+    let introduced = ObjectWriter::new().raw(meta::SERVER_INFO, meta::IMPLEMENTATION).finish();
+    result.string("resultType", "complete").raw("ttlMs", "0").string("cacheScope", "private");
+    result.raw("_meta", &introduced).finish()
+}

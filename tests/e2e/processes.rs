@@ -1,0 +1,90 @@
+//! `stdio` servers.
+
+use crate::support::*;
+
+async fn start(more: &str) -> Gateway {
+    let stdio =
+        "stdio: {command: [bash, bin/server.sh], env: {TOKEN: {env: CHILD_TOKEN}, MODE: plain-setting}}";
+    let roles = "roles: [{name: r, members: [service:agent, service:other], rules: [{allow: ['*/*']}]}]";
+    let setup = Setup::new(&format!("servers: [{{name: s, {stdio}, {more}}}]\n{roles}")).await;
+    setup.write("bin/server.sh", include_str!("fixtures/stdio-server.sh"));
+    setup.env("CHILD_TOKEN", "marker-secret-42").start().await
+}
+
+/// The server's process and its child.
+async fn pids(agent: &Agent) -> String {
+    let reply = agent.call("s__pids", "{\n}").await;
+    assert_eq!(reply.kind(), "ok", "{}", reply.text);
+    reply.said().to_owned()
+}
+
+async fn all_end(pids: &str) {
+    eventually("the whole process group has ended", async || {
+        let states = tokio::process::Command::new("ps")
+            .args(["-o", "stat=", "-p", &pids.replace(' ', ",")])
+            .output()
+            .await
+            .unwrap();
+        String::from_utf8(states.stdout).unwrap().lines().all(|state| state.trim().starts_with('Z'))
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_process_gets_a_minimal_environment_and_no_roots_and_its_stderr_is_logged() {
+    let gateway = start("").await;
+    let agent = gateway.agent().await.declaring(json!({"roots": {}, "elicitation": {}}));
+    let reply = agent.call("s__world", "{}").await;
+    let [variables, values, folder, declared] = reply.said().split(" | ").collect::<Vec<_>>()[..] else {
+        panic!("{reply:?}")
+    };
+    let expected = ["PATH", "HOME", "LANG", "TMPDIR", "TOKEN", "MODE", "PWD", "OLDPWD", "SHLVL", "_"];
+    assert!(variables.split(' ').all(|name| expected.contains(&name)), "{variables}");
+    assert_eq!(values, "[redacted] plain-setting");
+    assert_eq!(std::fs::canonicalize(folder).unwrap(), gateway.setup.path("").canonicalize().unwrap());
+    assert!(declared.contains("elicitation") && !declared.contains("roots"), "{declared}");
+    assert_includes(&gateway.logged("stderr")[0], json!({"server": "s", "line": "started with [redacted]"}));
+    assert!(!gateway.get("servers").await.text.contains("marker-secret"));
+}
+
+#[tokio::test]
+async fn principals_share_a_process_only_if_it_is_shareable_and_shutdown_ends_all() {
+    for is_shareable in [false, true] {
+        let mut gateway = start(&format!("shareable: {is_shareable}")).await;
+        let (first, other) =
+            (pids(&gateway.agent().await).await, pids(&gateway.service("other").await).await);
+        assert_eq!((pids(&gateway.agent().await).await == first, other == first), (true, is_shareable));
+        gateway.stop().await;
+        all_end(&format!("{first} {other}")).await;
+    }
+}
+
+#[tokio::test]
+async fn a_process_is_ended_when_idle_or_removed() {
+    let gateway = start("idle_timeout: 200ms").await;
+    all_end(&pids(&gateway.agent().await).await).await;
+
+    let gateway = start("shareable: true").await;
+    let running = pids(&gateway.agent().await).await;
+    gateway.reload("servers: []").await;
+    all_end(&running).await;
+}
+
+#[tokio::test]
+async fn a_crashed_process_is_restarted_with_back_off() {
+    let gateway = start("").await;
+    let agent = gateway.agent().await;
+    let first = pids(&agent).await;
+    assert_contains(agent.call("s__crash", "{}").await.said(), "The tool may have acted");
+    assert_contains(&gateway.calls().await[1]["reason"], "exit status: 3");
+    all_end(&first).await;
+    assert_ne!(pids(&agent).await, first);
+
+    eventually("starts are spaced out", async || {
+        agent.call("s__pids", "{}").await;
+        agent.call("s__crash", "{}").await;
+        gateway.calls().await.iter().any(|record| record["reason"].to_string().contains("keeps exiting"))
+    })
+    .await;
+    eventually("it runs again", async || agent.call("s__pids", "{}").await.kind() == "ok").await;
+}
