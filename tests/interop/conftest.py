@@ -7,6 +7,7 @@ import pytest
 from harness import PEER_SOURCES, Json
 from harness.agent import Agent
 from harness.clients import REVISIONS, Client, start_client
+from harness.fleet import Fleet, start_fleet
 from harness.gateway import Gateway, start_gateway
 from harness.gitea import Gitea, start_gitea
 from harness.mcp_servers import start_everything, start_mirror
@@ -102,6 +103,24 @@ def developer(provider: Provider, gateway: Gateway) -> Caller:
 def agent(request: pytest.FixtureRequest, gateway: Gateway, client: Client, developer: Caller) -> Agent:
     """A test that takes this runs with every client, on /mcp and on /mcp/servers/{name}."""
     return Agent(gateway, client, developer, merged=request.param == "merged")
+
+
+@pytest.fixture(scope="session")
+def fleet(
+    tmp_path_factory: pytest.TempPathFactory,
+    certificates: Certificates,
+    provider: Provider,
+    everything_url: str,
+) -> Iterator[Fleet]:
+    with start_fleet(tmp_path_factory.mktemp, certificates, provider, everything_url) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def fleet_agent(fleet: Fleet, provider: Provider, client: Client) -> Agent:
+    """Every client, on /mcp. Each keeps one principal, since a new one would start its own processes."""
+    caller = provider.new_caller(f"{fleet.gateway.url}/mcp", groups=["eng"])
+    return Agent(fleet.gateway, client, caller, merged=True)
 
 
 @pytest.fixture

@@ -26,7 +26,9 @@ def test_the_callers_token_stays_at_the_gateway(agent):
 
 
 def test_definitions_match_a_direct_connection(agent, everything_url):
-    direct = {tool["name"]: tool for tool in agent.client.visit(everything_url)["tools"]}
+    # This server's list depends on the client's capabilities, and the gateway declares all that it may carry.
+    answers = {"elicitation/create": {"action": "cancel"}, "roots/list": {"roots": []}}
+    direct = {tool["name"]: tool for tool in agent.client.visit(everything_url, answers=answers)["tools"]}
     del direct["get-env"]
 
     listed = agent.tools("everything")

@@ -70,7 +70,8 @@ impl Request {
         tokio::time::timeout(TIMEOUT, self.exchange()).await.context("no reply in time")?
     }
 
-    async fn exchange(self) -> anyhow::Result<http::Response<String>> {
+    /// Waits for as long as it takes. Dropping it hangs up.
+    pub async fn exchange(self) -> anyhow::Result<http::Response<String>> {
         let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await?;
         let mut request = http::Request::post("/mcp").header("Host", stream.peer_addr()?.to_string());
         for (name, value) in self.headers {

@@ -7,6 +7,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use url::Url;
 
 use crate::process::Process;
+use crate::tool;
 
 /// Outcomes are written after the reply, so the last few may still be on their way.
 const OUTCOME_TIMEOUT: Duration = Duration::from_secs(10);
@@ -21,13 +22,22 @@ pub struct Database {
 }
 
 pub struct AuditTrail {
-    /// Calls that reached the stub.
-    pub forwarded: usize,
+    /// Calls that reached the stub, for either server.
+    pub forwarded: Tally,
+    /// Calls sent to the stalled server, most of which never left the gateway.
+    pub stalled: Tally,
+    /// Each server's records, so also of calls that wrk abandoned before they were forwarded.
+    pub outcomes: Vec<(&'static str, Outcomes)>,
+}
+
+pub struct Tally {
+    pub calls: usize,
     /// Those of them that have an intent, arguments and an outcome.
     pub recorded: usize,
-    /// All records, so also of calls that wrk abandoned at the end of a run before they were forwarded.
-    pub outcomes: Vec<(String, i64)>,
 }
+
+/// How many records have each outcome.
+pub type Outcomes = Vec<(String, i64)>;
 
 impl Database {
     pub async fn create(url: &Url) -> anyhow::Result<Self> {
@@ -57,34 +67,47 @@ impl Database {
         Ok(())
     }
 
-    /// Matches calls to records by serial. In totals, abandoned calls' records could hide missing ones.
-    pub async fn audit_trail(&self, forwarded: &[i64]) -> anyhow::Result<AuditTrail> {
+    pub async fn wait_for_outcomes(&self, server: &str) -> anyhow::Result<()> {
+        settled_outcomes(&mut PgConnection::connect(self.url.as_str()).await?, server).await.map(drop)
+    }
+
+    pub async fn audit_trail(&self, forwarded: &[i64], stalled: &[i64]) -> anyhow::Result<AuditTrail> {
         let mut connection = PgConnection::connect(self.url.as_str()).await?;
-        let outcomes = settled_outcomes(&mut connection).await?;
-        let recorded: i64 = sqlx::query_scalar(
-            "SELECT count(*) FROM (
-                 SELECT unnest($1::bigint[])
-                 INTERSECT ALL
-                 SELECT (arguments::json ->> 'serial')::bigint
-                 FROM audit_events JOIN audit_arguments USING (id) JOIN audit_outcomes USING (id)
-                 WHERE kind = 'call'
-             ) AS matched",
-        )
-        .bind(forwarded)
-        .fetch_one(&mut connection)
-        .await?;
-        Ok(AuditTrail { forwarded: forwarded.len(), recorded: recorded.try_into()?, outcomes })
+        let mut outcomes = Vec::new();
+        for server in [tool::SERVER, tool::STALLED_SERVER] {
+            outcomes.push((server, settled_outcomes(&mut connection, server).await?));
+        }
+        let forwarded = tally(&mut connection, forwarded).await?;
+        Ok(AuditTrail { forwarded, stalled: tally(&mut connection, stalled).await?, outcomes })
     }
 }
 
-async fn settled_outcomes(connection: &mut PgConnection) -> anyhow::Result<Vec<(String, i64)>> {
+/// Matches calls to records by serial. In totals, abandoned calls' records could hide missing ones.
+async fn tally(connection: &mut PgConnection, serials: &[i64]) -> anyhow::Result<Tally> {
+    let recorded: i64 = sqlx::query_scalar(
+        "SELECT count(*) FROM (
+             SELECT unnest($1::bigint[])
+             INTERSECT ALL
+             SELECT (arguments::json ->> 'serial')::bigint
+             FROM audit_events JOIN audit_arguments USING (id) JOIN audit_outcomes USING (id)
+             WHERE kind = 'call'
+         ) AS matched",
+    )
+    .bind(serials)
+    .fetch_one(connection)
+    .await?;
+    Ok(Tally { calls: serials.len(), recorded: recorded.try_into()? })
+}
+
+async fn settled_outcomes(connection: &mut PgConnection, server: &str) -> anyhow::Result<Outcomes> {
     let deadline = Instant::now() + OUTCOME_TIMEOUT;
     loop {
-        let outcomes: Vec<(String, i64)> = sqlx::query_as(
+        let outcomes: Outcomes = sqlx::query_as(
             "SELECT coalesce(outcome, $1), count(*) FROM audit_events LEFT JOIN audit_outcomes USING (id)
-             WHERE kind = 'call' GROUP BY 1 ORDER BY 2 DESC",
+             WHERE kind = 'call' AND server = $2 GROUP BY 1 ORDER BY 2 DESC",
         )
         .bind(NO_OUTCOME)
+        .bind(server)
         .fetch_all(&mut *connection)
         .await?;
         if outcomes.iter().all(|(outcome, _)| outcome != NO_OUTCOME) || Instant::now() > deadline {
@@ -96,9 +119,13 @@ async fn settled_outcomes(connection: &mut PgConnection) -> anyhow::Result<Vec<(
 
 impl AuditTrail {
     pub fn check(&self) -> anyhow::Result<()> {
-        ensure!(self.forwarded > 0, "the stub saw no call from the gateway");
-        let missing = self.forwarded - self.recorded;
-        ensure!(missing == 0, "{missing} calls reached the stub and have no complete audit record");
+        for (tally, what) in
+            [(&self.forwarded, "reached the stub"), (&self.stalled, "went to the stalled server")]
+        {
+            ensure!(tally.calls > 0, "no call {what}");
+            let missing = tally.calls - tally.recorded;
+            ensure!(missing == 0, "{missing} calls {what} and have no complete audit record");
+        }
         Ok(())
     }
 }

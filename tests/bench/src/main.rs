@@ -9,6 +9,7 @@ mod proxy;
 mod report;
 mod rig;
 mod scenario;
+mod stall;
 mod stub;
 mod tool;
 mod wrk;
@@ -84,7 +85,12 @@ async fn measure(flags: &Flags, machine: &Machine, database: &Database) -> anyho
     let mut rig = Rig::start(machine, &binary, database).await?;
     report::setting(machine, database, flags.rounds, flags.seconds);
 
-    for scenario in SCENARIOS {
+    // A stall leaves its mark on the gateway's memory, so that is read before the first.
+    for scenario in SCENARIOS.iter().filter(|scenario| !scenario.beside_stall) {
+        rig.run(scenario, WARM_UP_SECONDS).await?;
+    }
+    report::memory_before_stalls(rig.gateway_process())?;
+    for scenario in SCENARIOS.iter().filter(|scenario| scenario.beside_stall) {
         rig.run(scenario, WARM_UP_SECONDS).await?;
     }
     let mut samples = vec![Vec::new(); SCENARIOS.len()];
@@ -99,7 +105,7 @@ async fn measure(flags: &Flags, machine: &Machine, database: &Database) -> anyho
     report::figures(&samples);
     report::complaints(&rig.gateway_complaints());
 
-    let trail = database.audit_trail(&rig.calls_from_gateway()).await?;
+    let trail = database.audit_trail(&rig.calls_from_gateway(), &rig.calls_to_stalled_server()).await?;
     report::audit(&trail);
     trail.check()
 }

@@ -1,4 +1,4 @@
-//! A process's CPU time and memory, from /proc.
+//! A process's CPU time, memory and limits, from /proc.
 
 use std::fs;
 use std::time::Duration;
@@ -60,6 +60,15 @@ impl Process {
         };
         Ok(Stat { parent: number(4)?, ticks: (14..=17).map(number).sum::<anyhow::Result<_>>()? })
     }
+}
+
+/// This process's soft limit, which its children inherit.
+pub fn open_file_limit() -> anyhow::Result<usize> {
+    let limits = fs::read_to_string("/proc/self/limits")?;
+    let values = limits.lines().find_map(|line| line.strip_prefix("Max open files"));
+    values
+        .and_then(|values| values.split_whitespace().next()?.parse().ok())
+        .context("/proc has an odd format")
 }
 
 /// The value of the first `name: value` line in a file.

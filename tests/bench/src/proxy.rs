@@ -63,15 +63,16 @@ impl Proxy {
         Ok(gateway)
     }
 
-    /// The gateway listens before it has its backend's tools.
-    pub async fn wait_for_tool(&mut self, token: &str) -> anyhow::Result<()> {
+    /// The gateway listens before it has its backends' tools.
+    pub async fn wait_for_tools(&mut self, token: &str) -> anyhow::Result<()> {
         let listed = async |proxy: &Self| {
             let client = Client::connect(proxy.port, Era::Stateless, token).await?;
             let list = client.request("tools/list", json!({})).send().await?.into_body();
-            anyhow::ensure!(list.contains(&tool::exposed_name()), "its list is {list}");
+            let names = [tool::SERVER, tool::STALLED_SERVER].map(tool::exposed_name);
+            anyhow::ensure!(names.iter().all(|name| list.contains(name)), "its list is {list}");
             Ok(())
         };
-        self.wait_until(listed).await.context("the gateway does not offer the stub's tool")
+        self.wait_until(listed).await.context("the gateway does not offer the stub's tools")
     }
 
     /// Every line of the log but the gateway's routine ones.
@@ -112,20 +113,25 @@ impl Proxy {
 }
 
 fn gateway_config(stub: &Stub, database: &Url) -> Value {
-    let server = tool::SERVER;
+    let (server, stalled) = (tool::SERVER, tool::STALLED_SERVER);
+    let at = |path: &str| json!({"url": format!("http://127.0.0.1:{}{path}", stub.port)});
     json!({
         "listen": "127.0.0.1:0",
         "database_url": database,
         "audit": {"mode": "strict"},
         "issuers": [{"name": "corp", "url": stub.issuer.url}],
-        "servers": [{
-            "name": server,
-            "mcp": {"url": format!("http://127.0.0.1:{}{}", stub.port, stub::GATEWAY_PATH)},
-        }],
+        "servers": [
+            {"name": server, "mcp": at(stub::GATEWAY_PATH)},
+            // Longer than any run, or calls would time out and open the circuit breaker.
+            {"name": stalled, "mcp": at(stub::STALLED_PATH), "timeout": "1h"},
+        ],
         "roles": [{
             "name": "developer",
             "members": [format!("group:corp/{}", issuer::GROUP)],
-            "rules": [{"allow": [format!("{server}/*")]}, {"deny": [format!("{server}/delete_*")]}],
+            "rules": [
+                {"allow": [format!("{server}/*"), format!("{stalled}/*")]},
+                {"deny": [format!("{server}/delete_*")]},
+            ],
         }],
     })
 }

@@ -1,9 +1,11 @@
 //! The figures on standard output, and progress on standard error.
 
-use crate::database::{AuditTrail, Database};
+use crate::database::{AuditTrail, Database, Tally};
 use crate::machine::Machine;
+use crate::process::Process;
 use crate::rig::Sample;
 use crate::scenario::{Hop, SCENARIOS, Scenario};
+use crate::stall::{QUEUED, RUNNING};
 
 const MAX_COMPLAINTS: usize = 10;
 const HEADINGS: [&str; 11] = [
@@ -27,7 +29,15 @@ pub fn setting(machine: &Machine, database: &Database, rounds: u64, seconds: u64
         "{processor}, {cores} cores: the hop on core {proxy_core}, wrk and the stub on core {load_core}"
     );
     println!("PostgreSQL {}, unpinned, with fsync on", database.version);
+    println!("A stall: another server of the gateway has {RUNNING} calls unanswered and {QUEUED} queued");
     println!("Medians of {rounds} alternating runs of {seconds} s");
+}
+
+pub fn memory_before_stalls(gateway: Process) -> anyhow::Result<()> {
+    let (resident, peak) = (gateway.resident_bytes()? / 1e6, gateway.peak_resident_bytes()? / 1e6);
+    println!("Warmed up, and before any stall, the gateway has {resident:.1} MB resident, peak {peak:.1} MB");
+    println!("All its rows are one process, so their memory includes what the stalls left");
+    Ok(())
 }
 
 pub fn progress(round: usize, scenario: &Scenario, sample: &Sample) {
@@ -53,11 +63,16 @@ pub fn figures(samples: &[Vec<Sample>]) {
 }
 
 pub fn audit(trail: &AuditTrail) {
-    let AuditTrail { forwarded, recorded, outcomes } = trail;
-    let outcomes: Vec<_> = outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
-    println!("Every reply was a success.");
-    println!("The stub saw {forwarded} calls from the gateway; {recorded} have their audit record.");
-    println!("All records: {}. wrk hangs up on the calls in flight when a run ends.", outcomes.join(", "));
+    println!("Every reply to wrk was a success.");
+    let Tally { calls, recorded } = trail.forwarded;
+    println!("The stub saw {calls} calls from the gateway; {recorded} have their audit record.");
+    let Tally { calls, recorded } = trail.stalled;
+    println!("The stalls took {calls} calls, forwarded or not; {recorded} have their audit record.");
+    for (server, outcomes) in &trail.outcomes {
+        let outcomes: Vec<_> = outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
+        println!("All records of `{server}`: {}.", outcomes.join(", "));
+    }
+    println!("Calls in flight are hung up on when a run ends. Two refused calls prove each stall full.");
 }
 
 pub fn complaints(lines: &[String]) {

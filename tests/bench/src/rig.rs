@@ -11,6 +11,7 @@ use crate::machine::Machine;
 use crate::process::Process;
 use crate::proxy::Proxy;
 use crate::scenario::{Hop, Scenario};
+use crate::stall::Stall;
 use crate::stub::Stub;
 use crate::tool;
 use crate::wrk::Wrk;
@@ -19,7 +20,8 @@ pub struct Rig<'a> {
     stub: Stub,
     nginx: Proxy,
     gateway: Proxy,
-    postgres: Process,
+    database: &'a Database,
+    stall: Stall,
     wrk: Wrk<'a>,
     token: String,
     /// Last, so that it outlives the processes that write to it.
@@ -39,15 +41,16 @@ pub struct Sample {
 }
 
 impl<'a> Rig<'a> {
-    pub async fn start(machine: &'a Machine, binary: &Path, database: &Database) -> anyhow::Result<Self> {
+    pub async fn start(machine: &'a Machine, binary: &Path, database: &'a Database) -> anyhow::Result<Self> {
+        let stall = Stall::new()?;
         let folder = TempDir::with_prefix("toolgate-bench-")?;
         let stub = Stub::start().await?;
         let nginx = Proxy::nginx(machine, folder.path(), &stub).await?;
         let mut gateway = Proxy::gateway(machine, folder.path(), &stub, binary, &database.url).await?;
         let token = stub.issuer.token(&format!("http://127.0.0.1:{}/mcp", gateway.port))?;
-        gateway.wait_for_tool(&token).await?;
+        gateway.wait_for_tools(&token).await?;
         let wrk = Wrk::new(machine, folder.path())?;
-        Ok(Self { stub, nginx, gateway, postgres: database.postmaster, wrk, token, _folder: folder })
+        Ok(Self { stub, nginx, gateway, database, stall, wrk, token, _folder: folder })
     }
 
     pub async fn run(&mut self, scenario: &Scenario, seconds: u64) -> anyhow::Result<Sample> {
@@ -62,18 +65,43 @@ impl<'a> Rig<'a> {
         self.stub.calls_from_gateway()
     }
 
+    pub fn calls_to_stalled_server(&self) -> Vec<i64> {
+        self.stall.serials()
+    }
+
+    pub fn gateway_process(&self) -> Process {
+        self.gateway.process
+    }
+
     pub fn gateway_complaints(&self) -> Vec<String> {
         self.gateway.complaints()
     }
 
     async fn sample(&mut self, scenario: &Scenario, seconds: u64) -> anyhow::Result<Sample> {
-        let &Proxy { port, process, .. } = self.proxy(scenario.hop);
-        let client = Client::connect(port, scenario.era, &self.token).await?;
-        let request = client.request("tools/call", tool::call_params()?);
+        let client = Client::connect(self.proxy(scenario.hop).port, scenario.era, &self.token).await?;
+        if !scenario.beside_stall {
+            return self.measure(&client, scenario, seconds).await;
+        }
+        self.stall.fill(&client, &self.stub).await?;
+        let sample = self.measure(&client, scenario, seconds).await?;
+        self.stall.release(&client, &self.stub).await?;
+        // Or the next run would pay for writing these calls' outcomes.
+        self.database.wait_for_outcomes(tool::STALLED_SERVER).await?;
+        Ok(sample)
+    }
 
-        let (proxy_before, postgres_before) = (process.cpu()?, self.postgres.cpu()?);
+    async fn measure(
+        &mut self,
+        client: &Client,
+        scenario: &Scenario,
+        seconds: u64,
+    ) -> anyhow::Result<Sample> {
+        let (process, postgres) = (self.proxy(scenario.hop).process, self.database.postmaster);
+        let request = client.request("tools/call", tool::call_params(tool::SERVER)?);
+
+        let (proxy_before, postgres_before) = (process.cpu()?, postgres.cpu()?);
         let load = self.wrk.run(&request, scenario.connections, seconds).await?;
-        let (proxy_after, postgres_after) = (process.cpu()?, self.postgres.cpu()?);
+        let (proxy_after, postgres_after) = (process.cpu()?, postgres.cpu()?);
 
         let calls = load.successes as f64;
         Ok(Sample {

@@ -5,6 +5,8 @@ pub struct Scenario {
     pub hop: Hop,
     pub era: Era,
     pub connections: u32,
+    /// Whether the gateway's other server is stalled and full meanwhile.
+    pub beside_stall: bool,
 }
 
 /// What stands between wrk and the stub.
@@ -21,11 +23,20 @@ pub enum Era {
     Session,
 }
 
+const ORDINARY: Scenario = Scenario {
+    name: "gateway, 2026-07-28",
+    hop: Hop::Gateway,
+    era: Era::Stateless,
+    connections: 32,
+    beside_stall: false,
+};
+
 /// The first is the yardstick.
 pub const SCENARIOS: &[Scenario] = &[
-    Scenario { name: "nginx", hop: Hop::Nginx, era: Era::Stateless, connections: 32 },
-    Scenario { name: "gateway, 2026-07-28", hop: Hop::Gateway, era: Era::Stateless, connections: 32 },
-    Scenario { name: "gateway, 2025-11-25", hop: Hop::Gateway, era: Era::Session, connections: 32 },
+    Scenario { name: "nginx", hop: Hop::Nginx, ..ORDINARY },
+    ORDINARY,
+    Scenario { name: "gateway, 2026-07-28, beside a stall", beside_stall: true, ..ORDINARY },
+    Scenario { name: "gateway, 2025-11-25", era: Era::Session, ..ORDINARY },
 ];
 
 impl Era {

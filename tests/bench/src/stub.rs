@@ -1,7 +1,7 @@
 //! The backend: a stateless MCP server that does next to nothing. It also serves the issuer's documents.
 
 use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
@@ -22,14 +22,26 @@ use crate::tool;
 
 /// The gateway has a path of its own, since only its calls must have records.
 pub const GATEWAY_PATH: &str = "/mcp/audited";
+/// Lists the tool as usual, but answers no call.
+pub const STALLED_PATH: &str = "/mcp/stalled";
 
 pub struct Stub {
     pub port: u16,
     pub issuer: Issuer,
     from_gateway: Serials,
+    /// Each stalled call holds a clone until the gateway hangs up.
+    held: Arc<()>,
 }
 
 type Serials = Arc<Mutex<Vec<i64>>>;
+
+/// What a path does with a call.
+#[derive(Clone)]
+enum Treatment {
+    Answer,
+    NoteAndAnswer(Serials),
+    NoteAndHold(Serials, Weak<()>),
+}
 
 #[derive(Deserialize)]
 struct Request<'a> {
@@ -54,32 +66,42 @@ impl Stub {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
         let issuer = Issuer::new(format!("http://{address}"))?;
-        let from_gateway = Serials::default();
+        let (from_gateway, held) = (Serials::default(), Arc::new(()));
+        let stalled = Treatment::NoteAndHold(from_gateway.clone(), Arc::downgrade(&held));
         #[expect(clippy::disallowed_methods, reason = "these are a backend's routes, not the gateway's")]
         let routes = Router::new()
-            .route("/mcp", post(answer).with_state(None))
-            .route(GATEWAY_PATH, post(answer).with_state(Some(from_gateway.clone())))
+            .route("/mcp", post(answer).with_state(Treatment::Answer))
+            .route(GATEWAY_PATH, post(answer).with_state(Treatment::NoteAndAnswer(from_gateway.clone())))
+            .route(STALLED_PATH, post(answer).with_state(stalled))
             .route("/.well-known/openid-configuration", get(Json(issuer.discovery())))
             .route(issuer::KEYS_PATH, get(Json(issuer.keys())));
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
         tokio::spawn(axum::serve(listener, routes).into_future());
-        Ok(Self { port: address.port(), issuer, from_gateway })
+        Ok(Self { port: address.port(), issuer, from_gateway, held })
     }
 
-    /// The serial of every call that the gateway has forwarded.
+    /// The serial of every call that the gateway has forwarded, to either server.
     pub fn calls_from_gateway(&self) -> Vec<i64> {
         self.from_gateway.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
+
+    pub fn held_calls(&self) -> usize {
+        Arc::strong_count(&self.held) - 1
+    }
 }
 
-async fn answer(State(seen): State<Option<Serials>>, body: Bytes) -> Response {
+async fn answer(State(treatment): State<Treatment>, body: Bytes) -> Response {
     let Ok(Request { id, method, params }) = serde_json::from_slice(&body) else {
         return StatusCode::BAD_REQUEST.into_response();
     };
     let result = match (method, params.arguments) {
         ("tools/call", Some(Arguments { serial })) => {
-            if let Some(seen) = seen {
+            if let Treatment::NoteAndAnswer(seen) | Treatment::NoteAndHold(seen, _) = &treatment {
                 seen.lock().unwrap_or_else(PoisonError::into_inner).push(serial);
+            }
+            if let Treatment::NoteAndHold(_, held) = &treatment {
+                let _held = held.upgrade();
+                return std::future::pending().await;
             }
             let text = tool::ANSWER;
             format!(r#"{{"resultType":"complete","content":[{{"type":"text","text":"{text}"}}]}}"#)

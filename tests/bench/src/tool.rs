@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 pub const SERVER: &str = "tracker";
+/// Offers the same tool, and never answers a call.
+pub const STALLED_SERVER: &str = "stalled";
 pub const NAME: &str = "create_issue";
 pub const ANSWER: &str = "Created issue 4711 in platform/billing";
 
@@ -15,13 +17,13 @@ const ARGUMENTS: &str = concat!(
     r#""labels":["bug","payments"],"priority":"high"}"#,
 );
 
-pub fn exposed_name() -> String {
-    format!("{SERVER}__{NAME}")
+pub fn exposed_name(server: &str) -> String {
+    format!("{server}__{NAME}")
 }
 
-pub fn call_params() -> anyhow::Result<Value> {
+pub fn call_params(server: &str) -> anyhow::Result<Value> {
     const { assert!(ARGUMENTS.len() == 200, "the method fixes the size of the arguments") };
-    Ok(json!({"name": exposed_name(), "arguments": serde_json::from_str::<Value>(ARGUMENTS)?}))
+    Ok(json!({"name": exposed_name(server), "arguments": serde_json::from_str::<Value>(ARGUMENTS)?}))
 }
 
 pub fn definition() -> Value {

@@ -4,6 +4,14 @@ A driver reads lines of `{url, headers, call}`. For each it connects, lists the 
 there is one, disconnects, and prints `{revision, tools}` with the call's `result` or JSON-RPC `error`.
 Listing first lets a client check the result against the tool's output schema. If the client gives up,
 the line is `{failure}`.
+
+A line may have these extras, and the report then tells what came of each:
+
+- `answers`, a result for each method that a server may ask. The client declares only these capabilities,
+  and reports each `{method, params}` in `asked`.
+- `progress`, if true, asks for the call's progress. `progress` has each step as `[progress, total]`.
+- `requests`, pairs of a method and its params, are sent after the call. `replies` has their results.
+- `subscribe`, a URI, is subscribed to before the call. The client stays for one update: `updated` is its URI.
 """
 
 import json
@@ -32,12 +40,12 @@ class Client:
     revision: str
     process: Process
 
-    def visit(self, url: str, token: str | None = None, call: Json | None = None) -> Json:
+    def visit(self, url: str, token: str | None = None, call: Json | None = None, **extras: object) -> Json:
         requests, reports = self.process.child.stdin, self.process.child.stdout
         assert requests is not None
         assert reports is not None
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        requests.write(json.dumps({"url": url, "headers": headers, "call": call}).encode() + b"\n")
+        requests.write(json.dumps({"url": url, "headers": headers, "call": call, **extras}).encode() + b"\n")
         requests.flush()
         line = self.process.wait_for(
             "the client's report",

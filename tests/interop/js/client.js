@@ -3,29 +3,89 @@ import { createInterface } from "node:readline";
 import * as v2 from "@modelcontextprotocol/client";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import * as v1 from "@modelcontextprotocol/sdk/types.js";
 
-const { Sdk, Transport, options } = {
-  1: { Sdk: Client, Transport: StreamableHTTPClientTransport },
+// 1.x names a handler's method by its schema.
+const SCHEMAS = {
+  "elicitation/create": v1.ElicitRequestSchema,
+  "sampling/createMessage": v1.CreateMessageRequestSchema,
+  "roots/list": v1.ListRootsRequestSchema,
+  "notifications/resources/updated": v1.ResourceUpdatedNotificationSchema,
+};
+
+const sdk = {
+  1: {
+    Client,
+    Transport: StreamableHTTPClientTransport,
+    handled: (method) => SCHEMAS[method],
+    call: (client, call, options) => client.callTool(call, undefined, options),
+    subscribe: (client, uri) => client.subscribeResource({ uri }),
+  },
   2: {
-    Sdk: v2.Client,
+    Client: v2.Client,
     Transport: v2.StreamableHTTPClientTransport,
     options: { versionNegotiation: { mode: "auto" } },
+    handled: (method) => method,
+    call: (client, call, options) => client.callTool(call, options),
+    subscribe: (client, uri) => client.listen({ resourceSubscriptions: [uri] }),
   },
 }[process.argv[2]];
 
-async function visit({ url, headers, call }) {
-  const client = new Sdk({ name: "interop", version: "1" }, options);
-  const transport = new Transport(new URL(url), { requestInit: { headers } });
+const CAPABILITIES = {
+  "elicitation/create": ["elicitation", { form: {}, url: {} }],
+  "sampling/createMessage": ["sampling", {}],
+  "roots/list": ["roots", {}],
+};
+
+const REQUESTS = {
+  "prompts/list": "listPrompts",
+  "prompts/get": "getPrompt",
+  "resources/list": "listResources",
+  "resources/templates/list": "listResourceTemplates",
+  "resources/read": "readResource",
+  "completion/complete": "complete",
+};
+
+function newClient(answers, asked) {
+  const capabilities = Object.fromEntries(Object.keys(answers).map((method) => CAPABILITIES[method]));
+  const client = new sdk.Client({ name: "interop", version: "1" }, { ...sdk.options, capabilities });
+  for (const [method, answer] of Object.entries(answers)) {
+    client.setRequestHandler(sdk.handled(method), ({ params }) => {
+      asked.push({ method, params });
+      return answer;
+    });
+  }
+  return client;
+}
+
+async function outcome(reply) {
+  try {
+    return { result: await reply };
+  } catch (error) {
+    if (typeof error.code !== "number") throw error;
+    return { error: { code: error.code, message: error.message, data: error.data } };
+  }
+}
+
+async function visit({ url, headers, call, requests = [], answers = {}, progress, subscribe }) {
+  const report = { asked: [], progress: [], replies: [] };
+  const client = newClient(answers, report.asked);
+  const update = Promise.withResolvers();
+  client.setNotificationHandler(sdk.handled("notifications/resources/updated"), update.resolve);
+  const transport = new sdk.Transport(new URL(url), { requestInit: { headers } });
   await client.connect(transport);
   try {
-    const report = { revision: transport.protocolVersion, tools: (await client.listTools()).tools };
+    report.revision = transport.protocolVersion;
+    report.tools = (await client.listTools()).tools;
+    if (subscribe) await sdk.subscribe(client, subscribe);
     if (call) {
-      try {
-        report.result = await client.callTool(call);
-      } catch (error) {
-        if (typeof error.code !== "number") throw error;
-        report.error = { code: error.code, message: error.message, data: error.data };
-      }
+      const onprogress = (step) => report.progress.push([step.progress, step.total]);
+      Object.assign(report, await outcome(sdk.call(client, call, progress ? { onprogress } : {})));
+    }
+    for (const [method, params] of requests) report.replies.push(await client[REQUESTS[method]](params));
+    if (subscribe) {
+      setTimeout(update.reject, 30_000, new Error(`no update of ${subscribe}`)).unref();
+      report.updated = (await update.promise).params.uri;
     }
     await transport.terminateSession();
     return report;
