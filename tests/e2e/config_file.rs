@@ -31,6 +31,7 @@ async fn a_mistake_names_the_file_the_line_and_the_remedy() {
         ("roles:\n  - name: r\n    rules:\n      - allow: [*/*]".into(), 4, "quote"),
         ("roles:\n  - name: r\n    grants: [admn]".into(), 3, "did you mean `admin`?"),
         ("roles:\n  - name: r\n    members: service:a".into(), 3, "expected a list"),
+        ("roles:\n  - name: r\n    rules:\n      - allow: [a/b]\n        when: arg.amount < 5".into(), 5, "`when`"),
         ("roles: []\nroles: []".into(), 2, "roles"),
         ("listen: 8080".into(), 1, "such as 127.0.0.1:8080"),
         ("\ntls: {cert: a.pem}".into(), 2, "both `cert` and `key`"),

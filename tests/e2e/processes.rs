@@ -18,18 +18,6 @@ async fn pids(agent: &Agent) -> String {
     reply.said().to_owned()
 }
 
-async fn all_end(pids: &str) {
-    eventually("the whole process group has ended", async || {
-        let states = tokio::process::Command::new("ps")
-            .args(["-o", "stat=", "-p", &pids.replace(' ', ",")])
-            .output()
-            .await
-            .unwrap();
-        String::from_utf8(states.stdout).unwrap().lines().all(|state| state.trim().starts_with('Z'))
-    })
-    .await;
-}
-
 #[tokio::test]
 async fn a_process_gets_a_minimal_environment_and_no_roots_and_its_stderr_is_logged() {
     let gateway = start("").await;
@@ -43,6 +31,7 @@ async fn a_process_gets_a_minimal_environment_and_no_roots_and_its_stderr_is_log
     assert_eq!(values, "[redacted] plain-setting");
     assert_eq!(std::fs::canonicalize(folder).unwrap(), gateway.setup.path("").canonicalize().unwrap());
     assert!(declared.contains("elicitation") && !declared.contains("roots"), "{declared}");
+    assert_contains(agent.call("s__nan", "{}").await.said(), "not valid JSON");
     assert_includes(&gateway.logged("stderr")[0], json!({"server": "s", "line": "started with [redacted]"}));
     assert!(!gateway.get("servers").await.text.contains("marker-secret"));
 }

@@ -133,3 +133,66 @@ async fn a_link_that_must_be_visited_first_reaches_both_eras() {
     );
     assert_eq!(agent.speaking(Era::Session).await.call("s__echo", &arguments).await.json["error"], error);
 }
+
+#[tokio::test]
+async fn a_question_that_could_be_for_either_of_two_clients_is_put_to_neither() {
+    let backend = MockMcp::start(Speaks::OldSse, &["echo"]).await;
+    let gateway = Gateway::start(&(backend.config("s") + ALLOW_ALL)).await;
+    let agent = gateway.agent().await.declaring(able());
+    let (first, second) = (agent.speaking(Era::Session).await, agent.speaking(Era::Session).await);
+    let waiting = tokio::spawn(Reply::to(second.call_request("s__echo", json!({"wait": true}), "")));
+    eventually("the other client's call runs", async || backend.running_calls() == 1).await;
+    assert_contains(
+        first.call("s__echo", asking("elicitation/create")).await.said(),
+        "can't tell which client to ask",
+    );
+    assert_contains(
+        converse(&second, &asking("elicitation/create"), &json!({"action": "accept"})).await.1,
+        "accept",
+    );
+    backend.release.add_permits(1);
+    assert_eq!(waiting.await.unwrap().kind(), "ok");
+}
+
+#[tokio::test]
+async fn a_withdrawn_question_is_withdrawn_from_the_client() {
+    let backend = MockMcp::start(Speaks::OldSse, &["echo"]).await;
+    let gateway = Gateway::start(&(backend.config_with("s", "timeout: 2s") + ALLOW_ALL)).await;
+    let agent = gateway.agent().await.declaring(able()).speaking(Era::Session).await;
+    let mut arguments = asking("elicitation/create");
+    arguments["ask"]["id"] = json!("q-1");
+    let mut events = Events::of(agent.call_request("s__echo", arguments, "")).await;
+    let id = events.next().await["id"].take();
+    backend.announce("notifications/cancelled", json!({"requestId": "q-1"}));
+    assert_includes(
+        &events.next().await,
+        json!({"method": "notifications/cancelled", "params": {"requestId": id}}),
+    );
+    assert_contains(events.next().await, "did not answer within 2s");
+}
+
+#[tokio::test]
+async fn a_call_does_not_start_over_when_a_later_round_fails() {
+    let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
+    let gateway = Gateway::start(&(backend.config("s") + ALLOW_ALL)).await;
+    let agent = gateway.agent().await.declaring(able()).speaking(Era::Session).await;
+    let mut events = Events::of(agent.call_request("s__echo", asking("elicitation/create"), "")).await;
+    let id = events.next().await["id"].take();
+    backend.state().speaks = Speaks::Sessions;
+    agent.tell(json!({"jsonrpc": "2.0", "id": id, "result": {"action": "accept"}})).await;
+    assert_contains(events.next().await, "may have acted");
+    assert_eq!(backend.calls().len(), 1);
+}
+
+#[tokio::test]
+async fn a_held_call_outlives_a_new_description_of_its_server() {
+    let backend = MockMcp::start(Speaks::Sessions, &["echo"]).await;
+    let gateway = Gateway::start(&(backend.config("s") + ALLOW_ALL)).await;
+    let (agent, arguments) = (gateway.agent().await.declaring(able()), asking("elicitation/create"));
+    let asked = agent.call("s__echo", &arguments).await.json["result"].take();
+    gateway.reload(&(backend.config_with("s", "description: New") + ALLOW_ALL)).await;
+    assert_contains(
+        &agent.rpc("tools/call", retry(&arguments, &asked, &json!({"action": "accept"}))).await["result"],
+        "accept",
+    );
+}

@@ -49,6 +49,7 @@ async fn a_backend_that_never_answers_fails_its_calls_by_the_deadline() {
         reply.said(),
         "Server `s` can't be reached. The tool did not run, so it is safe to retry later."
     );
+    assert_eq!(gateway.get("servers/s").await.json["status"]["health"], "degraded");
 }
 
 #[tokio::test]

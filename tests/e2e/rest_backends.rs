@@ -66,7 +66,7 @@ async fn operations_become_tools_and_a_bad_one_is_skipped() {
     );
     let skipped =
         json!({"name": "broken", "reason": "`#/nowhere` points at nothing, at /paths/~1broken/post"});
-    assert_eq!(gateway.get("servers/api").await.json["status"]["skipped"][2], skipped);
+    assert_eq!(gateway.get("servers/api").await.json["status"]["skipped"][0], skipped);
 }
 
 #[tokio::test]
@@ -130,6 +130,20 @@ async fn replies_become_results() {
         "{\"n\": 12345678901234567890123}\n",
     );
     assert_contains(call().await.text, r#""structuredContent":{"n": 12345678901234567890123}"#);
+    api.answer(200, &[("content-type", "application/json"), ("link", "</items?page=2>; rel=next")], "[1,2]");
+    let page =
+        agent.speaking(Era::Session).await.call("getItem", json!({"id": "1"})).await.json["result"].take();
+    let content = json!([{"type": "text", "text": "[1,2]"}, {"type": "text", "text": "Link: </items?page=2>; rel=next"}]);
+    assert_eq!(page, json!({"content": content, "structuredContent": {"result": [1, 2]}}));
+    api.answer(200, &[("content-type", "image/png")], "PNG");
+    assert_eq!(
+        call().await.json["result"]["content"][0],
+        json!({"type": "image", "mimeType": "image/png", "data": "UE5H"})
+    );
+    api.answer(200, &[("content-type", "text/plain; charset=ISO-8859-1")], b"caf\xe9");
+    assert_eq!(call().await.said(), "café");
+    api.answer(429, &[("retry-after", "7")], "Slow down");
+    assert_eq!(call().await.said(), "HTTP 429 Too Many Requests\nRetry-After: 7\nSlow down");
     api.answer(204, &[], "");
     assert_eq!(call().await.said(), "HTTP 204 No Content");
     api.answer(200, &[("content-type", "application/pdf")], b"\xff\x00");
@@ -145,7 +159,7 @@ async fn replies_become_results() {
 
     api.answer(302, &[("location", &format!("{}/elsewhere", api.url))], "");
     assert_eq!(call().await.kind(), "tool_error");
-    assert_eq!(api.received().len(), 5);
+    assert_eq!(api.received().len(), 9);
 }
 
 #[tokio::test]
@@ -164,4 +178,43 @@ async fn a_document_can_be_a_file_beside_the_configuration() {
     let gateway = setup.launch().await;
     assert_eq!(gateway.agent().await.call("api__getItem", json!({"id": "1"})).await.kind(), "ok");
     assert_eq!(api.last().line, "GET /v2/items/1");
+}
+
+#[tokio::test]
+async fn a_fetched_document_is_read_again_and_a_broken_one_changes_nothing() {
+    let api = shop().await;
+    let gateway = Gateway::start(&format!("catalog_refresh: 100ms\n{}{ALLOW_ALL}", api.config(""))).await;
+    let agent = gateway.agent().await;
+    api.set_document(json!({"swagger": "2.0", "basePath": "/v2", "paths": {"/new": {"get": {}}}}));
+    eventually("the change is listed", async || agent.tool_names().await == ["api__get_new"]).await;
+    api.set_document(json!({"swagger": "2.0", "host": "elsewhere.invalid", "paths": {}}));
+    eventually("it is refused", async || gateway.get("servers/api").await.text.contains("on another host"))
+        .await;
+    assert_eq!(agent.call("api__get_new", "{}").await.kind(), "ok");
+    assert_eq!(api.last().line, "GET /v2/new");
+}
+
+#[tokio::test]
+async fn an_endpoint_can_be_declared_by_hand() {
+    let api = shop().await;
+    let gateway = Gateway::start(ALLOW_ALL).await;
+    let schema = json!({"properties": {"id": {}, "q": {}, "X-Team": {}, "note": {"type": "string"}}, "required": ["note"]});
+    let endpoints = json!([
+        {"name": "annotate", "method": "post", "path": "/notes/{id}", "input_schema": schema, "query": ["q"], "headers": ["X-Team"]},
+        {"name": "read", "method": "GET", "path": "/notes/{id}", "input_schema": schema},
+    ]);
+    gateway
+        .put("servers/api", json!({"rest": {"base_url": api.url, "endpoints": endpoints}}))
+        .await
+        .expect(201);
+    let agent = gateway.agent().await;
+    assert_eq!(agent.call("api__annotate", json!({"id": 1})).await.kind(), "invalid_arguments");
+    agent.call("api__annotate", json!({"id": 1, "q": 2, "X-Team": "a", "note": "n"})).await;
+    let sent = api.last();
+    assert_eq!(
+        [&*sent.line, sent.headers["x-team"].to_str().unwrap(), &sent.body],
+        ["POST /notes/1?q=2", "a", r#"{"note":"n"}"#]
+    );
+    agent.call("api__read", json!({"id": 1, "note": "n"})).await;
+    assert_eq!([api.last().line, api.last().body], ["GET /notes/1?note=n", ""]);
 }

@@ -27,6 +27,7 @@ const ROUTES: &[(&str, u16, u16)] = &[
     ("PUT /admin/v1/servers/{name}", 401, 403),
     ("DELETE /admin/v1/servers/{name}", 401, 403),
     ("POST /admin/v1/servers/{name}/probe", 401, 403),
+    ("POST /admin/v1/preview", 401, 403),
     ("GET /admin/v1/roles", 401, 403),
     ("GET /admin/v1/roles/{name}", 401, 403),
     ("PUT /admin/v1/roles/{name}", 401, 403),

@@ -48,9 +48,16 @@ impl Breaker {
 
     /// Any answer, even a refusal, shows that the backend is up.
     pub fn observe(&self, failure: Option<&Failure>) {
+        // These never reached the backend, so they say nothing of it.
+        if matches!(
+            failure.map(Failure::cause),
+            Some(Failure::BadArguments(_) | Failure::NotParked | Failure::Busy(..))
+        ) {
+            return;
+        }
         let mut state = lock(&self.0);
-        let Some(failure) =
-            failure.filter(|failure| failure.is_transient() || matches!(failure, Failure::TimedOut(_)))
+        let Some(failure) = failure
+            .filter(|failure| failure.is_transient() || matches!(failure.cause(), Failure::TimedOut(_)))
         else {
             (state.failures_in_a_row, state.open) = (0, None);
             return;

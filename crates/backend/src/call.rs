@@ -79,6 +79,10 @@ impl Deadline {
     pub async fn bound<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
         let expired =
             || if self.at == self.latest { Failure::Unanswered } else { Failure::TimedOut(self.timeout) };
+        // A timeout only fires while the work waits, and a backend can keep it from ever waiting.
+        if Instant::now() >= self.at {
+            return Err(expired());
+        }
         tokio::time::timeout_at(self.at, work).await.unwrap_or_else(|_| Err(expired()))
     }
 

@@ -1,6 +1,8 @@
 //! The caller's side of a call: what it can do, and the way back to it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use model::Identity;
 use protocol::{Capabilities, LogLevel, Revision, RpcError};
@@ -10,6 +12,7 @@ use uuid::Uuid;
 use crate::Rendezvous;
 
 const OUTBOX_CAPACITY: usize = 16;
+const NOTICE_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Open questions to session-era clients, by principal and request id. An answer is a result's JSON text.
 pub type Questions = Rendezvous<(String, String), Result<String, RpcError>>;
@@ -17,6 +20,8 @@ pub type Questions = Rendezvous<(String, String), Result<String, RpcError>>;
 #[derive(Clone)]
 pub struct Client {
     pub revision: Revision,
+    /// Tells two session-era clients of one principal apart.
+    pub session: Option<Uuid>,
     pub capabilities: Capabilities,
     /// Without one, no log message is passed on.
     pub log_level: Option<LogLevel>,
@@ -29,33 +34,42 @@ pub struct Client {
 pub struct Outbox {
     messages: mpsc::Sender<String>,
     questions: Arc<Questions>,
+    is_behind: Arc<AtomicBool>,
 }
 
 impl Client {
     /// One that takes a result and nothing else.
     pub const PLAIN: Self = Self {
         revision: Revision::NEWEST_STATELESS,
+        session: None,
         capabilities: Capabilities::NONE,
         log_level: None,
         outbox: None,
     };
 
-    /// `params` is JSON text.
-    pub async fn notify(&self, method: &str, params: &str) {
-        if let Some(outbox) = &self.outbox {
-            outbox.send(protocol::notification(method, params)).await;
+    /// `params` is JSON text. A client that has stopped reading loses notices, and holds up no backend.
+    pub(crate) async fn notify(&self, method: &str, params: &str) {
+        let Some(Outbox { messages, is_behind, .. }) = &self.outbox else { return };
+        let patience = if is_behind.load(Ordering::Relaxed) { Duration::ZERO } else { NOTICE_PATIENCE };
+        if messages.send_timeout(protocol::notification(method, params), patience).await.is_err() {
+            is_behind.store(true, Ordering::Relaxed);
         }
+    }
+
+    /// JSON text.
+    pub(crate) fn question_id() -> String {
+        format!("\"{}\"", Uuid::now_v7())
     }
 
     /// Puts a server request to a session-era client, whose answer comes in a request of its own.
     pub(crate) async fn ask(
         &self,
         caller: &Identity,
+        id: String,
         method: &str,
         params: &str,
     ) -> Result<String, RpcError> {
         let outbox = self.outbox.as_ref().ok_or_else(|| RpcError::method_not_found(method))?;
-        let id = format!("\"{}\"", Uuid::now_v7());
         let answer = outbox.questions.wait((caller.id.clone(), id.clone()));
         outbox.send(protocol::request(&id, method, params)).await;
         answer.await
@@ -65,7 +79,7 @@ impl Client {
 impl Outbox {
     pub fn new(questions: Arc<Questions>) -> (Self, mpsc::Receiver<String>) {
         let (messages, receiver) = mpsc::channel(OUTBOX_CAPACITY);
-        (Self { messages, questions }, receiver)
+        (Self { messages, questions, is_behind: Arc::default() }, receiver)
     }
 
     /// Waits while the client is behind. An empty message only opens the stream.

@@ -22,10 +22,10 @@ pub(crate) struct Credential {
 impl Credential {
     pub fn new(server: &Server) -> Result<Self, String> {
         let Some(declared) = &server.credential else {
-            let variables =
-                server.stdio.iter().flat_map(|stdio| stdio.hidden.iter().map(|name| stdio.env.get(name)));
-            let secrets = variables.filter_map(|secret| secret?.value());
-            return Ok(Self { spellings: finders(secrets.flat_map(spellings).collect()), ..Self::default() });
+            return Ok(Self {
+                spellings: finders(server.hidden_values().flat_map(spellings).collect()),
+                ..Self::default()
+            });
         };
         let secret = declared.secret().value().ok_or("its secret can't be decrypted; write it again")?;
         let mut spellings = spellings(secret);

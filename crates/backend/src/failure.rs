@@ -11,8 +11,8 @@ use crate::Call;
 pub(crate) enum Failure {
     #[error("{0}")]
     BadArguments(String),
-    #[error("`max_concurrent_calls` ({0}) are running, and the queue is full or too slow")]
-    Busy(usize),
+    #[error("it is at its limit of {0} {1}")]
+    Busy(usize, &'static str),
     #[error("its circuit breaker is open")]
     BreakerOpen(Duration),
     #[error(transparent)]
@@ -57,7 +57,13 @@ impl Failure {
     }
 
     pub fn sent_nothing(&self) -> bool {
-        matches!(self, Self::Transport(egress::Error::Connect(..)) | Self::Spawn(_) | Self::Handshake(_))
+        matches!(
+            self,
+            Self::Transport(egress::Error::Connect(..))
+                | Self::Spawn(_)
+                | Self::Busy(..)
+                | Self::Handshake(_)
+        )
     }
 
     pub fn cause(&self) -> &Self {
@@ -93,10 +99,9 @@ impl Failure {
                 CallError::in_doubt(ErrorKind::InvalidArguments, "The call that asked is over", reason)
                     .with_code(RpcError::INVALID_PARAMS, None)
             }
-            Self::Busy(limit) => CallError::unavailable(
-                &of_server(&format!("is at its limit of {limit} concurrent calls")),
-                reason,
-            ),
+            _ if let Self::Busy(limit, what) = self.cause() => {
+                CallError::unavailable(&of_server(&format!("is at its limit of {limit} {what}")), reason)
+            }
             Self::BreakerOpen(pause) => {
                 let seconds = pause.as_secs() + 1;
                 CallError::unavailable(

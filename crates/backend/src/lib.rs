@@ -1,9 +1,12 @@
-//! The backends: MCP servers and REST APIs, each behind its own deadline, limits, retries and breaker.
+//! The backends: MCP servers, REST APIs and commands, each behind its own deadline, limits, retries and breaker.
 
 mod breaker;
 mod call;
+mod child;
 mod client;
+mod command;
 mod credential;
+mod curation;
 mod failure;
 mod listing;
 mod load;
@@ -18,18 +21,18 @@ use std::time::Duration;
 use audit::Receipt;
 use egress::{Egress, Trust};
 use http::HeaderMap;
-use model::{CallError, ItemKind, Server, ServerName};
+use model::{CallError, ItemKind, Server};
 use policy::{Glob, Permit};
 use protocol::{Capabilities, Method};
 
 pub use breaker::Incident;
 pub use call::{Call, Continuation, InputRequired, Reply};
 pub use client::{Client, Outbox, Questions};
+pub use curation::Curated;
 pub use listing::{About, ListedTool, Listing, Skipped};
 pub use mcp::Updates;
 pub use probe::{Layer, Step};
 pub use rendezvous::Rendezvous;
-pub use rest::import_inline_document;
 
 use crate::breaker::Breaker;
 use crate::call::Deadline;
@@ -43,7 +46,7 @@ const MAX_RETRIES: u32 = 2;
 const FIRST_RETRY_PAUSE_MS: u64 = 100;
 
 pub struct Backend {
-    name: ServerName,
+    server: Arc<Server>,
     timeout: Duration,
     idempotent: Vec<Glob>,
     load: Load,
@@ -54,24 +57,28 @@ pub struct Backend {
 enum Kind {
     Mcp(mcp::McpBackend),
     Rest(rest::RestBackend),
+    Command(command::CommandBackend),
 }
 
 impl Backend {
     pub fn new(server: &Server, trust: Trust, egress: &Egress) -> Result<Self, String> {
         let credential = Arc::new(Credential::new(server)?);
-        let client = egress.client(trust);
+        let (client, shared) = (egress.client(trust), Arc::new(server.clone()));
         let kind = match server.backend().map_err(|mistake| mistake.message)? {
             model::Backend::Mcp(mcp) => {
                 Kind::Mcp(mcp::McpBackend::at_url(server, &mcp.url, credential, client)?)
             }
-            model::Backend::Stdio(_) if trust != Trust::Operator => {
-                return Err("`stdio` is honoured only in the operator's file".into());
+            model::Backend::Stdio(_) | model::Backend::Command(_) if trust != Trust::Operator => {
+                return Err("`stdio` and `command` are honoured only in the operator's file".into());
             }
             model::Backend::Stdio(stdio) => Kind::Mcp(mcp::McpBackend::as_process(server, stdio, credential)),
-            model::Backend::Rest(_) => Kind::Rest(rest::RestBackend::new(server, credential, client)),
+            model::Backend::Command(settings) => {
+                Kind::Command(command::CommandBackend { settings: settings.clone(), credential })
+            }
+            model::Backend::Rest(_) => Kind::Rest(rest::RestBackend::new(shared.clone(), credential, client)),
         };
         Ok(Self {
-            name: server.name.clone(),
+            server: shared,
             timeout: server.timeout(),
             idempotent: server.idempotent.iter().map(|pattern| Glob::new(pattern)).collect(),
             load: Load::new(server),
@@ -94,11 +101,11 @@ impl Backend {
 
     /// The only way to use a backend. It takes proof that the call is allowed, and proof that it is recorded.
     pub async fn call(&self, permit: &Permit<'_>, _: &Receipt, call: Call<'_>) -> Result<Reply, CallError> {
-        debug_assert_eq!(permit.server(), self.name.as_str());
+        debug_assert_eq!(permit.server(), self.server.name.as_str());
         match self.call_within_limits(permit, &call).await {
             Ok(reply) => Ok(reply),
             Err(Failure::Overloaded(result)) => Ok(Reply::Tool(*result)),
-            Err(failure) => Err(failure.into_call_error(&self.name, &call)),
+            Err(failure) => Err(failure.into_call_error(&self.server.name, &call)),
         }
     }
 
@@ -116,6 +123,10 @@ impl Backend {
         let outcome = loop {
             let outcome = match &self.kind {
                 Kind::Mcp(mcp) => mcp.call(item, call, &mut deadline).await,
+                Kind::Command(command) => deadline
+                    .bound(Box::pin(command.call(item.name, call.arguments.text())))
+                    .await
+                    .map(Reply::Tool),
                 Kind::Rest(rest) => deadline.bound(rest.call(call)).await.map(Reply::Tool),
             };
             let Err(failure) = outcome else { break outcome };
@@ -138,17 +149,21 @@ impl Backend {
     }
 
     async fn list(&self) -> Result<Listing, Failure> {
-        match &self.kind {
-            Kind::Mcp(mcp) => mcp.discover().await,
-            Kind::Rest(rest) => rest.discover().await,
-        }
+        let fetched = match &self.kind {
+            Kind::Mcp(mcp) => return Ok(curation::curate(&self.server, mcp.discover().await?)),
+            Kind::Rest(rest) => rest.fetch_document().await?,
+            Kind::Command(_) => None,
+        };
+        let server = self.server.clone();
+        let importing = tokio::task::spawn_blocking(move || describe(&server, fetched.as_deref()));
+        importing.await.unwrap_or_else(|panic| Err(panic.to_string())).map_err(Failure::Unusable)
     }
 
     /// Resolves when the backend says that one of its lists has changed.
     pub async fn announced_change(&self) {
         match &self.kind {
             Kind::Mcp(mcp) => mcp.announced_change().await,
-            Kind::Rest(_) => std::future::pending().await,
+            Kind::Rest(_) | Kind::Command(_) => std::future::pending().await,
         }
     }
 
@@ -170,6 +185,16 @@ impl Backend {
             mcp.close().await;
         }
     }
+}
+
+/// The tools of a REST or command server, which takes no I/O. `fetched` is the document at its URL.
+pub fn describe(server: &Server, fetched: Option<&[u8]>) -> Result<Listing, String> {
+    let listing = match (&server.command, &server.rest) {
+        (Some(command), _) => command::list(command),
+        (_, Some(rest)) => rest::import(server, rest, fetched)?,
+        (None, None) => Listing::default(),
+    };
+    Ok(curation::curate(server, listing))
 }
 
 async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {

@@ -1,8 +1,11 @@
 use model::WebUrl;
 use openapi::{Operation, Routes};
 use protocol::Revision;
+use protocol::json::RawObject;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+
+use crate::Curated;
 
 /// What a backend offers. Its JSON is the stored catalog.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -29,10 +32,27 @@ pub struct About {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ListedTool {
-    /// An MCP tool definition, as the backend wrote it.
+    /// An MCP tool definition, as the backend wrote it but for overrides.
     pub definition: Box<RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub operation: Option<Operation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub curated: Option<Box<Curated>>,
+}
+
+impl ListedTool {
+    pub(crate) fn new(definition: Box<RawValue>, operation: Option<Operation>) -> Self {
+        Self { definition, operation, curated: None }
+    }
+
+    /// Empty if it has none.
+    pub fn name(&self) -> String {
+        RawObject::parse(self.definition.get())
+            .ok()
+            .and_then(|tool| tool.string("name"))
+            .unwrap_or_default()
+            .into_owned()
+    }
 }
 
 /// A tool, prompt or resource that is not offered, because it could not be used.

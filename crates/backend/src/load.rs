@@ -9,6 +9,7 @@ use crate::call::Deadline;
 use crate::failure::Failure;
 
 const DEFAULT_CONCURRENT_CALLS: u16 = 256;
+const DEFAULT_CONCURRENT_COMMANDS: u16 = 5;
 const DEFAULT_QUEUED_CALLS: u16 = 1024;
 /// Retries may add a fifth to the running calls, and this many in any case.
 const MIN_RETRIES: usize = 3;
@@ -24,7 +25,14 @@ pub(crate) struct Retrying<'a>(&'a AtomicUsize);
 
 impl Load {
     pub fn new(server: &Server) -> Self {
-        let concurrency = server.max_concurrent_calls.unwrap_or(DEFAULT_CONCURRENT_CALLS).into();
+        let concurrency = server
+            .max_concurrent_calls
+            .unwrap_or(if server.command.is_some() {
+                DEFAULT_CONCURRENT_COMMANDS
+            } else {
+                DEFAULT_CONCURRENT_CALLS
+            })
+            .into();
         let queued = Semaphore::new(server.max_queued_calls.unwrap_or(DEFAULT_QUEUED_CALLS).into());
         Self { concurrency, running: Semaphore::new(concurrency), queued, retrying: AtomicUsize::new(0) }
     }
@@ -33,7 +41,7 @@ impl Load {
         if let Ok(turn) = self.running.try_acquire() {
             return Ok(turn);
         }
-        let busy = || Failure::Busy(self.concurrency);
+        let busy = || Failure::Busy(self.concurrency, "concurrent calls");
         let _place = self.queued.try_acquire().map_err(|_| busy())?;
         deadline.bound(async { self.running.acquire().await.map_err(|_| busy()) }).await.map_err(|_| busy())
     }

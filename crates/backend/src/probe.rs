@@ -58,6 +58,7 @@ impl Backend {
         let address = match &self.kind {
             Kind::Mcp(mcp) => mcp.address(),
             Kind::Rest(rest) => rest.address(about),
+            Kind::Command(_) => None,
         };
         if let Some((client, url)) = &address {
             reach(client, &url.url(), steps).await?;
@@ -140,7 +141,7 @@ fn refusal(failure: &Failure) -> Option<Step> {
         (cause @ Failure::Spawn(_), _) => Some(Step::failed(
             Layer::Process,
             cause,
-            "Check `stdio.command`, and that the program is on the gateway's PATH.",
+            "Check `stdio.command` and the gateway's PATH. What the program said is in the gateway's log.",
         )),
         (cause, Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)) => Some(Step::failed(
             Layer::Credential,

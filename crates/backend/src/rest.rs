@@ -5,10 +5,10 @@ mod reply;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::ACCEPT;
-use http::{HeaderValue, Request};
+use http::header::{ACCEPT, CONTENT_LENGTH};
+use http::{HeaderValue, Method, Request};
 use model::{Server, WebUrl};
-use openapi::{Document, MAX_DOCUMENT_BYTES, Options, Place};
+use openapi::{Candidate, Document, Import, MAX_DOCUMENT_BYTES, Options, Place};
 use protocol::ToolResult;
 
 use crate::credential::Credential;
@@ -22,21 +22,8 @@ pub(crate) struct RestBackend {
 }
 
 impl RestBackend {
-    pub fn new(server: &Server, credential: Arc<Credential>, client: &egress::Client) -> Self {
-        Self { server: Arc::new(server.clone()), credential, client: client.clone() }
-    }
-
-    pub async fn discover(&self) -> Result<Listing, Failure> {
-        let server = self.server.clone();
-        let fetched = match server.rest.as_ref().and_then(model::RestBackend::document_url) {
-            Some(url) => Some(self.fetch_document(&url).await?),
-            None => None,
-        };
-        let importing = tokio::task::spawn_blocking(move || match fetched {
-            Some(bytes) => import(&server, &String::from_utf8_lossy(&bytes)),
-            None => import_inline_document(&server).unwrap_or(Ok(Listing::default())),
-        });
-        importing.await.unwrap_or_else(|panic| Err(panic.to_string())).map_err(Failure::Unusable)
+    pub fn new(server: Arc<Server>, credential: Arc<Credential>, client: &egress::Client) -> Self {
+        Self { server, credential, client: client.clone() }
     }
 
     pub async fn call(&self, call: &Call<'_>) -> Result<ToolResult, Failure> {
@@ -54,18 +41,22 @@ impl RestBackend {
             url = format!("{url}?{}", planned.query.join("&"));
         }
         planned.headers.insert(ACCEPT, HeaderValue::from_static("application/json, */*;q=0.8"));
+        // Some servers insist on a length even for an empty body.
+        if matches!(planned.method, Method::POST | Method::PUT | Method::PATCH) {
+            planned.headers.insert(CONTENT_LENGTH, planned.body.len().into());
+        }
         planned.headers.extend(call.trace.clone());
         self.credential.add_header(&mut planned.headers);
 
         let mut request = Request::builder()
             .method(planned.method)
             .uri(self.credential.add_query(url))
-            .body(planned.body.map(Bytes::from).unwrap_or_default())
+            .body(Bytes::from(planned.body))
             .map_err(|error| Failure::BadArguments(format!("they make no usable URL: {error}")))?;
         *request.headers_mut() = planned.headers;
         let reply = self.client.fetch(request, MAX_REPLY_BYTES).await?;
         let is_overloaded = matches!(reply.status().as_u16(), 502..=504);
-        let result = reply::to_result(reply.map(|body| self.credential.hide_in(body)));
+        let result = reply::to_result(reply, &self.credential);
         if is_overloaded { Err(Failure::Overloaded(Box::new(result))) } else { Ok(result) }
     }
 
@@ -75,7 +66,11 @@ impl RestBackend {
         Some((&self.client, rest.base_url.clone().or(about.base_url.clone()).or(rest.document_url())?))
     }
 
-    async fn fetch_document(&self, url: &WebUrl) -> Result<Bytes, Failure> {
+    /// `None` if its definition names no URL.
+    pub async fn fetch_document(&self) -> Result<Option<Bytes>, Failure> {
+        let Some(url) = &self.server.rest.as_ref().and_then(model::RestBackend::document_url) else {
+            return Ok(None);
+        };
         // The credential is for the API, so it goes to the document's host only if that is the API's.
         let base_url = self.server.rest.as_ref().and_then(|rest| rest.base_url.as_ref());
         let anonymous = Credential::default();
@@ -93,47 +88,59 @@ impl RestBackend {
                 error: None,
             });
         }
-        Ok(self.credential.hide_in(body))
+        Ok(Some(self.credential.hide_in(body)))
     }
 }
 
-/// The tools of a server whose definition holds its document, which takes no I/O. `None` for any other.
-pub fn import_inline_document(server: &Server) -> Option<Result<Listing, String>> {
-    Some(import(server, server.rest.as_ref()?.document.as_ref()?))
-}
-
-fn import(server: &Server, text: &str) -> Result<Listing, String> {
-    let document =
-        Document::parse(text).map_err(|flaw| format!("the OpenAPI document is unusable: {flaw}"))?;
+pub(crate) fn import(
+    server: &Server,
+    rest: &model::RestBackend,
+    fetched: Option<&[u8]>,
+) -> Result<Listing, String> {
+    let text =
+        fetched.map(|bytes| encoding_rs::UTF_8.decode(bytes).0).or(rest.document.as_ref().map(Into::into));
+    let document = text
+        .map(|text| Document::parse(&text))
+        .transpose()
+        .map_err(|flaw| format!("the OpenAPI document is unusable: {flaw}"))?;
+    let base_url = Some(base_url(rest, document.as_ref().map(Document::server_url).unwrap_or_default())?);
     let reserved = match &server.credential {
         Some(model::Credential::Header { name, .. }) => Some((Place::Header, name.clone())),
         Some(model::Credential::Query { name, .. }) => Some((Place::Query, name.clone())),
         _ => None,
     };
-    let base_url = Some(base_url(server, &document)?);
-    let import = document.import(&Options { reserved });
-    let about = About { base_url, routes: import.routes, ..About::default() };
-    let tools = import
-        .tools
-        .into_iter()
-        .map(|tool| ListedTool { definition: tool.definition, operation: Some(tool.operation) });
-    let skipped = import.skipped.into_iter().map(|(name, flaw)| Skipped { name, reason: flaw.to_string() });
-    Ok(Listing { about, tools: tools.collect(), skipped: skipped.collect(), ..Listing::default() })
+    let is_wanted =
+        |operation: &Candidate<'_>| crate::curation::is_wanted(server, &operation.name, Some(operation));
+    let (mut import, options) = (Import::default(), Options { reserved, is_wanted: &is_wanted });
+    for document in rest.endpoints.iter().map(Document::of_endpoint).chain(document) {
+        import.add(&document, &options);
+    }
+    Ok(Listing {
+        about: About { base_url, routes: import.routes, ..About::default() },
+        tools: import
+            .tools
+            .into_iter()
+            .map(|tool| ListedTool::new(tool.definition, Some(tool.operation)))
+            .collect(),
+        skipped: import
+            .skipped
+            .into_iter()
+            .map(|(name, flaw)| Skipped { name, reason: flaw.to_string() })
+            .collect(),
+        ..Listing::default()
+    })
 }
 
-fn base_url(server: &Server, document: &Document) -> Result<WebUrl, String> {
-    let rest = server.rest.as_ref();
-    let stated = document.server_url();
-    let base: Option<WebUrl> =
-        match (rest.and_then(|rest| rest.base_url.as_ref()), rest.and_then(|rest| rest.document_url())) {
-            (Some(base), _) => Some(base.clone()),
-            // A fetched document can change at any time, so it may not send calls and the credential elsewhere.
-            (None, Some(source)) => {
-                let joined = source.url().join(&stated).ok().and_then(|url| url.as_str().parse().ok());
-                joined.filter(|base| source.same_origin(base))
-            }
-            (None, None) => stated.parse().ok(),
-        };
+fn base_url(rest: &model::RestBackend, stated: String) -> Result<WebUrl, String> {
+    let base: Option<WebUrl> = match (&rest.base_url, rest.document_url()) {
+        (Some(base), _) => Some(base.clone()),
+        // A fetched document can change at any time, so it may not send calls and the credential elsewhere.
+        (None, Some(source)) => {
+            let joined = source.url().join(&stated).ok().and_then(|url| url.as_str().parse().ok());
+            joined.filter(|base| source.same_origin(base))
+        }
+        (None, None) => stated.parse().ok(),
+    };
     let normalized = base.map(|base| base.url()).filter(|url| url.query().is_none());
     normalized.and_then(|url| url.as_str().parse().ok()).ok_or_else(|| {
         format!(

@@ -97,7 +97,7 @@ impl Gateway {
         })?;
         let arguments = Arguments::parse(request.arguments);
         describe_arguments(event, request, arguments.as_ref().ok());
-        let arguments = arguments.map_err(CallError::invalid_arguments)?;
+        let mut arguments = arguments.map_err(CallError::invalid_arguments)?;
 
         if let Some(schema) = subject.tool.map(|tool| tool.schema()).transpose()? {
             let mut mirrored = request
@@ -109,6 +109,10 @@ impl Gateway {
             {
                 let problem = format!("the {} header must say what the arguments say", parameter.header);
                 return Err(CallError::invalid_arguments(problem).with_code(RpcError::HEADER_MISMATCH, None));
+            }
+            if let Some(curated) = subject.tool.and_then(|tool| tool.curated.as_ref()) {
+                curated.complete(&mut arguments).map_err(CallError::invalid_arguments)?;
+                describe_arguments(event, request, Some(&arguments));
             }
             schema.check(arguments.value()).map_err(CallError::invalid_arguments)?;
         }

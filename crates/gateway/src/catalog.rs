@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use backend::{About, ListedTool, Listing, Skipped};
-use model::{CallError, Item, ItemKind, Server};
+use backend::{About, Curated, ListedTool, Listing, Skipped};
+use model::{CallError, Item, ItemKind};
 use openapi::Operation;
-use protocol::json::{RawObject, rewrite_string};
+use protocol::json::rewrite_string;
 use protocol::{Entry, Era, List, ToolDefinition};
 use serde_json::value::RawValue;
 
@@ -32,6 +32,7 @@ pub(crate) struct Tool {
     pub exposed_name: String,
     pub hash: [u8; 32],
     pub operation: Option<Operation>,
+    pub curated: Option<Box<Curated>>,
     /// Compiled at the first call: most tools of a large catalog are never called.
     schema: OnceLock<Result<Box<InputSchema>, String>>,
 }
@@ -150,7 +151,7 @@ impl<'a> Offered<'a> {
 impl Tool {
     fn new(
         server: &str,
-        ListedTool { definition: json, operation }: ListedTool,
+        ListedTool { definition: json, operation, curated }: ListedTool,
         name_length: usize,
     ) -> Option<Self> {
         let definition = ToolDefinition::parse(json.get()).ok()?;
@@ -159,11 +160,16 @@ impl Tool {
             merged_definition: with_merged_page(server, json.get())
                 .and_then(|json| ToolDefinition::parse(&json).ok())
                 .map(Box::new),
-            exposed_name: exposed_name(server, definition.name(), name_length),
+            exposed_name: exposed_name(
+                server,
+                curated.as_ref().and_then(|curated| curated.rename.as_deref()).unwrap_or(definition.name()),
+                name_length,
+            ),
             hash: sha256(&[json.get(), route[0], route[1]]),
             schema: OnceLock::new(),
             definition,
             operation,
+            curated,
         })
     }
 
@@ -172,8 +178,14 @@ impl Tool {
     }
 
     pub fn schema(&self) -> Result<&InputSchema, CallError> {
-        let compiled =
-            self.schema.get_or_init(|| InputSchema::compile(self.definition.input_schema()).map(Box::new));
+        let compiled = self.schema.get_or_init(|| {
+            InputSchema::compile(
+                self.curated
+                    .as_ref()
+                    .map_or_else(|| self.definition.input_schema(), |curated| &curated.input_schema),
+            )
+            .map(Box::new)
+        });
         compiled.as_deref().map_err(|why| CallError::unavailable("The tool's schema can't be used", why))
     }
 }
@@ -197,15 +209,7 @@ pub(crate) fn vet(listing: &mut Listing) {
             InputSchema::compile(definition.input_schema()).map_err(|why| format!("inputSchema: {why}"))
         });
         let Err(reason) = compiled else { return true };
-        let name = RawObject::parse(json).ok().and_then(|tool| tool.string("name")).unwrap_or_default();
-        skipped.push(Skipped { name: model::clip(&name, 256).to_owned(), reason });
+        skipped.push(Skipped { name: model::clip(&tool.name(), 256).to_owned(), reason });
         false
     });
-}
-
-/// Imports the document in a server's definition, if it has one, and returns what had to be skipped.
-pub fn check_inline_document(server: &Server) -> Result<Vec<Skipped>, String> {
-    let mut listing = backend::import_inline_document(server).transpose()?.unwrap_or_default();
-    vet(&mut listing);
-    Ok(listing.skipped)
 }

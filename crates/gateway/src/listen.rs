@@ -34,6 +34,8 @@ pub struct Subscription {
 struct Subscriber {
     gateway: Arc<Gateway>,
     caller: Caller,
+    /// The newest that the client has shown. Each renewal and each update is decided on it afresh.
+    token: watch::Receiver<String>,
     client: Client,
     scope: Scope,
     uri: String,
@@ -56,6 +58,7 @@ impl Gateway {
     pub async fn subscribe(
         self: &Arc<Self>,
         caller: &Caller,
+        token: watch::Receiver<String>,
         client: &Client,
         scope: &Scope,
         uri: &str,
@@ -65,6 +68,7 @@ impl Gateway {
         let subscriber = Subscriber {
             gateway: self.clone(),
             caller: caller.clone(),
+            token,
             client,
             scope: scope.clone(),
             uri: uri.to_owned(),
@@ -126,17 +130,25 @@ impl Subscriber {
         })
     }
 
-    async fn follow(self, mut current: Option<Box<Updates>>, changed: mpsc::Sender<String>) {
+    async fn follow(mut self, mut current: Option<Box<Updates>>, changed: mpsc::Sender<String>) {
         let mut pause = FIRST_RESUBSCRIBE_PAUSE;
         loop {
             while let Some(own_uri) = async { current.as_mut()?.next().await }.await {
                 pause = FIRST_RESUBSCRIBE_PAUSE;
                 // If the client is behind, it still has notices to tell it that something changed.
-                _ = self.as_callers(&own_uri).map(|uri| changed.try_send(uri));
+                if self.verify_again().await
+                    && let Some(uri) = self.as_callers(&own_uri)
+                {
+                    _ = changed.try_send(uri);
+                }
             }
             drop(current);
             tokio::time::sleep(pause).await;
             pause = LONGEST_RESUBSCRIBE_PAUSE.min(pause * 2);
+            current = None;
+            if !self.verify_again().await {
+                continue;
+            }
             current = match self.open().await {
                 // It may have changed in between.
                 Ok(updates) => updates.inspect(|_| _ = changed.try_send(self.uri.clone())),
@@ -144,6 +156,12 @@ impl Subscriber {
                 Err(_) => None,
             };
         }
+    }
+
+    async fn verify_again(&mut self) -> bool {
+        let token = self.token.borrow().clone();
+        let verified = self.gateway.parts.authenticator.authenticate(&token, self.scope.audience()).await;
+        verified.map(|principal| self.caller.principal = principal).is_ok()
     }
 
     /// A changed URI as the caller knows it, if the caller may still read it.

@@ -42,7 +42,17 @@ impl LiveServer {
         server: &Server,
         predecessor: Option<&Self>,
     ) -> Result<Self, store::Error> {
-        let origin = json!([server.mcp, server.stdio, server.rest, server.credential]).to_string();
+        let origin = json!([
+            server.include,
+            server.exclude,
+            server.overrides,
+            server.command,
+            server.mcp,
+            server.stdio,
+            server.rest,
+            server.credential
+        ])
+        .to_string();
         let mut live = Self {
             name: server.name.clone(),
             defined: defined.clone(),
@@ -60,7 +70,7 @@ impl LiveServer {
             return Ok(live);
         }
         let stored = parts.store.catalog(live.name(), &live.fingerprint).await?;
-        if stored.is_some_and(|stored| live.adopt(&stored, parts).is_ok()) || !live.has_inline_document() {
+        if stored.is_some_and(|stored| live.adopt(&stored, parts).is_ok()) || !live.is_self_described() {
             return Ok(live);
         }
         match live.discover().await.and_then(|listing| live.adopt(&listing, parts).map(|()| listing)) {
@@ -75,7 +85,16 @@ impl LiveServer {
     }
 
     pub fn runs(&self, defined: &Defined) -> bool {
-        std::ptr::eq(&*self.defined, defined) || *self.defined == *defined
+        // Sessions, processes and open calls outlive a change that no backend sees.
+        let essence = |defined: &Defined| {
+            defined.resource.as_server().map(|server| Server {
+                description: None,
+                owner: None,
+                ..server.clone()
+            })
+        };
+        std::ptr::eq(&*self.defined, defined)
+            || (self.defined.source == defined.source && essence(&self.defined) == essence(defined))
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
@@ -117,7 +136,7 @@ impl LiveServer {
             let (mut stored_digest, mut retry) = (None, FIRST_RETRY);
             loop {
                 let outcome = server.refresh(&gateway, &mut stored_digest).await;
-                let is_final = outcome.is_ok() && server.has_inline_document();
+                let is_final = outcome.is_ok() && server.is_self_described();
                 let pause = if outcome.is_ok() { Duration::MAX } else { retry };
                 retry = if outcome.is_ok() { FIRST_RETRY } else { (retry * 2).min(LONGEST_RETRY) };
                 server.report(outcome);
@@ -177,7 +196,7 @@ impl LiveServer {
         self.last_refresh.send_replace(Some(Refresh { succeeded_at, error: outcome.err() }));
     }
 
-    fn has_inline_document(&self) -> bool {
-        self.definition().and_then(|server| server.rest.as_ref()).is_some_and(|rest| rest.document.is_some())
+    fn is_self_described(&self) -> bool {
+        self.definition().is_some_and(Server::is_self_described)
     }
 }

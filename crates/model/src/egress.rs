@@ -12,7 +12,7 @@ use crate::checked::checked_string;
 #[serde(default, deny_unknown_fields)]
 pub struct EgressSettings {
     /// If set, servers registered through the API may be only at these hosts.
-    #[serde(deserialize_with = "listed")]
+    #[serde(deserialize_with = "crate::empty::listed")]
     pub allow: Option<Vec<AllowedHost>>,
     /// A PEM file of certificate authorities to trust besides the system's.
     #[schema(value_type = Option<String>)]
@@ -34,11 +34,6 @@ impl AllowedHost {
         let (entry, host) = (self.0.to_ascii_lowercase(), host.to_ascii_lowercase());
         host == entry || (entry.starts_with('.') && host.ends_with(&entry))
     }
-}
-
-/// A list whose last entry was commented out allows nothing, not everything.
-fn listed<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<AllowedHost>>, D::Error> {
-    crate::or_empty(deserializer).map(Some)
 }
 
 fn range(text: &str) -> Option<IpNet> {

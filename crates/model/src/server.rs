@@ -1,17 +1,19 @@
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Credential, Interval, Mistake, Name, Secret, ServerName, WebUrl};
+use crate::{
+    CommandBackend, Credential, Interval, Mistake, Name, Override, RestBackend, Secret, Selector, ServerName,
+    StdioBackend, WebUrl,
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
 
-/// A source of tools. It has exactly one of `mcp`, `stdio` and `rest`.
+/// A source of tools. It has exactly one of `mcp`, `stdio`, `rest` and `command`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Server {
@@ -28,11 +30,22 @@ pub struct Server {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rest: Option<RestBackend>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<CommandBackend>,
+    /// If set, only the tools that one of these selects are offered.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::empty::listed")]
+    pub include: Option<Vec<Selector>>,
+    /// Tools that are not offered, even if included.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
+    pub exclude: Vec<Selector>,
+    /// By the backend's name for each tool.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
+    pub overrides: BTreeMap<String, Override>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub credential: Option<Credential>,
     /// How long one call may take: 60s by default, 1h at most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Interval>,
-    /// How many calls may run at once on each replica: 256 by default.
+    /// How many calls may run at once on each replica: 256 by default, and 5 for `command`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_concurrent_calls: Option<u16>,
     /// How many more may wait for their turn: 1024 by default.
@@ -62,62 +75,43 @@ pub struct McpBackend {
     pub url: WebUrl,
 }
 
-/// A REST API. It has exactly one of `openapi` and `document`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RestBackend {
-    /// The URL of the OpenAPI document or, only in files, its path.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub openapi: Option<String>,
-    /// The text of the OpenAPI document, in JSON or YAML.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub document: Option<String>,
-    /// Where requests go. By default, the document's first `servers` entry.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base_url: Option<WebUrl>,
-}
-
-/// An MCP server that the gateway runs as a child process. Only in the operator's file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct StdioBackend {
-    /// The program and its arguments. No shell reads them.
-    pub command: Vec<String>,
-    /// Its environment, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
-    pub env: BTreeMap<String, Secret>,
-    /// The folder that it runs in. By default, the file's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<String>)]
-    pub cwd: Option<PathBuf>,
-    /// The variables whose values came from `env` or `file`, and are kept out of replies and logs.
-    #[serde(skip)]
-    pub hidden: Vec<String>,
-}
-
 /// The one backend that a server has.
 #[derive(Clone, Copy, Debug)]
 pub enum Backend<'a> {
     Mcp(&'a McpBackend),
     Stdio(&'a StdioBackend),
     Rest(&'a RestBackend),
+    Command(&'a CommandBackend),
 }
 
 impl Server {
     pub fn backend(&self) -> Result<Backend<'_>, Mistake> {
-        match (&self.mcp, &self.stdio, &self.rest) {
-            (Some(mcp), None, None) => Ok(Backend::Mcp(mcp)),
-            (None, Some(stdio), None) => Ok(Backend::Stdio(stdio)),
-            (None, None, Some(rest)) => Ok(Backend::Rest(rest)),
+        match (&self.mcp, &self.stdio, &self.rest, &self.command) {
+            (Some(mcp), None, None, None) => Ok(Backend::Mcp(mcp)),
+            (None, Some(stdio), None, None) => Ok(Backend::Stdio(stdio)),
+            (None, None, Some(rest), None) => Ok(Backend::Rest(rest)),
+            (None, None, None, Some(command)) => Ok(Backend::Command(command)),
             _ => Err(Mistake::at(
                 "",
-                format!("server `{}` needs exactly one of `mcp`, `stdio` and `rest`", self.name),
+                format!("server `{}` needs exactly one of `mcp`, `stdio`, `rest` and `command`", self.name),
             )),
         }
     }
 
     pub fn timeout(&self) -> Duration {
         self.timeout.as_ref().map_or(DEFAULT_TIMEOUT, Interval::duration)
+    }
+
+    /// Whether its definition alone says which tools it has, so that listing them takes no I/O.
+    pub fn is_self_described(&self) -> bool {
+        self.command.is_some() || self.rest.as_ref().is_some_and(|rest| rest.openapi.is_none())
+    }
+
+    /// The secrets in a process's environment.
+    pub fn hidden_values(&self) -> impl Iterator<Item = &str> {
+        let of_stdio = self.stdio.iter().map(|stdio| (&stdio.hidden, &stdio.env));
+        let all = of_stdio.chain(self.command.iter().map(|command| (&command.hidden, &command.env)));
+        all.flat_map(|(hidden, env)| hidden.iter().filter_map(|name| env.get(name)?.value()))
     }
 
     pub fn idle_timeout(&self) -> Duration {
@@ -157,14 +151,16 @@ impl Server {
         match self.backend()? {
             Backend::Mcp(_) => {}
             Backend::Rest(rest) => rest.check().map_err(|mistake| mistake.within("/rest"))?,
-            Backend::Stdio(_) if self.credential.is_some() => {
-                return Err(Mistake::at("/credential", "a process takes its secrets through `stdio.env`"));
+            Backend::Stdio(_) | Backend::Command(_) if self.credential.is_some() => {
+                return Err(Mistake::at("/credential", "a process takes its secrets through `env`"));
             }
             Backend::Stdio(stdio) if stdio.command.first().is_none_or(String::is_empty) => {
                 return Err(Mistake::at("/stdio/command", "name the program to run"));
             }
             Backend::Stdio(_) => {}
+            Backend::Command(command) => command.check().map_err(|mistake| mistake.within("/command"))?,
         }
+        self.check_curation()?;
         if self.max_concurrent_calls == Some(0) {
             return Err(Mistake::at("/max_concurrent_calls", "it must be at least 1"));
         }
@@ -180,35 +176,5 @@ impl Server {
             return Err(Mistake::at("/timeout", "a timeout is at most 1h"));
         }
         Ok(())
-    }
-}
-
-impl RestBackend {
-    /// `openapi`, if it is a path.
-    pub fn document_path(&self) -> Option<&str> {
-        self.openapi.as_deref().filter(|location| !location.contains("://"))
-    }
-
-    /// `openapi`, if it is a URL.
-    pub fn document_url(&self) -> Option<WebUrl> {
-        self.openapi.as_deref()?.parse().ok()
-    }
-
-    fn check(&self) -> Result<(), Mistake> {
-        if self.base_url.as_ref().is_some_and(|base| base.url().query().is_some()) {
-            return Err(Mistake::at(
-                "/base_url",
-                "a base URL has no query; for a key, use `credential.query`",
-            ));
-        }
-        match (&self.openapi, &self.document) {
-            (None, Some(_)) => Ok(()),
-            (Some(_), None) if self.document_path().is_some() => Err(Mistake::at(
-                "/openapi",
-                "a path is honoured only in a file; give a URL, or the text itself as `document`",
-            )),
-            (Some(url), None) => url.parse::<WebUrl>().map(drop).map_err(|why| Mistake::at("/openapi", why)),
-            _ => Err(Mistake::at("", "give exactly one of `openapi` and `document`")),
-        }
     }
 }

@@ -1,9 +1,14 @@
 use serde_json::{Map, Value, json};
 
 use crate::Document;
-use crate::import::{Inputs, described};
-use crate::operation::{Body, BodyShape};
+use crate::inputs::{Inputs, described};
+use crate::operation::{Body, Field, File, Format};
+use crate::parameters::{explodes, style_of};
+use crate::style::Style;
 
+const JSON: &str = "application/json";
+const MERGE_PATCH: &str = "application/merge-patch+json";
+const BYTES: &str = "application/octet-stream";
 const MAX_MERGED_PARTS: usize = 256;
 /// Keywords that constrain an object as a whole, which its fields as separate arguments can't express.
 const WHOLE_OBJECT_KEYWORDS: [&str; 5] = ["oneOf", "anyOf", "not", "if", "patternProperties"];
@@ -11,36 +16,91 @@ const WHOLE_OBJECT_KEYWORDS: [&str; 5] = ["oneOf", "anyOf", "not", "if", "patter
 /// A body that is a plain object gives one argument for each field. Any other is one argument, `body`.
 pub(crate) fn import(
     document: &Document,
-    operation: &Value,
+    source: &Value,
     inputs: &mut Inputs,
 ) -> Result<Option<Body>, String> {
-    let source = document.resolve(&operation["requestBody"])?;
-    let Some(content) = source["content"].as_object().filter(|content| !content.is_empty()) else {
+    let source = document.resolve(source)?;
+    let offered = source["content"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(media_type, media)| Ok((media_type, document.resolve(media)?)));
+    let choices = offered
+        .collect::<Result<Vec<_>, String>>()?
+        .into_iter()
+        .map(|(media_type, media)| (choose(document, media_type, media), media));
+    let rank =
+        |(format, media_type): &(Format, String)| (*format, media_type != JSON, media_type != MERGE_PATCH);
+    let Some(((format, media_type), media)) = choices.min_by_key(|(choice, _)| rank(choice)) else {
         return Ok(None);
     };
-    let required = source["required"] == true;
-    let (media_type, media) = json_media(content).ok_or("its body is not JSON, the only kind supported")?;
-    let shape = match PlainObject::of(document, &media["schema"])? {
-        Some(object) => object.add_fields(document, required, inputs)?,
-        None => BodyShape::Whole {
-            argument: inputs.add("body", "request", described(&media["schema"], source), required),
-        },
+
+    let mut body = Body {
+        media_type,
+        format,
+        whole: None,
+        fields: Vec::new(),
+        files: Vec::new(),
+        required: source["required"] == true,
     };
-    Ok(Some(Body { media_type, shape }))
+    let has_fields = matches!(format, Format::Json | Format::Form | Format::Multipart);
+    let schema = match PlainObject::of(document, &media["schema"])?.filter(|_| has_fields) {
+        Some(object) if !object.properties.is_empty() => {
+            return object.add_fields(document, &media["encoding"], body, inputs).map(Some);
+        }
+        // An object that can hold nothing, as generators write for "no body".
+        Some(object) if object.others == Some(&Value::Bool(false)) => return Ok(None),
+        _ if has_fields => described(&media["schema"], source),
+        _ if format == Format::Text => {
+            described(&json!({"type": "string", "contentMediaType": body.media_type}), source)
+        }
+        _ => in_base64(source),
+    };
+    body.whole = Some(inputs.add("body", "request", schema, body.required));
+    Ok(Some(body))
 }
 
-fn json_media(content: &Map<String, Value>) -> Option<(String, &Value)> {
-    let essence =
-        |media_type: &str| media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-    let ranked = content.iter().filter_map(|(media_type, media)| match essence(media_type) {
-        exact if exact == "application/json" => Some((0, exact, media)),
-        wild if wild == "*/*" || wild == "application/*+json" => {
-            Some((2, "application/json".to_owned(), media))
+/// How to send one of the media types on offer.
+fn choose(document: &Document, media_type: &str, media: &Value) -> (Format, String) {
+    let essence = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let is_wild = essence.contains('*');
+    let format = match essence.as_str() {
+        "application/x-www-form-urlencoded" => Format::Form,
+        "multipart/form-data" => Format::Multipart,
+        _ if essence.starts_with("text/") && !essence.ends_with("json") => Format::Text,
+        _ if is_file(document, &media["schema"]) => Format::Binary,
+        _ if essence == "*/*" || essence.ends_with("/json") || essence.ends_with("+json") => Format::Json,
+        _ if ["xml", "yaml", "json", "jsonl", "json-seq", "graphql", "sql"]
+            .iter()
+            .any(|text| essence.ends_with(text)) =>
+        {
+            Format::Text
         }
-        suffixed if suffixed.ends_with("json") => Some((1, suffixed, media)),
-        _ => None,
-    });
-    ranked.min_by_key(|(rank, ..)| *rank).map(|(_, media_type, media)| (media_type, media))
+        _ => Format::Binary,
+    };
+    let concrete = match format {
+        Format::Json if is_wild => JSON,
+        Format::Text if is_wild => "text/plain",
+        Format::Binary if is_wild => BYTES,
+        Format::Form | Format::Multipart => &essence,
+        _ if essence == JSON => JSON,
+        _ => media_type,
+    };
+    (format, concrete.to_owned())
+}
+
+fn is_file(document: &Document, schema: &Value) -> bool {
+    document.resolve(schema).is_ok_and(|schema| {
+        schema["type"] == "file"
+            || schema["format"] == "binary"
+            || schema["contentEncoding"] == "binary"
+            || (schema["contentMediaType"].is_string() && schema["contentEncoding"].is_null())
+    })
+}
+
+fn in_base64(owner: &Value) -> Value {
+    let said = owner["description"].as_str().unwrap_or("The content").trim_end().trim_end_matches('.');
+    json!({"type": "string", "contentEncoding": "base64", "description": format!("In base64: {said}")})
 }
 
 /// An object schema with its `allOf` parts merged.
@@ -57,7 +117,7 @@ impl<'a> PlainObject<'a> {
         let mut parts = vec![schema];
         for _ in 0..MAX_MERGED_PARTS {
             let Some(part) = parts.pop() else {
-                return Ok((!object.properties.is_empty()).then_some(object));
+                return Ok(Some(object));
             };
             let part = document.resolve(part)?;
             let is_object = part.get("type").is_none_or(|kind| kind == "object");
@@ -82,21 +142,51 @@ impl<'a> PlainObject<'a> {
     fn add_fields(
         self,
         document: &Document,
-        required: bool,
+        encodings: &Value,
+        mut body: Body,
         inputs: &mut Inputs,
-    ) -> Result<BodyShape, String> {
-        let mut renamed = Vec::new();
-        for (field, schema) in self.properties {
-            if schema["readOnly"] == true || document.resolve(&schema)?["readOnly"] == true {
+    ) -> Result<Body, String> {
+        let is_patch = body.media_type.contains("merge-patch");
+        for (name, schema) in self.properties {
+            let resolved = document.resolve(&schema)?;
+            if schema["readOnly"] == true || resolved["readOnly"] == true {
                 continue;
             }
-            let argument =
-                inputs.add(&field, "body", schema, required && self.required.contains(&field.as_str()));
-            if argument != field {
-                renamed.push((argument, field));
+            let (encoding, required) =
+                (&encodings[&name], body.required && !is_patch && self.required.contains(&name.as_str()));
+            let is_multipart = body.format == Format::Multipart;
+            let upload = match &resolved["items"] {
+                _ if is_multipart && is_file(document, resolved) => Some(in_base64(resolved)),
+                items if is_multipart && is_file(document, items) => {
+                    Some(json!({"type": "array", "items": in_base64(resolved)}))
+                }
+                _ => None,
+            };
+            let argument = inputs.add(&name, "body", upload.clone().unwrap_or(schema), required);
+            if upload.is_some() {
+                let filename =
+                    json!({"type": "string", "description": format!("The file name for `{argument}`")});
+                let stated = encoding["contentType"]
+                    .as_str()
+                    .filter(|stated| !stated.contains(['*', ',', '\r', '\n']));
+                let filename_argument = inputs.add(&format!("{argument}_filename"), "body", filename, false);
+                body.files.push(File {
+                    argument: argument.clone(),
+                    filename_argument,
+                    media_type: stated.unwrap_or(BYTES).into(),
+                });
+            }
+            if is_patch {
+                inputs.patch_fields.get_or_insert_default().push(argument.clone());
+            }
+            let unstated = if encoding["explode"].is_boolean() { Style::Form } else { Style::Plain };
+            let style =
+                style_of(encoding).map_err(|why| format!("field `{name}` {why}"))?.unwrap_or(unstated);
+            if argument != name || body.format != Format::Json {
+                body.fields.push(Field { argument, name, style, explode: explodes(encoding, style) });
             }
         }
         inputs.others = Some(self.others.cloned().unwrap_or(Value::Bool(true)));
-        Ok(BodyShape::Fields { renamed, required })
+        Ok(body)
     }
 }

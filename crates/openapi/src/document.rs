@@ -6,44 +6,58 @@ use crate::Flaw;
 pub const MAX_DOCUMENT_BYTES: usize = 32 * 1024 * 1024;
 const MAX_SERVER_VARIABLES: usize = 32;
 const MAX_VARIABLE_LENGTH: usize = 2048;
-const MAX_REFERENCE_CHAIN: usize = 32;
+const MAX_REFERENCE_CHAIN: usize = 256;
 
 #[derive(Debug)]
 pub struct Document {
     pub(crate) root: Value,
 }
 
-impl Document {
-    /// Reads JSON or YAML.
-    pub fn parse(text: &str) -> Result<Self, Flaw> {
-        if text.len() > MAX_DOCUMENT_BYTES {
-            return Err(Flaw::at(
-                "",
-                format_args!("it is larger than the limit of {MAX_DOCUMENT_BYTES} bytes"),
-            ));
-        }
-        let text = text.trim_start_matches('\u{feff}');
-        let root: Value = if text.trim_start().starts_with('{') {
-            serde_json::from_str(text)
-                .map_err(|error| Flaw::at("", format_args!("it is not JSON: {error}")))?
-        } else {
-            let options = serde_saphyr::options! {
-                strict_booleans: true,
-                with_snippet: false,
-                budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, max_depth: 128 },
-            };
-            serde_saphyr::from_str_with_options(text, options)
-                .map_err(|error| Flaw::at("", format_args!("it is not YAML: {error}")))?
+/// Reads JSON or YAML. Keys are sorted, so that their order in the file changes nothing.
+pub(crate) fn parse_text(text: &str) -> Result<Value, Flaw> {
+    if text.len() > MAX_DOCUMENT_BYTES {
+        return Err(Flaw::at("", format_args!("it is larger than the limit of {MAX_DOCUMENT_BYTES} bytes")));
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    let mut root: Value = if text.trim_start().starts_with('{') {
+        serde_json::from_str(text).map_err(|error| Flaw::at("", format_args!("it is not JSON: {error}")))?
+    } else {
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            strict_indentation: false,
+            with_snippet: false,
+            duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+            non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+            budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, max_depth: 128, enforce_alias_anchor_ratio: false },
         };
+        serde_saphyr::from_str_with_options(text, options)
+            .map_err(|error| Flaw::at("", format_args!("it is not usable YAML: {error}")))?
+    };
+    root.sort_all_objects();
+    Ok(root)
+}
+
+impl Document {
+    pub fn parse(text: &str) -> Result<Self, Flaw> {
+        let root = parse_text(text)?;
         // An unquoted `3.1` is a number.
-        if !root["openapi"].to_string().trim_start_matches('"').starts_with('3') {
-            return Err(Flaw::at("/openapi", "only OpenAPI 3 is supported"));
+        let is_version =
+            |key: &str, major: char| root[key].to_string().trim_start_matches('"').starts_with(major);
+        if !is_version("openapi", '3') && !is_version("swagger", '2') {
+            return Err(Flaw::at("/openapi", "it says neither `openapi: 3.x` nor `swagger: 2.0`"));
         }
         Ok(Self { root })
     }
 
+    pub(crate) fn is_swagger(&self) -> bool {
+        self.root.get("swagger").is_some()
+    }
+
     /// The first `servers` entry, with its variables at their defaults. It may be relative.
     pub fn server_url(&self) -> String {
+        if self.is_swagger() {
+            return crate::swagger::server_url(&self.root);
+        }
         let server = &self.root["servers"][0];
         let mut pieces = server["url"].as_str().unwrap_or("/").split('{');
         let mut url = pieces.next().unwrap_or_default().to_owned();
@@ -60,8 +74,9 @@ impl Document {
 
     /// What one `$ref` points at.
     pub(crate) fn target(&self, reference: &str) -> Result<&Value, String> {
-        let pointer =
-            reference.strip_prefix('#').ok_or_else(|| format!("`{reference}` is outside the document"))?;
+        let pointer = reference
+            .strip_prefix('#')
+            .ok_or_else(|| format!("`{reference}` is outside the document, and was not read"))?;
         let target = self.root.pointer(&percent_decode_str(pointer).decode_utf8_lossy());
         target.ok_or_else(|| format!("`{reference}` points at nothing"))
     }

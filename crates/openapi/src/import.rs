@@ -1,26 +1,45 @@
 use std::collections::HashSet;
 
+use percent_encoding::utf8_percent_encode;
 use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::{Document, Flaw, Operation, Place, Routes, body, parameters, schema};
+use crate::inputs::Inputs;
+use crate::keywords::Patterns;
+use crate::request::NOT_IN_A_PATH;
+use crate::{Document, Flaw, Operation, Place, Routes, body, parameters, prose, schema, swagger};
 
 const MAX_TOOLS: usize = 20_000;
 const MAX_TOOLS_BYTES: usize = 64 * 1024 * 1024;
-const METHODS: [&str; 7] = ["get", "put", "post", "delete", "options", "head", "patch"];
+const MAX_NAME_BYTES: usize = 240;
+const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "query", "trace"];
 
-#[derive(Debug, Default)]
-pub struct Options {
+pub struct Options<'a> {
     /// The parameter that carries the gateway's credential, which callers must not be able to set.
     pub reserved: Option<(Place, String)>,
+    pub is_wanted: &'a dyn Fn(&Candidate<'_>) -> bool,
+}
+
+/// An operation, before it is a tool.
+pub struct Candidate<'a> {
+    pub name: String,
+    /// In upper case.
+    pub method: String,
+    pub path: &'a str,
+    pub(crate) source: &'a Value,
+    item: &'a Value,
+    pointer: String,
 }
 
 #[derive(Debug, Default)]
 pub struct Import {
     pub tools: Vec<ImportedTool>,
-    /// Each operation that could not become a tool, by the name that it would have had.
+    /// Each wanted operation that could not become a tool, by the name that it would have had.
     pub skipped: Vec<(String, Flaw)>,
     pub routes: Routes,
+    names: HashSet<String>,
+    bytes: usize,
+    patterns: Patterns,
 }
 
 #[derive(Debug)]
@@ -30,147 +49,137 @@ pub struct ImportedTool {
     pub operation: Operation,
 }
 
-/// A tool's arguments, while they are gathered from parameters and the body.
-#[derive(Default)]
-pub(crate) struct Inputs {
-    properties: Map<String, Value>,
-    required: Vec<String>,
-    /// The schema of undeclared arguments, if the body takes any.
-    pub others: Option<Value>,
-}
-
-impl Inputs {
-    /// Adds an argument and returns its name, which has `place` in front if `name` was taken.
-    pub fn add(&mut self, name: &str, place: &str, schema: Value, required: bool) -> String {
-        let mut argument = name.to_owned();
-        while self.properties.contains_key(&argument) {
-            argument = format!("{place}_{argument}");
-        }
-        self.properties.insert(argument.clone(), schema);
-        if required {
-            self.required.push(argument.clone());
-        }
-        argument
-    }
-
-    fn into_schema(self) -> Value {
-        let mut schema = json!({"type": "object", "properties": self.properties});
-        if !self.required.is_empty() {
-            schema["required"] = self.required.into();
-        }
-        // An argument with nowhere to go is refused, not dropped.
-        match self.others.unwrap_or(Value::Bool(false)) {
-            Value::Bool(true) => {}
-            others => schema["additionalProperties"] = others,
-        }
-        schema
+impl Candidate<'_> {
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.source["tags"].as_array().into_iter().flatten().filter_map(Value::as_str)
     }
 }
 
-/// A copy of `schema` with the prose of the parameter or body that it belongs to.
-pub(crate) fn described(schema: &Value, owner: &Value) -> Value {
-    let mut schema = schema.as_object().cloned().unwrap_or_default();
-    if let Some(description) = owner.get("description").filter(|text| text.is_string()) {
-        schema.insert("description".into(), description.clone());
-    }
-    schema.into()
-}
-
-impl Document {
+impl Import {
     /// One bad operation is skipped; it never sinks the rest.
-    pub fn import(&self, options: &Options) -> Import {
-        let mut import = Import::default();
-        let (mut names, mut bytes) = (HashSet::new(), 0);
-        let paths = self.root["paths"].as_object().into_iter().flatten();
-        for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
-            let pointer = format!("/paths/{}", path.replace('~', "~0").replace('/', "~1"));
-            let item = match self.resolve(item) {
-                Ok(item) => item,
-                Err(reason) => {
-                    import.skipped.push((path.clone(), Flaw::at(&pointer, reason)));
-                    continue;
-                }
-            };
-            for method in METHODS.into_iter().filter(|method| item[method].is_object()) {
-                let name = tool_name(method, path, &item[method]);
-                import.routes.0.push((method.to_uppercase(), path.clone()));
-                // Each tool has its own copy of the schemas that it shares with others.
-                let tool = if import.tools.len() == MAX_TOOLS || bytes > MAX_TOOLS_BYTES {
-                    Err(format!(
-                        "the limit of {MAX_TOOLS} tools or {MAX_TOOLS_BYTES} bytes of them is reached"
-                    ))
-                } else if names.insert(name.clone()) {
-                    self.tool(&name, method, path, item, options)
-                } else {
-                    Err("another operation has the same id".into())
-                };
-                match tool {
-                    Ok(tool) => {
-                        bytes += tool.definition.get().len();
-                        import.tools.push(tool);
-                    }
-                    Err(reason) => {
-                        import.skipped.push((name, Flaw::at(&format!("{pointer}/{method}"), reason)))
-                    }
+    pub fn add(&mut self, document: &Document, options: &Options<'_>) {
+        let mut candidates = self.operations(document);
+        // Written ids first, so that no made-up name takes one.
+        candidates.sort_by_key(|candidate| candidate.name.is_empty());
+        for mut candidate in candidates {
+            candidate.name = self.distinct_name(&candidate);
+            self.routes.0.push((candidate.method.clone(), split_path(candidate.path).0.to_owned()));
+            if (options.is_wanted)(&candidate) {
+                match self.tool(document, &candidate, options) {
+                    Ok(tool) => self.tools.push(tool),
+                    Err(reason) => self.skipped.push((candidate.name, Flaw::at(&candidate.pointer, reason))),
                 }
             }
         }
-        import
+    }
+
+    fn operations<'a>(&mut self, document: &'a Document) -> Vec<Candidate<'a>> {
+        let mut candidates = Vec::new();
+        for (path, item) in document.root["paths"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(path, _)| !path.starts_with("x-"))
+        {
+            let pointer = format!("/paths/{}", path.replace('~', "~0").replace('/', "~1"));
+            let mut resolve = |value, pointer: &str| {
+                document
+                    .resolve(value)
+                    .map_err(|why| self.skipped.push((path.clone(), Flaw::at(pointer, why))))
+                    .ok()
+            };
+            let Some(item) = resolve(item, &pointer) else { continue };
+            let usual = METHODS.into_iter().filter_map(|method| Some((method, "", item.get(method)?)));
+            let others = item["additionalOperations"].as_object().into_iter().flatten();
+            for (method, section, source) in
+                usual.chain(others.map(|(method, source)| (method.as_str(), "/additionalOperations", source)))
+            {
+                let pointer = format!("{pointer}{section}/{method}");
+                let Some(source) = resolve(source, &pointer) else { continue };
+                let name = source["operationId"].as_str().unwrap_or_default().trim().to_owned();
+                candidates.push(Candidate {
+                    name,
+                    method: method.to_uppercase(),
+                    path,
+                    source,
+                    item,
+                    pointer,
+                });
+            }
+        }
+        candidates
+    }
+
+    /// A missing id is made of the method and path. Those also go after an id that is taken.
+    fn distinct_name(&mut self, candidate: &Candidate<'_>) -> String {
+        let method = candidate.method.to_lowercase();
+        let words = [&candidate.name, &method]
+            .into_iter()
+            .map(String::as_str)
+            .chain(candidate.path.split(|character: char| !character.is_alphanumeric()));
+        let long = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+        let long = model::clip(&long, MAX_NAME_BYTES);
+        let numbered = (2..).map(|number| format!("{long}_{number}"));
+        let mut names = [candidate.name.clone(), long.to_owned()].into_iter().chain(numbered);
+        names.find(|name| !name.is_empty() && self.names.insert(name.clone())).unwrap_or_default()
     }
 
     fn tool(
-        &self,
-        name: &str,
-        method: &str,
-        path: &str,
-        item: &Value,
-        options: &Options,
+        &mut self,
+        document: &Document,
+        candidate: &Candidate<'_>,
+        options: &Options<'_>,
     ) -> Result<ImportedTool, String> {
-        if !path.starts_with('/') || path.contains(['?', '#']) {
-            return Err("a path starts with `/` and has no query".into());
+        let Candidate { name, method, source, .. } = candidate;
+        // Each tool has its own copy of the schemas that it shares with others.
+        if self.tools.len() == MAX_TOOLS || self.bytes > MAX_TOOLS_BYTES {
+            return Err(format!(
+                "the limit of {MAX_TOOLS} tools or {MAX_TOOLS_BYTES} bytes of them is reached"
+            ));
         }
-        let source = &item[method];
-        let mut inputs = Inputs::default();
-        let parameters = parameters::import(self, path, item, source, options, &mut inputs)?;
-        let body = body::import(self, source, &mut inputs)?;
-        let operation = Operation { method: method.to_uppercase(), path: path.to_owned(), parameters, body };
-        let definition = json!({
-            "name": name,
-            "description": description(source, &operation),
-            "inputSchema": schema::self_contained(self, &inputs.into_schema())?,
-            "annotations": annotations(method),
-        });
-        Ok(ImportedTool {
-            definition: to_raw_value(&definition).map_err(|error| error.to_string())?,
-            operation,
-        })
-    }
-}
-
-fn tool_name(method: &str, path: &str, source: &Value) -> String {
-    match source["operationId"].as_str().map(str::trim).filter(|id| !id.is_empty()) {
-        Some(id) => id.to_owned(),
-        None => {
-            let words =
-                path.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
-            std::iter::once(method).chain(words).collect::<Vec<_>>().join("_")
+        if !candidate.path.starts_with('/') || !source.is_object() {
+            return Err("it is not an operation on a path that starts with `/`".into());
         }
+        if matches!(method.as_str(), "TRACE" | "CONNECT") || method.parse::<http::Method>().is_err() {
+            return Err(format!("the gateway does not send {method} requests"));
+        }
+        let declared = parameters::declared(document, candidate.item, source)?;
+        let modernized =
+            document.is_swagger().then(|| swagger::modernize(&document.root, source, method, &declared));
+        let (declared, request_body) = match &modernized {
+            Some((parameters, body)) => (parameters.iter().collect(), body),
+            None => (declared, &source["requestBody"]),
+        };
+        let (mut inputs, (path, fixed_query)) = (Inputs::default(), split_path(candidate.path));
+        let operation = Operation {
+            parameters: parameters::import(document, path, &declared, options, &mut inputs)?,
+            body: body::import(document, request_body, &mut inputs)?,
+            reserved_query: options
+                .reserved
+                .clone()
+                .filter(|(place, _)| *place == Place::Query)
+                .map(|(_, name)| name),
+            method: method.clone(),
+            path: path.to_owned(),
+            fixed_query,
+        };
+        let mut definition = json!({"name": name, "description": prose::description(candidate)});
+        definition["inputSchema"] = schema::self_contained(document, inputs, &mut self.patterns)?;
+        definition["annotations"] = prose::annotations(method);
+        let definition = to_raw_value(&definition).map_err(|error| error.to_string())?;
+        self.bytes += definition.get().len();
+        Ok(ImportedTool { definition, operation })
     }
 }
 
-fn description(source: &Value, operation: &Operation) -> String {
-    let prose = |key: &str| source[key].as_str().map(str::trim).filter(|text| !text.is_empty());
-    match (prose("summary"), prose("description")) {
-        (Some(summary), Some(detail)) if !detail.starts_with(summary) => format!("{summary}\n\n{detail}"),
-        (_, Some(text)) | (Some(text), None) => text.to_owned(),
-        (None, None) => format!("{} {}", operation.method, operation.path),
-    }
-}
-
-fn annotations(method: &str) -> Value {
-    match method {
-        "get" | "head" | "options" => json!({"readOnlyHint": true}),
-        "put" | "delete" => json!({"readOnlyHint": false, "destructiveHint": true, "idempotentHint": true}),
-        _ => json!({"readOnlyHint": false}),
-    }
+/// Documents tell operations on one path apart by a `#fragment`, which is not sent, or a `?query`, which is.
+fn split_path(written: &str) -> (&str, Vec<String>) {
+    let sent = written.split('#').next().unwrap_or_default();
+    let (path, query) = sent.split_once('?').unwrap_or((sent, ""));
+    let pairs = query.split('&').filter(|pair| !pair.is_empty() && !pair.contains(['{', '}']));
+    // `{?a,b}` at the end is a template for the query parameters.
+    (
+        path.trim_end_matches('{'),
+        pairs.map(|pair| utf8_percent_encode(pair, NOT_IN_A_PATH).to_string()).collect(),
+    )
 }

@@ -4,16 +4,27 @@
 //! with the catalog, so that a call never needs the document.
 
 mod body;
+mod bundle;
 mod document;
+mod endpoint;
 mod import;
+mod inputs;
+mod keywords;
 mod operation;
 mod parameters;
+mod payload;
+mod prose;
 mod request;
 mod routes;
 mod schema;
+mod style;
+mod swagger;
+#[cfg(test)]
+mod tests;
 
+pub use bundle::bundle;
 pub use document::{Document, MAX_DOCUMENT_BYTES};
-pub use import::{Import, ImportedTool, Options};
+pub use import::{Candidate, Import, ImportedTool, Options};
 pub use operation::{Operation, Place};
 pub use request::HttpRequest;
 pub use routes::Routes;

@@ -1,22 +1,29 @@
 use serde::{Deserialize, Serialize};
 
+use crate::style::Style;
+
 /// Where each of a tool's arguments goes in the HTTP request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operation {
     pub method: String,
     /// With `{name}` for each path parameter.
     pub path: String,
-    pub(crate) parameters: Vec<Parameter>,
+    /// Encoded pairs that the document wrote into the path itself.
+    pub(crate) fixed_query: Vec<String>,
+    /// The query parameter that carries the gateway's credential.
+    pub(crate) reserved_query: Option<String>,
+    pub(crate) parameters: Vec<(Place, Field)>,
     pub(crate) body: Option<Body>,
 }
 
+/// A parameter, or a field of a body.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Parameter {
+pub(crate) struct Field {
     /// The tool's name for it.
     pub argument: String,
     /// The API's name for it.
     pub name: String,
-    pub place: Place,
+    pub style: Style,
     pub explode: bool,
 }
 
@@ -26,24 +33,37 @@ pub enum Place {
     Path,
     Query,
     Header,
+    Cookie,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Body {
     pub media_type: String,
-    pub shape: BodyShape,
+    pub format: Format,
+    /// The one argument that is the whole body. Without one, every argument that is no parameter is a field.
+    pub whole: Option<String>,
+    /// The fields that have another name than their argument, or a style of their own.
+    pub fields: Vec<Field>,
+    pub files: Vec<File>,
+    /// Whether it is sent even with no field.
+    pub required: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// In the order of preference, where an operation takes several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum BodyShape {
-    /// One argument is the whole body.
-    Whole { argument: String },
-    /// Every argument that is not a parameter is a field of the body.
-    Fields {
-        /// Arguments that had to take another name than their field's, each with that field's name.
-        renamed: Vec<(String, String)>,
-        /// Whether the body is sent even with no field.
-        required: bool,
-    },
+pub(crate) enum Format {
+    Json,
+    Form,
+    Multipart,
+    Text,
+    Binary,
+}
+
+/// A field of a multipart body whose argument is a file's content in base64.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct File {
+    pub argument: String,
+    pub filename_argument: String,
+    pub media_type: String,
 }

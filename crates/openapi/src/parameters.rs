@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
-use crate::import::{Inputs, described};
-use crate::operation::Parameter;
+use crate::inputs::{Inputs, described};
+use crate::operation::Field;
+use crate::style::Style;
 use crate::{Document, Options, Place};
 
 /// Headers that say who is asking, of whom, or how the message is framed. No argument may set them.
@@ -27,39 +28,46 @@ const GATEWAY_HEADERS: [&str; 16] = [
 pub(crate) fn import(
     document: &Document,
     path: &str,
-    item: &Value,
-    operation: &Value,
-    options: &Options,
+    declared: &[&Value],
+    options: &Options<'_>,
     inputs: &mut Inputs,
-) -> Result<Vec<Parameter>, String> {
-    let declared = declared(document, item, operation)?;
-    let mut parameters = Vec::new();
+) -> Result<Vec<(Place, Field)>, String> {
+    let mut parameters: Vec<(Place, Field)> = Vec::new();
     // The path decides which path parameters there are, whatever the document forgot or left behind.
     for name in path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
-        if parameters.iter().all(|known: &Parameter| known.name != name) {
+        if parameters.iter().all(|(_, known)| known.name != name) {
             let undeclared = json!({"schema": {"type": "string"}});
             let source = declared.iter().find(|source| source["in"] == "path" && source["name"] == name);
-            parameters.push(parameter(name, Place::Path, source.unwrap_or(&&undeclared), inputs)?);
+            parameters.push((
+                Place::Path,
+                field(document, name, Place::Path, source.unwrap_or(&&undeclared), inputs)?,
+            ));
         }
     }
     for source in declared {
-        let name = source["name"].as_str().ok_or("a parameter has no name")?;
+        let name =
+            source["name"].as_str().filter(|name| !name.is_empty()).ok_or("a parameter has no name")?;
         let place = match source["in"].as_str() {
-            Some("query") => Place::Query,
+            Some("query" | "querystring") => Place::Query,
             Some("header") => Place::Header,
+            Some("cookie") => Place::Cookie,
             Some("path") => continue,
-            _ if source["required"] != true => continue,
-            _ => return Err(format!("parameter `{name}` is in {}, which is not supported", source["in"])),
+            _ => {
+                return Err(format!(
+                    "parameter `{name}` is in {}, which is no place of a request",
+                    source["in"]
+                ));
+            }
         };
         if !is_reserved(name, place, options) {
-            parameters.push(parameter(name, place, source, inputs)?);
+            parameters.push((place, field(document, name, place, source, inputs)?));
         }
     }
     Ok(parameters)
 }
 
 /// The path item's parameters and the operation's, which win.
-fn declared<'a>(
+pub(crate) fn declared<'a>(
     document: &'a Document,
     item: &'a Value,
     operation: &'a Value,
@@ -73,30 +81,55 @@ fn declared<'a>(
     Ok(declared)
 }
 
-fn is_reserved(name: &str, place: Place, options: &Options) -> bool {
+fn is_reserved(name: &str, place: Place, options: &Options<'_>) -> bool {
     let is_credential =
         |(at, reserved): &(Place, String)| *at == place && reserved.eq_ignore_ascii_case(name);
     options.reserved.as_ref().is_some_and(is_credential)
         || (place == Place::Header && GATEWAY_HEADERS.contains(&name.to_ascii_lowercase().as_str()))
 }
 
-fn parameter(name: &str, place: Place, source: &Value, inputs: &mut Inputs) -> Result<Parameter, String> {
+fn field(
+    document: &Document,
+    name: &str,
+    place: Place,
+    source: &Value,
+    inputs: &mut Inputs,
+) -> Result<Field, String> {
     let (word, usual_style) = match place {
-        Place::Path => ("path", "simple"),
-        Place::Query => ("query", "form"),
-        Place::Header => ("header", "simple"),
+        Place::Path => ("path", Style::Simple),
+        Place::Query => ("query", Style::Form),
+        Place::Header => ("header", Style::Simple),
+        Place::Cookie => ("cookie", Style::Form),
     };
-    if source["style"].as_str().is_some_and(|style| style != usual_style) || source.get("content").is_some() {
-        return Err(format!("parameter `{name}` is not in the {usual_style} style, the only one supported"));
-    }
     if place == Place::Header && name.parse::<http::HeaderName>().is_err() {
         return Err(format!("`{name}` is not a header name"));
     }
+    let (schema, style) = match source["content"].as_object().and_then(|content| content.iter().next()) {
+        Some((media_type, _)) if source["in"] == "querystring" && !media_type.contains("form") => {
+            return Err(format!(
+                "parameter `{name}` is a whole query string in {media_type}; only a form is supported"
+            ));
+        }
+        Some((media_type, media)) => (
+            &document.resolve(media)?["schema"],
+            if media_type.contains("json") { Style::Json } else { usual_style },
+        ),
+        None => (
+            &source["schema"],
+            style_of(source).map_err(|why| format!("parameter `{name}` {why}"))?.unwrap_or(usual_style),
+        ),
+    };
     let required = place == Place::Path || source["required"] == true;
-    Ok(Parameter {
-        argument: inputs.add(name, word, described(&source["schema"], source), required),
-        name: name.to_owned(),
-        place,
-        explode: source["explode"].as_bool().unwrap_or(place == Place::Query),
-    })
+    let argument = inputs.add(name, word, described(schema, source), required);
+    Ok(Field { argument, name: name.to_owned(), style, explode: explodes(source, style) })
+}
+
+/// The `style` of a parameter, or of a form's `encoding`.
+pub(crate) fn style_of(source: &Value) -> Result<Option<Style>, String> {
+    serde_json::from_value(source["style"].clone())
+        .map_err(|_| format!("has the unknown style {}", source["style"]))
+}
+
+pub(crate) fn explodes(source: &Value, style: Style) -> bool {
+    source["explode"].as_bool().unwrap_or(matches!(style, Style::Form | Style::Cookie | Style::Plain))
 }

@@ -1,16 +1,16 @@
-//! Arguments to an HTTP request. Values stay JSON text until they are placed, so no number is rounded.
+//! Arguments to an HTTP request. No argument can change the host, leave the path, or set another parameter.
 
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_TYPE, COOKIE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
-use protocol::json::{ObjectWriter, RawObject};
-use serde_json::value::RawValue;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use protocol::json::RawObject;
 
-use crate::operation::{Body, BodyShape, Parameter};
+use crate::operation::Field;
+use crate::style::{Style, encode};
 use crate::{Operation, Place};
 
-const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const NOT_IN_A_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'\\');
+pub(crate) const NOT_IN_A_PATH: &AsciiSet =
+    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'\\');
 
 #[derive(Debug)]
 pub struct HttpRequest {
@@ -20,7 +20,7 @@ pub struct HttpRequest {
     /// Encoded `name=value` pairs.
     pub query: Vec<String>,
     pub headers: HeaderMap,
-    pub body: Option<String>,
+    pub body: Vec<u8>,
 }
 
 impl HttpRequest {
@@ -37,102 +37,131 @@ impl Operation {
         let mut request = HttpRequest {
             method: self.method.parse().map_err(|_| format!("`{}` is not a method", self.method))?,
             path: utf8_percent_encode(&self.path, NOT_IN_A_PATH).to_string(),
-            query: Vec::new(),
+            query: self.fixed_query.clone(),
             headers: HeaderMap::new(),
-            body: None,
+            body: Vec::new(),
         };
-        for parameter in &self.parameters {
-            let value = arguments.get(&parameter.argument).filter(|json| *json != "null");
-            parameter
-                .place_in(&mut request, value)
-                .map_err(|why| format!("`{}` {why}", parameter.argument))?;
+        for (place, field) in &self.parameters {
+            let placed = match arguments.get(&field.argument).filter(|json| *json != "null") {
+                Some(json) => self.place(&mut request, *place, field, json),
+                None if *place == Place::Path => Err("is part of the path, so it is required"),
+                None => Ok(()),
+            };
+            placed.map_err(|why| format!("`{}` {why}", field.argument))?;
         }
-        if let Some(body) = &self.body {
-            request.body = self.body_text(body, &arguments);
-            if let (Some(_), Ok(media_type)) = (&request.body, HeaderValue::from_str(&body.media_type)) {
-                request.headers.insert(CONTENT_TYPE, media_type);
-            }
-        }
-        if request.path.split('/').any(is_dot_segment) {
+        if leaves_path(&request.path) {
             return Err("the path arguments form `.` or `..`, which would leave this operation's path".into());
+        }
+        let is_parameter =
+            |argument: &str| self.parameters.iter().any(|(_, field)| field.argument == argument);
+        if let Some((media_type, body)) =
+            self.body.as_ref().map(|body| body.payload(&arguments, &is_parameter)).transpose()?.flatten()
+        {
+            request.headers.insert(
+                CONTENT_TYPE,
+                media_type.try_into().map_err(|_| "its media type is not legal in a header")?,
+            );
+            request.body = body;
         }
         Ok(request)
     }
 
-    fn body_text(&self, body: &Body, arguments: &RawObject<'_>) -> Option<String> {
-        match &body.shape {
-            BodyShape::Whole { argument } => arguments.get(argument).map(str::to_owned),
-            BodyShape::Fields { renamed, required } => {
-                let mut fields = ObjectWriter::new();
-                for (argument, json) in arguments.iter() {
-                    if self.parameters.iter().all(|parameter| parameter.argument != argument) {
-                        let field = renamed
-                            .iter()
-                            .find(|(name, _)| name == argument)
-                            .map(|(_, field)| field.as_str());
-                        fields.raw(field.unwrap_or(argument), json);
-                    }
-                }
-                (*required || !fields.is_empty()).then(|| fields.finish())
-            }
-        }
-    }
-}
-
-impl Parameter {
-    fn place_in(&self, request: &mut HttpRequest, json: Option<&str>) -> Result<(), &'static str> {
-        let values = match json {
-            Some(json) => items(json)?,
-            None => Vec::new(),
-        };
-        let encoded = || values.iter().map(|value| encode(value)).collect::<Vec<_>>().join(",");
-        match self.place {
-            Place::Path if values.iter().all(String::is_empty) => {
-                return Err("is part of the path, so it can't be empty");
-            }
-            // Some servers decode `%2F` before they resolve `..`.
-            Place::Path if values.iter().flat_map(|value| value.split(['/', '\\'])).any(is_dot_segment) => {
-                return Err("is part of the path, so it can't hold `.` or `..` as a segment");
-            }
+    fn place(
+        &self,
+        request: &mut HttpRequest,
+        place: Place,
+        field: &Field,
+        json: &str,
+    ) -> Result<(), &'static str> {
+        const NOT_A_HEADER: &str =
+            "goes in a header, so it can't hold a line break or another control character";
+        match place {
             Place::Path => {
-                let placeholder = format!("{{{}}}", utf8_percent_encode(&self.name, NOT_IN_A_PATH));
-                request.path = request.path.replace(&placeholder, &encoded());
+                let text = field.text(json, encode);
+                // A path without one of its segments is another path.
+                if percent_decode_str(&text).all(|byte| b"/\\".contains(&byte))
+                    || (text.starts_with("%3B") && field.style == Style::Simple)
+                {
+                    return Err("is part of the path, so it can't be empty");
+                }
+                request.path = request
+                    .path
+                    .replace(&format!("{{{}}}", utf8_percent_encode(&field.name, NOT_IN_A_PATH)), &text);
             }
-            _ if values.is_empty() => {}
-            Place::Query if self.explode => {
-                request.query.extend(values.iter().map(|value| HttpRequest::query_pair(&self.name, value)));
-            }
-            Place::Query => request.query.push(format!("{}={}", encode(&self.name), encoded())),
+            Place::Query => request.query.extend(self.own_pairs(place, field, json, encode)?),
             Place::Header => {
-                let name = HeaderName::try_from(&self.name).map_err(|_| "has no legal header name")?;
-                let value = HeaderValue::try_from(values.join(","));
-                request
+                let name = HeaderName::try_from(&field.name).map_err(|_| "has no legal header name")?;
+                request.headers.insert(
+                    name,
+                    HeaderValue::try_from(field.text(json, str::to_owned)).map_err(|_| NOT_A_HEADER)?,
+                );
+            }
+            Place::Cookie => {
+                let pairs = self.own_pairs(
+                    place,
+                    field,
+                    json,
+                    if field.style == Style::Cookie { str::to_owned } else { encode },
+                )?;
+                if pairs.iter().any(|pair| pair.contains(';')) {
+                    return Err("goes in a cookie, so it can't hold `;`");
+                }
+                let earlier = request
                     .headers
-                    .insert(name, value.map_err(|_| "goes in a header, so it can't hold a line break")?);
+                    .get(COOKIE)
+                    .map(|cookies| String::from_utf8_lossy(cookies.as_bytes()).into_owned());
+                let all = earlier.into_iter().chain(pairs).collect::<Vec<_>>().join("; ");
+                request.headers.insert(COOKIE, HeaderValue::try_from(all).map_err(|_| NOT_A_HEADER)?);
             }
         }
         Ok(())
     }
-}
 
-/// A scalar, or each scalar of an array, as plain text.
-fn items(json: &str) -> Result<Vec<String>, &'static str> {
-    const TOO_NESTED: &str = "must be a string, a number, a boolean or a list of those";
-    let scalar = |json: &str| match json.as_bytes().first() {
-        Some(b'"') => serde_json::from_str(json).map_err(|_| TOO_NESTED),
-        Some(b'{' | b'[') => Err(TOO_NESTED),
-        _ => Ok(json.to_owned()),
-    };
-    match serde_json::from_str::<Vec<&RawValue>>(json) {
-        Ok(items) => items.into_iter().map(|item| scalar(item.get())).collect(),
-        Err(_) => Ok(vec![scalar(json)?]),
+    /// An exploded object chooses its own names, which must not be those of anything else in that place.
+    fn own_pairs(
+        &self,
+        place: Place,
+        field: &Field,
+        json: &str,
+        escape: fn(&str) -> String,
+    ) -> Result<Vec<String>, &'static str> {
+        let is_taken = |escaped: &str| {
+            let neighbours = self
+                .parameters
+                .iter()
+                .filter(|(at, other)| *at == place && other.name != field.name)
+                .map(|(_, other)| other.name.as_str());
+            let fixed = self
+                .fixed_query
+                .iter()
+                .filter_map(|pair| pair.split('=').next())
+                .chain(self.reserved_query.as_deref());
+            let name = percent_decode_str(escaped).decode_utf8_lossy();
+            name != field.name && neighbours.chain(fixed).any(|taken| names_same_parameter(&name, taken))
+        };
+        let pairs = field.pairs(json, escape).into_iter();
+        pairs
+            .map(|(name, value)| {
+                if is_taken(&name) {
+                    Err("has a key that names another parameter")
+                } else {
+                    Ok(format!("{name}={value}"))
+                }
+            })
+            .collect()
     }
 }
 
-fn encode(text: &str) -> String {
-    utf8_percent_encode(text, ALL_BUT_UNRESERVED).to_string()
+/// Many servers also read `owner[]` and `Owner` as `owner`.
+pub(crate) fn names_same_parameter(name: &str, taken: &str) -> bool {
+    name.eq_ignore_ascii_case(taken)
+        || name.split(['[', '=']).next().is_some_and(|start| start.trim().eq_ignore_ascii_case(taken))
 }
 
-fn is_dot_segment(segment: &str) -> bool {
-    matches!(segment.split(';').next(), Some("." | ".."))
+/// Some servers decode `%2F`, or drop what follows a `;`, before they resolve `..`.
+fn leaves_path(path: &str) -> bool {
+    percent_decode_str(path)
+        .decode_utf8_lossy()
+        .split(['/', '\\'])
+        .any(|segment| matches!(segment.split(';').next(), Some("." | "..")))
 }

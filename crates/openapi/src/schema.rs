@@ -1,61 +1,39 @@
-//! OpenAPI's schemas to self-contained JSON Schema 2020-12.
+//! OpenAPI's schemas to one small, self-contained JSON Schema for a tool.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
+use model::clip;
 use serde_json::{Map, Value, json};
 
 use crate::Document;
+use crate::inputs::Inputs;
+use crate::keywords::{Holds, Patterns, allow_null, holds, mend};
 
+/// Once a tool's schema is about this large, further referenced schemas are reduced to their type. The
+/// nearest are taken first, and the API still checks the rest.
+const BUDGET_BYTES: usize = 24 * 1024;
+/// A schema this small, with no reference in it, is cheaper to repeat than to refer to.
+const SMALL_BYTES: usize = 120;
 /// Below this depth a reference is never written out in place, which keeps a long chain off the stack.
 const MAX_INLINE_DEPTH: usize = 16;
-
-/// What a keyword's value is.
-enum Holds {
-    Schema,
-    SchemaList,
-    SchemaMap,
-    /// Data that a model or a validator can use.
-    Data,
-    /// Nothing of use to either, such as `xml` or an extension.
-    Nothing,
-}
-
-fn holds(keyword: &str, value: &Value) -> Holds {
-    match keyword {
-        "items"
-        | "additionalProperties"
-        | "not"
-        | "if"
-        | "then"
-        | "else"
-        | "contains"
-        | "propertyNames"
-        | "unevaluatedProperties"
-        | "unevaluatedItems"
-            if value.is_object() || value.is_boolean() =>
-        {
-            Holds::Schema
-        }
-        "allOf" | "anyOf" | "oneOf" | "prefixItems" if value.is_array() => Holds::SchemaList,
-        "properties" | "patternProperties" | "dependentSchemas" if value.is_object() => Holds::SchemaMap,
-        "required" | "enum" if value.is_array() => Holds::Data,
-        "description" | "title" | "format" | "pattern" if value.is_string() => Holds::Data,
-        "type" | "const" | "default" | "deprecated" | "minimum" | "maximum" | "exclusiveMinimum"
-        | "exclusiveMaximum" | "multipleOf" | "minLength" | "maxLength" | "minItems" | "maxItems"
-        | "uniqueItems" | "minProperties" | "maxProperties" | "minContains" | "maxContains"
-        | "dependentRequired" | "contentEncoding" | "contentMediaType" => Holds::Data,
-        _ => Holds::Nothing,
-    }
-}
+const MAX_ARGUMENT_PROSE_BYTES: usize = 1000;
+const MAX_NESTED_PROSE_BYTES: usize = 200;
 
 /// A schema that is used once is written in place. The rest, cycles included, go in `$defs`.
-pub(crate) fn self_contained(document: &Document, root: &Value) -> Result<Value, String> {
+pub(crate) fn self_contained(
+    document: &Document,
+    mut inputs: Inputs,
+    patterns: &mut Patterns,
+) -> Result<Value, String> {
+    let patch_fields = inputs.patch_fields.take();
+    let root = inputs.into_schema();
+    let uses = survey(document, &root)?;
     let mut converter =
-        Converter { document, uses: count_uses(document, root)?, shared: Vec::new(), index: HashMap::new() };
-    let mut schema = converter.convert(root, 0)?;
+        Converter { document, patterns, uses, patch_fields, shared: Vec::new(), index: HashMap::new() };
+    let mut schema = converter.convert(&root, 0)?;
     let mut definitions = Map::new();
     while let Some((name, target)) = converter.shared.get(definitions.len()).cloned() {
-        definitions.insert(name, converter.convert(target, 0)?);
+        definitions.insert(name, converter.convert(target, 2)?);
     }
     if !definitions.is_empty() {
         schema["$defs"] = definitions.into();
@@ -63,32 +41,74 @@ pub(crate) fn self_contained(document: &Document, root: &Value) -> Result<Value,
     Ok(schema)
 }
 
-fn count_uses<'a>(document: &'a Document, root: &'a Value) -> Result<HashMap<&'a str, usize>, String> {
-    let mut uses = HashMap::new();
-    let mut pending = vec![root];
-    while let Some(schema) = pending.pop() {
-        if let Some(reference) = schema["$ref"].as_str() {
-            let count = uses.entry(reference).or_insert(0);
-            *count += 1;
-            if *count == 1 {
-                pending.push(document.target(reference)?);
-            }
-        }
-        for (keyword, value) in schema.as_object().into_iter().flatten() {
-            match holds(keyword, value) {
-                Holds::Schema => pending.push(value),
-                Holds::SchemaList => pending.extend(value.as_array().into_iter().flatten()),
-                Holds::SchemaMap => pending.extend(value.as_object().into_iter().flat_map(Map::values)),
-                Holds::Data | Holds::Nothing => {}
+#[derive(Default)]
+struct Use {
+    count: usize,
+    is_admitted: bool,
+    is_small: bool,
+}
+
+fn survey<'a>(document: &'a Document, root: &'a Value) -> Result<HashMap<&'a str, Use>, String> {
+    let (mut uses, mut found) = (HashMap::<&str, Use>::new(), Vec::new());
+    let mut spent = weigh(document, root, &mut found);
+    let mut pending = VecDeque::from(found);
+    while let Some(reference) = pending.pop_front() {
+        let usage = uses.entry(reference).or_default();
+        usage.count += 1;
+        if usage.count == 1 {
+            let mut found = Vec::new();
+            let target = document.target(reference)?;
+            document.resolve(target)?;
+            let bytes = weigh(document, target, &mut found);
+            usage.is_small = bytes <= SMALL_BYTES && found.is_empty();
+            usage.is_admitted = usage.is_small || spent + bytes <= BUDGET_BYTES;
+            if usage.is_admitted {
+                spent += bytes;
+                pending.extend(found);
             }
         }
     }
     Ok(uses)
 }
 
+/// About how many bytes a schema becomes, not counting those that it refers to, which go in `references`.
+fn weigh<'a>(document: &Document, schema: &'a Value, references: &mut Vec<&'a str>) -> usize {
+    references.extend(schema["$ref"].as_str());
+    let weights = schema.as_object().into_iter().flatten().map(|(keyword, value)| {
+        let mut inner = |schema| weigh(document, schema, references);
+        keyword.len()
+            + 4
+            + match holds(keyword, value) {
+                Holds::Schema => inner(value),
+                Holds::SchemaList => value.as_array().into_iter().flatten().map(inner).sum(),
+                Holds::SchemaMap => {
+                    writable(document, value).map(|(name, member)| name.len() + 6 + inner(member)).sum()
+                }
+                Holds::Data => value
+                    .as_str()
+                    .map_or_else(|| value.to_string().len(), |text| text.len().min(MAX_NESTED_PROSE_BYTES)),
+                Holds::Nothing => 0,
+            }
+    });
+    weights.sum()
+}
+
+/// A field that only replies carry is no part of a request.
+fn is_read_only(document: &Document, field: &Value) -> bool {
+    [field, &field["allOf"][0]].into_iter().any(|part| {
+        part["readOnly"] == true || document.resolve(part).is_ok_and(|part| part["readOnly"] == true)
+    })
+}
+
+fn writable<'a>(document: &Document, fields: &'a Value) -> impl Iterator<Item = (&'a String, &'a Value)> {
+    fields.as_object().into_iter().flatten().filter(|(_, field)| !is_read_only(document, field))
+}
+
 struct Converter<'a> {
     document: &'a Document,
-    uses: HashMap<&'a str, usize>,
+    patterns: &'a mut Patterns,
+    uses: HashMap<&'a str, Use>,
+    patch_fields: Option<Vec<String>>,
     /// The entries of `$defs`, and for each reference its place among them.
     shared: Vec<(String, &'a Value)>,
     index: HashMap<&'a str, usize>,
@@ -106,37 +126,72 @@ impl<'a> Converter<'a> {
         for (keyword, value) in keywords {
             let converted = match holds(keyword, value) {
                 Holds::Schema => self.convert(value, depth + 1)?,
-                Holds::SchemaList => {
-                    let items = value.as_array().into_iter().flatten();
-                    items.map(|item| self.convert(item, depth + 1)).collect::<Result<_, _>>()?
+                Holds::SchemaList => value
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(|item| self.convert(item, depth + 1))
+                    .collect::<Result<_, _>>()?,
+                Holds::SchemaMap => self.fields(value, depth)?,
+                Holds::Data if keyword == "description" => {
+                    shortened(value.as_str().unwrap_or_default(), depth).into()
                 }
-                Holds::SchemaMap => {
-                    let members = value.as_object().into_iter().flatten();
-                    let converted =
-                        members.map(|(name, member)| Ok((name.clone(), self.convert(member, depth + 1)?)));
-                    converted.collect::<Result<_, String>>()?
-                }
+                Holds::Data if keyword == "required" && depth > 0 => self.required(source),
                 Holds::Data => value.clone(),
                 Holds::Nothing => continue,
             };
-            schema.insert(keyword.clone(), converted);
+            if converted != json!([]) {
+                schema.insert(keyword.clone(), converted);
+            }
         }
-        modernize(&mut schema, source);
+        mend(&mut schema, source, self.patterns);
+        if source["nullable"] == true || source["x-nullable"] == true {
+            allow_null(&mut schema);
+        }
         Ok(schema.into())
+    }
+
+    fn fields(&mut self, fields: &'a Value, depth: usize) -> Result<Value, String> {
+        let mut converted = Map::new();
+        for (name, field) in fields.as_object().into_iter().flatten() {
+            // A parameter is an input, whatever the schema that it borrows says.
+            if depth == 0 || !is_read_only(self.document, field) {
+                let mut field = self.convert(field, depth + 1)?;
+                if let (Value::Object(field), Some(patched)) = (&mut field, &self.patch_fields)
+                    && (depth > 0 || patched.contains(name))
+                {
+                    allow_null(field);
+                }
+                converted.insert(name.clone(), field);
+            }
+        }
+        Ok(converted.into())
+    }
+
+    fn required(&self, source: &Value) -> Value {
+        let is_needed = |name: &&Value| {
+            self.patch_fields.is_none()
+                && name.as_str().is_some_and(|name| !is_read_only(self.document, &source["properties"][name]))
+        };
+        source["required"].as_array().into_iter().flatten().filter(is_needed).cloned().collect()
     }
 
     fn referenced(&mut self, reference: &'a str, depth: usize) -> Result<Map<String, Value>, String> {
         let target = self.document.target(reference)?;
-        if self.uses[reference] == 1
-            && depth < MAX_INLINE_DEPTH
+        let Some(usage) = self.uses.get(reference).filter(|usage| usage.is_admitted) else {
+            let target = self.document.resolve(target)?;
+            let kind = target.get("type").filter(|_| target["nullable"] != true);
+            return Ok(kind.map(|kind| ("type".to_owned(), kind.clone())).into_iter().collect());
+        };
+        if (usage.is_small || (usage.count == 1 && depth < MAX_INLINE_DEPTH))
             && let Value::Object(inlined) = self.convert(target, depth + 1)?
         {
             return Ok(inlined);
         }
         let place = *self.index.entry(reference).or_insert_with(|| {
-            let last = reference.rsplit('/').next().unwrap_or_default();
+            let last = reference.rsplit(['/', '.']).next().unwrap_or_default();
             let mut name = last.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
-            if self.shared.iter().any(|(taken, _)| *taken == name) {
+            if name.is_empty() || self.shared.iter().any(|(taken, _)| *taken == name) {
                 name = format!("{name}-{}", self.shared.len());
             }
             self.shared.push((name, target));
@@ -146,29 +201,13 @@ impl<'a> Converter<'a> {
     }
 }
 
-/// Respells what OpenAPI 3.0 says in its own way.
-fn modernize(schema: &mut Map<String, Value>, source: &Value) {
-    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
-        if let Some(is_exclusive) = schema.get(exclusive).and_then(Value::as_bool) {
-            schema.shift_remove(exclusive);
-            if is_exclusive && let Some(limit) = schema.shift_remove(bound) {
-                schema.insert(exclusive.into(), limit);
-            }
-        }
-    }
-    if source["nullable"] == true {
-        if let Some(kind) = schema.get_mut("type").filter(|kind| kind.is_string()) {
-            *kind = json!([kind, "null"]);
-        }
-        if let Some(values) = schema.get_mut("enum").and_then(Value::as_array_mut)
-            && !values.contains(&Value::Null)
-        {
-            values.push(Value::Null);
-        }
-    }
-    // A field that only replies carry is not required of a request.
-    if let Some(required) = schema.get_mut("required").and_then(Value::as_array_mut) {
-        required
-            .retain(|name| name.as_str().is_some_and(|name| source["properties"][name]["readOnly"] != true));
+/// Cut at the end of a sentence where there is one.
+fn shortened(prose: &str, depth: usize) -> String {
+    let prose = prose.trim().replace("\r\n", "\n");
+    let start = clip(&prose, if depth <= 1 { MAX_ARGUMENT_PROSE_BYTES } else { MAX_NESTED_PROSE_BYTES });
+    match start.rfind(". ").max(start.rfind(".\n")) {
+        _ if start.len() == prose.len() => prose,
+        Some(end) => start[..=end].to_owned(),
+        None => format!("{start}…"),
     }
 }

@@ -1,11 +1,13 @@
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use crate::json::parse_strict;
+use crate::json::{parse_strict, quote};
 
 /// A call's arguments: the text that is forwarded, and the one reading of it that every check shares.
 #[derive(Debug)]
 pub struct Arguments<'a> {
-    text: &'a str,
+    text: Cow<'a, str>,
     value: Value,
 }
 
@@ -14,14 +16,25 @@ impl<'a> Arguments<'a> {
     pub fn parse(text: Option<&'a str>) -> Result<Self, String> {
         let text = text.filter(|text| *text != "null").unwrap_or("{}");
         match parse_strict(text) {
-            Ok(value) if value.is_object() => Ok(Self { text, value }),
+            Ok(value) if value.is_object() => Ok(Self { text: text.into(), value }),
             Ok(_) => Err("they must be a JSON object".into()),
             Err(error) => Err(error.to_string()),
         }
     }
 
-    pub fn text(&self) -> &'a str {
-        self.text
+    /// Adds an argument unless it is there already. The others stay as they were written.
+    pub fn or_insert(&mut self, name: &str, value: &Value) {
+        if let Some(members) = self.value.as_object_mut().filter(|members| !members.contains_key(name)) {
+            let open = self.text.trim_end().strip_suffix('}').unwrap_or("{");
+            self.text =
+                format!("{open}{}{}:{value}}}", if members.is_empty() { "" } else { "," }, quote(name))
+                    .into();
+            members.insert(name.to_owned(), value.clone());
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     pub fn value(&self) -> &Value {

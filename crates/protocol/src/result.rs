@@ -22,7 +22,7 @@ impl ToolResult {
         Self::finish(writer, result.get("structuredContent"), result.get("isError") == Some("true"))
     }
 
-    /// A success with one content block. Both arguments are JSON text.
+    /// Both arguments are JSON text; `block` may be several content blocks with commas between.
     pub fn success(block: &str, structure: Option<&str>) -> Self {
         Self::finish(Self::starting_with(block), structure, false)
     }

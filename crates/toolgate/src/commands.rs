@@ -2,9 +2,11 @@
 
 mod apply;
 mod check;
+mod inspect;
 mod keys;
 mod output;
 mod probe;
+mod servers;
 mod status;
 
 pub use self::apply::Apply;
@@ -12,6 +14,7 @@ pub use self::check::Check;
 pub use self::keys::Keys;
 pub use self::output::{print, printable, table};
 pub use self::probe::Probe;
+pub use self::servers::Servers;
 pub use self::status::Status;
 use crate::config::{Config, ConfigArg, Host};
 

@@ -13,7 +13,7 @@ use model::{EgressSettings, Interval, Issuer, Mistake, Resource, Resources, Role
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::host::Host;
+pub use self::host::{Host, read_document};
 pub use self::schema::json_schema;
 pub use self::yaml::YamlFile;
 

@@ -34,6 +34,8 @@ enum Command {
     Migrate(config::ConfigArg),
     /// Create or replace the servers and roles in some files, all or none
     Apply(commands::Apply),
+    /// Add and remove servers, and see what an OpenAPI document becomes
+    Servers(commands::Servers),
     /// Make, list and revoke API keys
     Keys(commands::Keys),
     /// Show each server's health, revision, tool count and last error
@@ -50,6 +52,7 @@ async fn main() -> ExitCode {
         Command::Check(check) => check.run().await,
         Command::Migrate(config) => commands::migrate(&config).await,
         Command::Apply(apply) => apply.run().await,
+        Command::Servers(servers) => servers.run().await,
         Command::Keys(keys) => keys.run().await,
         Command::Status(status) => status.run().await,
         Command::Probe(probe) => probe.run().await,

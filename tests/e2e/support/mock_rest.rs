@@ -55,6 +55,10 @@ impl MockRest {
         self.state.lock().unwrap().document.clone()
     }
 
+    pub fn set_document(&self, document: Value) {
+        self.state.lock().unwrap().document = document.to_string();
+    }
+
     pub fn answer(&self, status: u16, headers: &[(&'static str, &str)], body: impl Into<Vec<u8>>) {
         let headers =
             headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();

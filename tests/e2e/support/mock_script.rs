@@ -145,7 +145,7 @@ async fn call(mock: &MockMcp, request: &Received, out: &mpsc::Sender<String>) ->
 }
 
 async fn ask(mock: &MockMcp, question: &Value, out: &mpsc::Sender<String>) -> Value {
-    let id = uuid::Uuid::now_v7().to_string();
+    let id = question["id"].as_str().map_or_else(|| uuid::Uuid::now_v7().to_string(), str::to_owned);
     _ = out
         .send(
             json!({"jsonrpc": "2.0", "method": question["method"], "params": question["params"], "id": id})

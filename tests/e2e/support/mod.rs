@@ -72,3 +72,16 @@ pub fn closed_port() -> (tokio::net::TcpSocket, u16) {
     let port = socket.local_addr().unwrap().port();
     (socket, port)
 }
+
+/// `pids` are separated by spaces.
+pub async fn all_end(pids: &str) {
+    eventually("the whole process group has ended", async || {
+        let states = tokio::process::Command::new("ps")
+            .args(["-o", "stat=", "-p", &pids.replace(' ', ",")])
+            .output()
+            .await
+            .unwrap();
+        String::from_utf8(states.stdout).unwrap().lines().all(|state| state.trim().starts_with('Z'))
+    })
+    .await;
+}

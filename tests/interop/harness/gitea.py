@@ -25,6 +25,7 @@ OWNER = "alice"
 @dataclass
 class Gitea:
     api_url: str
+    description_url: str
     token: str
     http: httpx2.Client
 
@@ -86,4 +87,4 @@ def start_gitea(folder: Path) -> Iterator[Gitea]:
             httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=30) as http,
         ):
             process.wait_for_port(port)
-            yield Gitea(url, token, http)
+            yield Gitea(url, f"http://127.0.0.1:{port}/swagger.v1.json", token, http)

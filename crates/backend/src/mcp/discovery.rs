@@ -50,7 +50,7 @@ impl McpBackend {
             ..About::default()
         };
         let tools = list(session, List::Tools).await?.into_iter();
-        let tools = tools.map(|definition| ListedTool { definition, operation: None }).collect();
+        let tools = tools.map(|definition| ListedTool::new(definition, None)).collect();
         let mut listing = Listing { about, tools, ..Listing::default() };
         for (kind, is_offered, entries) in [
             (List::Prompts, capabilities["prompts"].is_object(), &mut listing.prompts),

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 
 use super::http::Messages;
 use super::incoming::{Incoming, Question};
-use super::line::{Line, Wire};
+use super::line::{Asker, Line, Wire};
 use crate::failure::Failure;
 
 pub(super) struct Exchange {
@@ -35,14 +35,13 @@ pub(super) struct Request<'a> {
     pub method: &'static str,
     pub params: &'a str,
     pub headers: HeaderMap,
-    /// Whether a client is there to take notices and questions.
-    pub has_client: bool,
+    pub asker: Asker,
 }
 
 impl Exchange {
     pub fn start(
         line: &Arc<Line>,
-        Request { id, method, params, headers: mut sent, has_client }: Request<'_>,
+        Request { id, method, params, headers: mut sent, asker }: Request<'_>,
     ) -> Self {
         let message = protocol::request(&id.to_string(), method, params);
         let sender = line.clone();
@@ -67,16 +66,25 @@ impl Exchange {
         Self {
             line: line.clone(),
             id,
-            routed: line.add_route(id, has_client),
+            routed: line.add_route(id, asker),
             own: Some(own.boxed()),
             is_cancellable: !is_closing_enough && line.revision.get().is_some(),
+        }
+    }
+
+    pub fn set_parked(&self, is_parked: bool) {
+        if self.routed.is_some() {
+            self.line.set_parked(self.id, is_parked);
         }
     }
 
     /// Safe to abandon and call again.
     pub async fn next(&mut self) -> Result<Event, Failure> {
         loop {
-            let message = self.receive().await.inspect_err(|_| self.is_cancellable = false)?;
+            let message = self.receive().await.inspect_err(|failure| {
+                // A reply that broke off may still have a call running behind it.
+                self.is_cancellable &= matches!(failure, Failure::Transport(egress::Error::Broken(_)));
+            })?;
             match self.line.take_general(message) {
                 Some(Incoming::Notice { method, params }) => return Ok(Event::Notice { method, params }),
                 Some(Incoming::Question(question)) => return Ok(Event::Question(question)),

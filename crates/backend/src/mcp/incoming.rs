@@ -39,8 +39,19 @@ impl Incoming {
             Some(batch) => {
                 batch.into_iter().flatten().filter_map(|text| Self::parse(text.as_bytes()).ok()).collect()
             }
-            None => Self::parse(bytes).into_iter().collect(),
+            None => Self::parse(bytes).ok().or_else(|| Self::spoiled(bytes)).into_iter().collect(),
         }
+    }
+
+    /// A response that is not JSON, as with Python's `NaN`. Its call should fail now, not at its deadline.
+    fn spoiled(bytes: &[u8]) -> Option<Self> {
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(100)]).replace(' ', "");
+        let (envelope, _) = start.split_once("\"result\":")?;
+        let id = envelope.split_once("\"id\":")?.1.split(',').next().map(our_id);
+        Some(Self::Response {
+            id,
+            outcome: Err(RpcError::new(RpcError::PARSE, "its reply is not valid JSON")),
+        })
     }
 
     /// The request of ours that the message says it belongs to.

@@ -11,6 +11,7 @@ use protocol::{Revision, RpcError, headers};
 use tokio::sync::{Notify, broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use uuid::Uuid;
 
 use super::http::{Endpoint, Messages};
 use super::incoming::Incoming;
@@ -30,6 +31,7 @@ pub(super) struct Shared {
     pub closed: CancellationToken,
     /// Goodbyes and child processes, which shutdown waits for.
     pub tasks: TaskTracker,
+    pub subscriptions: super::subscription::Places,
 }
 
 pub(super) enum Wire {
@@ -59,7 +61,16 @@ pub(super) struct Line {
 
 struct Route {
     messages: mpsc::Sender<Incoming>,
-    has_client: bool,
+    asker: Asker,
+    is_parked: bool,
+}
+
+/// Whose request it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Asker {
+    Gateway,
+    /// With its session, if it has one.
+    Client(Option<Uuid>),
 }
 
 impl Line {
@@ -123,13 +134,17 @@ impl Line {
     }
 
     /// Lets request `id` receive what arrives for it, if anything can.
-    pub fn add_route(&self, id: u64, has_client: bool) -> Option<mpsc::Receiver<Incoming>> {
-        if matches!(self.wire, Wire::Streamable(_)) && !(self.is_private && has_client) {
+    pub fn add_route(&self, id: u64, asker: Asker) -> Option<mpsc::Receiver<Incoming>> {
+        if matches!(self.wire, Wire::Streamable(_)) && !(self.is_private && asker != Asker::Gateway) {
             return None;
         }
         let (messages, receiver) = mpsc::channel(ROUTE_CAPACITY);
-        lock(&self.routes).insert(id, Route { messages, has_client });
+        lock(&self.routes).insert(id, Route { messages, asker, is_parked: false });
         Some(receiver)
+    }
+
+    pub fn set_parked(&self, id: u64, is_parked: bool) {
+        lock(&self.routes).entry(id).and_modify(|route| route.is_parked = is_parked);
     }
 
     pub fn remove_route(&self, id: u64) {
@@ -157,7 +172,7 @@ impl Line {
         None
     }
 
-    /// Hands a message to the request that it names, or else to the newest call of the line's principal.
+    /// Hands a message to the request that it names, or else to the one client that it can be for.
     pub async fn route(self: &Arc<Self>, message: Incoming) {
         let Some(message) = self.take_general(message) else { return };
         let route = {
@@ -165,7 +180,7 @@ impl Line {
             let route = match (message.addressee(), &message) {
                 (Some(id), _) => routes.get(&id),
                 (None, Incoming::Response { .. }) => None,
-                (None, _) => routes.values().rfind(|route| self.is_private && route.has_client),
+                (None, _) => only_client(&routes).filter(|_| self.is_private),
             };
             route.map(|route| route.messages.clone())
         };
@@ -176,7 +191,10 @@ impl Line {
         match (route.filter(has_room), message) {
             (Some(route), message) => _ = route.try_send(message),
             (None, Incoming::Question(question)) => {
-                let nobody = RpcError::new(RpcError::INTERNAL, "no client is waiting on this session");
+                let nobody = RpcError::new(
+                    RpcError::INTERNAL,
+                    "the gateway can't tell which client to ask: none is calling, several are, or the server is `shareable`",
+                );
                 self.mention(question.answer(Err(nobody))).await;
             }
             (None, _) => {}
@@ -190,4 +208,15 @@ impl Line {
         }
         Ok(())
     }
+}
+
+/// The newest running call, unless calls of different clients are running. One that is held open counts
+/// only if there is no other, since its client may never come back.
+fn only_client(routes: &BTreeMap<u64, Route>) -> Option<&Route> {
+    let calls = || routes.values().filter(|route| route.asker != Asker::Gateway);
+    let Some(newest) = calls().rfind(|route| !route.is_parked) else { return calls().next_back() };
+    let is_same_client = |other: &Route| {
+        std::ptr::eq(other, newest) || (other.asker == newest.asker && newest.asker != Asker::Client(None))
+    };
+    calls().filter(|route| !route.is_parked).all(is_same_client).then_some(newest)
 }

@@ -8,7 +8,7 @@ use protocol::json::ObjectWriter;
 use protocol::{Capabilities, Era, Method, Revision, headers, meta};
 
 use super::exchange::{Exchange, Request};
-use super::line::Line;
+use super::line::{Asker, Line};
 use crate::Call;
 
 /// The members of a client's `params` that the gateway writes itself, or leaves out.
@@ -38,7 +38,13 @@ pub(super) fn own_request(
     }
     Exchange::start(
         line,
-        Request { id: line.next_id(), method, params: &params.finish(), headers: sent, has_client: false },
+        Request {
+            id: line.next_id(),
+            method,
+            params: &params.finish(),
+            headers: sent,
+            asker: Asker::Gateway,
+        },
     )
 }
 
@@ -93,7 +99,16 @@ pub(super) fn forward(
     if !hop.is_empty() {
         params.raw("_meta", &hop.finish());
     }
-    Exchange::start(line, Request { id, method, params: &params.finish(), headers: sent, has_client: true })
+    Exchange::start(
+        line,
+        Request {
+            id,
+            method,
+            params: &params.finish(),
+            headers: sent,
+            asker: Asker::Client(call.client.session),
+        },
+    )
 }
 
 /// What every stateless request says of itself.

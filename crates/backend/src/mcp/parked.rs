@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use protocol::Capabilities;
+use futures_util::future::AbortHandle;
+use protocol::{Capabilities, RpcError};
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
@@ -25,6 +26,18 @@ pub(super) struct OpenCall {
     pub capabilities: Capabilities,
     /// Each with its key in `inputRequests`.
     pub unanswered: Vec<(String, Question)>,
+    /// By the server's id of each question that a session-era client has now: our id, and how to withdraw it.
+    pub asked: HashMap<String, (String, AbortHandle)>,
+}
+
+/// A question can outlive the call that carried it, and its server would wait for nothing.
+impl Drop for OpenCall {
+    fn drop(&mut self) {
+        for id in self.asked.keys().chain(self.unanswered.iter().map(|(_, question)| &question.id)) {
+            let over = RpcError::new(RpcError::INTERNAL, "the call ended before the client answered");
+            self.exchange.line.mention_later(over.response(Some(id)));
+        }
+    }
 }
 
 #[derive(Default)]

@@ -11,12 +11,14 @@ use protocol::{Capabilities, Era, RpcError};
 use quick_cache::sync::Cache;
 
 use super::handshake::{Connector, Speech, Transport};
+use super::process::MAX_PROCESSES;
 use super::session::Session;
 use crate::failure::Failure;
 use crate::lock;
 
 const MAX_SESSIONS: usize = 10_000;
-const MAX_PROCESSES: usize = 64;
+/// Below the limit on processes, so that an idle one makes way before a caller is refused.
+const MAX_IDLE_PROCESSES: usize = MAX_PROCESSES * 3 / 4;
 const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 
 pub(super) struct Pool {
@@ -33,7 +35,7 @@ pub(super) struct Pool {
 impl Pool {
     pub fn start(server: &Server, connector: Connector, allowed: Capabilities) -> Arc<Self> {
         let pool = Arc::new(Self {
-            by_holder: Cache::new(if server.stdio.is_some() { MAX_PROCESSES } else { MAX_SESSIONS }),
+            by_holder: Cache::new(if server.stdio.is_some() { MAX_IDLE_PROCESSES } else { MAX_SESSIONS }),
             connector,
             catalog_capabilities: allowed,
             is_shareable: server.shareable,
@@ -121,12 +123,23 @@ impl Pool {
     }
 }
 
-/// The specification says 404 for a forgotten session; servers built on its SDK examples say 400.
+/// The specification says 404 for a forgotten session; servers built on its SDK examples say 400. An error
+/// that is not about the request's envelope shows that the request was read.
 fn is_turned_away(failure: &Failure) -> bool {
-    matches!(
-        failure.status(),
-        Some(StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY)
-    ) && failure.rpc_error().is_none_or(|error| error.code != RpcError::MISSING_CAPABILITY)
+    const ENVELOPE_ERRORS: [i64; 5] = [
+        -32000,
+        RpcError::INVALID_REQUEST,
+        RpcError::INVALID_PARAMS,
+        RpcError::HEADER_MISMATCH,
+        RpcError::UNSUPPORTED_VERSION,
+    ];
+    match failure.status() {
+        Some(StatusCode::NOT_FOUND) => true,
+        Some(StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY) => {
+            failure.rpc_error().is_none_or(|error| ENVELOPE_ERRORS.contains(&error.code))
+        }
+        _ => false,
+    }
 }
 
 async fn close_if_turned_away(session: &Session) -> bool {

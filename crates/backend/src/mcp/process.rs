@@ -1,6 +1,5 @@
 //! MCP over a child process's standard streams.
 
-use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -8,18 +7,18 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use model::{ServerName, StdioBackend};
 use tokio::io::{AsyncRead, AsyncWriteExt};
-use tokio::process::{Child, ChildStdin, Command};
-use tokio::sync::mpsc;
+use tokio::process::ChildStdin;
+use tokio::sync::{Semaphore, mpsc};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
 use super::incoming::Incoming;
 use super::line::{Line, Shared, Wire};
+use crate::child::{EXIT_GRACE, ProcessGroup};
 use crate::credential::Credential;
 use crate::failure::Failure;
 use crate::{MAX_REPLY_BYTES, lock};
 
-/// All that a child gets of the gateway's environment, which holds the gateway's own secrets.
-const INHERITED: [&str; 5] = ["PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT"];
+pub(super) const MAX_PROCESSES: usize = 64;
 const INPUT_CAPACITY: usize = 64;
 const MAX_LOGGED_BYTES: usize = 4096;
 /// A process that ends sooner than this counts towards a pause before the next.
@@ -29,7 +28,6 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// A longer pause is not waited out by a caller.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
-const EXIT_GRACE: Duration = Duration::from_millis(500);
 
 pub(super) struct Program {
     server: ServerName,
@@ -37,6 +35,7 @@ pub(super) struct Program {
     credential: Arc<Credential>,
     /// How many processes have died young in a row, and when the last one did.
     crashes: Mutex<(u32, Instant)>,
+    places: Arc<Semaphore>,
 }
 
 impl Program {
@@ -46,6 +45,7 @@ impl Program {
             settings: settings.clone(),
             credential,
             crashes: Mutex::new((0, Instant::now())),
+            places: Arc::new(Semaphore::new(MAX_PROCESSES)),
         }
     }
 
@@ -59,7 +59,7 @@ impl Program {
             pause if pause <= LONGEST_WAIT => tokio::time::sleep(pause).await,
             pause => {
                 return Err(Failure::Spawn(format!(
-                    "its process keeps exiting; the next start is in {}s",
+                    "its process keeps exiting, and its stderr is in the gateway's log; the next start is in {}s",
                     pause.as_secs()
                 )));
             }
@@ -67,26 +67,18 @@ impl Program {
         let [program, arguments @ ..] = self.settings.command.as_slice() else {
             return Err(Failure::Spawn("its command is empty".into()));
         };
-        let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-        command.envs(self.settings.env.iter().filter_map(|(name, secret)| Some((name, secret.value()?))));
-        if let Some(folder) = &self.settings.cwd {
-            command.current_dir(folder);
-        }
-        #[cfg(unix)]
-        command.process_group(0);
-        let child = command.kill_on_drop(true).spawn();
-        let child = child.map_err(|error| Failure::Spawn(format!("cannot start `{program}`: {error}")))?;
+        let place =
+            self.places.clone().try_acquire_owned().map_err(|_| Failure::Busy(MAX_PROCESSES, "processes"))?;
+        let group = ProcessGroup::spawn(program, arguments, &self.settings.env, self.settings.cwd.as_deref());
+        let group = group.map_err(|error| Failure::Spawn(format!("cannot start `{program}`: {error}")))?;
 
         let (input, lines) = mpsc::channel(INPUT_CAPACITY);
         let line = Line::new(Wire::Process(input), shared, is_private);
-        shared.tasks.spawn(self.clone().supervise(ProcessGroup::of(child), line.clone(), lines));
+        let supervising = self.clone().supervise(group, line.clone(), lines);
+        shared.tasks.spawn(async move {
+            supervising.await;
+            drop(place);
+        });
         Ok(line)
     }
 
@@ -165,43 +157,6 @@ async fn write(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
         if stdin.write_all((message.replace(['\r', '\n'], " ") + "\n").as_bytes()).await.is_err() {
             // The reader sees the end too, after whatever the child wrote last.
             return std::future::pending().await;
-        }
-    }
-}
-
-/// A child and all that it started. Dropping this kills them.
-struct ProcessGroup {
-    leader: Child,
-    #[cfg(unix)]
-    id: Option<rustix::process::Pid>,
-}
-
-impl ProcessGroup {
-    fn of(leader: Child) -> Self {
-        Self {
-            #[cfg(unix)]
-            id: leader.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)),
-            leader,
-        }
-    }
-
-    /// Its input is closed by now. It gets a moment to leave, then SIGTERM, then SIGKILL.
-    async fn end(mut self) -> String {
-        let mut exit = tokio::time::timeout(EXIT_GRACE, self.leader.wait()).await;
-        #[cfg(unix)]
-        if let (Err(_), Some(id)) = (&exit, self.id) {
-            _ = rustix::process::kill_process_group(id, rustix::process::Signal::TERM);
-            exit = tokio::time::timeout(EXIT_GRACE, self.leader.wait()).await;
-        }
-        exit.ok().and_then(Result::ok).map_or("killed".into(), |status| status.to_string())
-    }
-}
-
-#[cfg(unix)]
-impl Drop for ProcessGroup {
-    fn drop(&mut self) {
-        if let Some(id) = self.id {
-            _ = rustix::process::kill_process_group(id, rustix::process::Signal::KILL);
         }
     }
 }

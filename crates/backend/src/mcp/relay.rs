@@ -3,10 +3,12 @@
 //! A session-era server asks its questions as requests, and a stateless one by answering `input_required`.
 //! Each is put to the client in the client's own way.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
 use http::HeaderMap;
 use model::Item;
@@ -24,7 +26,7 @@ use super::parked::OpenCall;
 use super::session::Session;
 use crate::call::Deadline;
 use crate::failure::Failure;
-use crate::{Call, Continuation, InputRequired, Reply, within};
+use crate::{Call, Client, Continuation, InputRequired, Reply};
 
 const MAX_ROUNDS: usize = 16;
 const MAX_OPEN_QUESTIONS: usize = 16;
@@ -50,7 +52,13 @@ impl McpBackend {
                     forward(&session.line, Era::Session, item, call, capabilities, &Round::default());
                 let capabilities = if call.method.may_ask() { capabilities } else { Capabilities::NONE };
                 self.follow(
-                    OpenCall { _session: session.clone(), exchange, capabilities, unanswered: Vec::new() },
+                    OpenCall {
+                        _session: session.clone(),
+                        exchange,
+                        capabilities,
+                        unanswered: Vec::new(),
+                        asked: HashMap::new(),
+                    },
                     call,
                     deadline,
                 )
@@ -95,7 +103,8 @@ impl McpBackend {
         call: &Call<'_>,
         deadline: &mut Deadline,
     ) -> Result<Reply, Failure> {
-        let (mut asking, mut missing) = (FuturesUnordered::new(), None);
+        let (mut asking, mut missing, mut gathering) = (FuturesUnordered::new(), None, None::<Deadline>);
+        open.exchange.set_parked(false);
         loop {
             let waiting = async {
                 tokio::select! {
@@ -103,11 +112,7 @@ impl McpBackend {
                     Some(answered) = asking.next() => Ok(Err(answered)),
                 }
             };
-            let next = if open.unanswered.is_empty() {
-                deadline.bound(waiting).await
-            } else {
-                within(GATHER_WAIT, waiting).await
-            };
+            let next = gathering.as_ref().unwrap_or(deadline).bound(waiting).await;
             match next {
                 Err(Failure::TimedOut(_)) if !open.unanswered.is_empty() => return self.park(open),
                 Err(Failure::Rpc(_)) if let Some(missing) = missing => return Err(Failure::Rpc(missing)),
@@ -120,9 +125,16 @@ impl McpBackend {
                         (reply, _) => Ok(reply),
                     };
                 }
-                Ok(Ok(Event::Notice { method, params })) => {
-                    deadline.bound(pass_on(call, &method, &params)).await?
+                Ok(Ok(Event::Notice { method, params })) if method == "notifications/cancelled" => {
+                    let withdrawn = RawObject::parse(&params)
+                        .ok()
+                        .and_then(|params| open.asked.remove(params.get("requestId")?));
+                    if let Some((id, handle)) = withdrawn {
+                        handle.abort();
+                        call.client.notify(&method, &format!(r#"{{"requestId":{id}}}"#)).await;
+                    }
                 }
+                Ok(Ok(Event::Notice { method, params })) => pass_on(call, &method, &params).await,
                 Ok(Ok(Event::Question(question))) => {
                     let has_room = asking.len() + open.unanswered.len() < MAX_OPEN_QUESTIONS;
                     let needed = Capabilities::to_answer(&question.method, &question.params);
@@ -136,11 +148,15 @@ impl McpBackend {
                         }
                         open.exchange.refuse(&question).await;
                     } else if call.client.revision.era() == Era::Stateless {
+                        gathering.get_or_insert_with(|| Deadline::after(GATHER_WAIT));
                         open.unanswered.push((format!("q{}", open.exchange.line.next_id()), question));
                     } else {
                         deadline.await_client();
+                        let (id, (handle, registration)) = (Client::question_id(), AbortHandle::new_pair());
+                        open.asked.insert(question.id.clone(), (id.clone(), handle));
                         asking.push(async move {
-                            (call.client.ask(call.caller, &question.method, &question.params).await, question)
+                            let answer = call.client.ask(call.caller, id, &question.method, &question.params);
+                            (Abortable::new(answer, registration).await, question)
                         });
                     }
                 }
@@ -148,13 +164,17 @@ impl McpBackend {
                     if asking.is_empty() {
                         deadline.await_backend();
                     }
-                    deadline.bound(send_answer(&mut open.exchange, &question, answer)).await?;
+                    open.asked.remove(&question.id);
+                    if let Ok(answer) = answer {
+                        deadline.bound(send_answer(&mut open.exchange, &question, answer)).await?;
+                    }
                 }
             }
         }
     }
 
     fn park(&self, open: OpenCall) -> Result<Reply, Failure> {
+        open.exchange.set_parked(true);
         let result = input_required(
             open.unanswered
                 .iter()
@@ -184,9 +204,15 @@ async fn in_rounds(
             None
         },
     };
-    for _ in 0..MAX_ROUNDS {
+    for earlier_rounds in 0..MAX_ROUNDS {
         let exchange = forward(&session.line, Era::Stateless, item, call, capabilities, &round);
-        let json = deadline.bound(result_of(exchange, call)).await?;
+        // Once a round has run, no failure may read as "nothing was sent", or the call would start over.
+        let json = match deadline.bound(result_of(exchange, call)).await {
+            Err(failure) if earlier_rounds > 0 && (failure.sent_nothing() || failure.status().is_some()) => {
+                return Err(Failure::broken(failure));
+            }
+            outcome => outcome?,
+        };
         let result = parse(&json)?;
         let questions = questions_in(&result, capabilities)?;
         match result.string("resultType").as_deref() {
@@ -213,7 +239,7 @@ async fn result_of(mut exchange: Exchange, call: &Call<'_>) -> Result<String, Fa
     loop {
         match exchange.next().await? {
             Event::Result(result) => return Ok(result),
-            Event::Notice { method, params } => pass_on(call, &method, &params).await?,
+            Event::Notice { method, params } => pass_on(call, &method, &params).await,
             Event::Question(question) => exchange.refuse(&question).await,
         }
     }
@@ -253,8 +279,12 @@ async fn ask_all(
             ObjectWriter::new().copy(&link, &[]).string("elicitationId", &Uuid::now_v7().to_string()).finish()
         });
         deadline.await_client();
-        let asking =
-            async { Ok(call.client.ask(call.caller, method, with_id.as_ref().unwrap_or(params)).await) };
+        let asking = async {
+            Ok(call
+                .client
+                .ask(call.caller, Client::question_id(), method, with_id.as_ref().unwrap_or(params))
+                .await)
+        };
         let answer = deadline.bound(asking).await?;
         responses.raw(
             key,
@@ -276,7 +306,7 @@ async fn send_answer(
     exchange.line.tell(question.answer(answer), HeaderMap::new()).await.map_err(Failure::broken)
 }
 
-async fn pass_on(call: &Call<'_>, method: &str, params: &str) -> Result<(), Failure> {
+async fn pass_on(call: &Call<'_>, method: &str, params: &str) {
     let params = match method {
         "notifications/progress" => {
             let token = call.meta.get(meta::PROGRESS_TOKEN);
@@ -298,7 +328,6 @@ async fn pass_on(call: &Call<'_>, method: &str, params: &str) -> Result<(), Fail
     if let Some(params) = params {
         call.client.notify(method, &params).await;
     }
-    Ok(())
 }
 
 /// A session-era server's "visit these links first" error, as a stateless client expects it.

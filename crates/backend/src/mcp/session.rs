@@ -29,6 +29,7 @@ pub(super) struct Session {
     pub last_used: Mutex<Instant>,
     /// How many subscriptions there are to each URI, in the session era.
     pub subscribed: Mutex<HashMap<String, usize>>,
+    pub subscribing: tokio::sync::Mutex<()>,
     /// Reads the `subscriptions/listen` for changed lists, in the stateless era.
     pub listener: Mutex<Option<JoinHandle<Option<()>>>>,
     standing_stream: OnceCell<()>,
@@ -61,6 +62,7 @@ impl Session {
             introduction,
             last_used: Mutex::new(Instant::now()),
             subscribed: Mutex::default(),
+            subscribing: tokio::sync::Mutex::default(),
             listener: Mutex::default(),
             standing_stream: OnceCell::new(),
             _closer: closer,

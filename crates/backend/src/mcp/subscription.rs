@@ -1,15 +1,29 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use protocol::json::{ObjectWriter, RawObject};
 use protocol::{Era, RpcError};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::{self, error::RecvError};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::exchange::{Event, Exchange};
 use super::session::Session;
 use crate::failure::Failure;
-use crate::lock;
+use crate::{lock, within};
+
+const MAX_SUBSCRIPTIONS: usize = 2000;
+const UNSUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Each subscription to a server holds one, since on a stateless server each is a connection.
+pub(super) struct Places(Arc<Semaphore>);
+
+impl Default for Places {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(MAX_SUBSCRIPTIONS)))
+    }
+}
 
 /// A subscription to one resource. Dropping it unsubscribes.
 pub struct Updates {
@@ -17,6 +31,7 @@ pub struct Updates {
     uri: String,
     source: Source,
     retired: CancellationToken,
+    _place: OwnedSemaphorePermit,
 }
 
 enum Source {
@@ -31,14 +46,22 @@ impl Updates {
         uri: &str,
         retired: &CancellationToken,
     ) -> Result<Self, Failure> {
-        let with =
-            |source| Self { session: session.clone(), uri: uri.to_owned(), source, retired: retired.clone() };
+        let place = session.line.shared.subscriptions.0.clone().try_acquire_owned();
+        let place = place.map_err(|_| Failure::Busy(MAX_SUBSCRIPTIONS, "subscriptions"))?;
+        let with = |source| Self {
+            session: session.clone(),
+            uri: uri.to_owned(),
+            source,
+            retired: retired.clone(),
+            _place: place,
+        };
         let mut params = ObjectWriter::new();
         if session.era() == Era::Session {
             session.open_standing_stream().await;
             *lock(&session.subscribed).entry(uri.to_owned()).or_default() += 1;
             let updates = with(Source::Session(session.line.updates.subscribe()));
             params.string("uri", uri);
+            let _in_order = session.subscribing.lock().await;
             session.request("resources/subscribe", params).result().await?;
             return Ok(updates);
         }
@@ -56,7 +79,7 @@ impl Updates {
 
     /// The URI of the resource, or of a part of it, when it changes. `None` once the backend's side has ended.
     pub async fn next(&mut self) -> Option<String> {
-        let Self { session, uri, source, retired } = self;
+        let Self { session, uri, source, retired, .. } = self;
         let waiting = async {
             loop {
                 match source {
@@ -96,12 +119,17 @@ impl Drop for Updates {
         *count -= 1;
         if *count == 0 {
             subscribed.remove(&self.uri);
-            let (line, params) = (&self.session.line, json!({"uri": self.uri}).to_string());
-            line.mention_later(protocol::request(
-                &line.next_id().to_string(),
-                "resources/unsubscribe",
-                &params,
-            ));
+            tokio::spawn(unsubscribe(self.session.clone(), self.uri.clone()));
         }
+    }
+}
+
+/// In turn with subscribing, or it could arrive after a new subscription and end that one.
+async fn unsubscribe(session: Arc<Session>, uri: String) {
+    let _in_order = session.subscribing.lock().await;
+    if !lock(&session.subscribed).contains_key(&uri) && !session.line.closed.is_cancelled() {
+        let mut params = ObjectWriter::new();
+        params.string("uri", &uri);
+        _ = within(UNSUBSCRIBE_TIMEOUT, session.request("resources/unsubscribe", params).result()).await;
     }
 }

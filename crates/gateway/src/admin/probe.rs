@@ -1,11 +1,12 @@
-use backend::{Client, Layer, Step};
-use model::{ErrorKind, ServerName, clip};
+use backend::{Backend, Client, Layer, Step};
+use egress::Trust;
+use model::{ErrorKind, Mistake, Outcome, Server, ServerName, clip};
 use protocol::json::RawObject;
 use protocol::{Era, Method};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Admin, AdminError};
-use crate::{Answer, CallRequest, Scope};
+use crate::{Answer, CallRequest, Preview, Scope};
 
 impl Admin {
     /// Tries a server layer by layer, ending with a call of `tool` if one is named. That call is the
@@ -28,6 +29,27 @@ impl Admin {
             steps.push(self.try_call(server.parse().map_err(|_| missing())?, tool, arguments).await);
         }
         Ok(steps)
+    }
+
+    /// Lists what a server would offer, and stores nothing. It has passed its own checks.
+    pub async fn preview(&self, server: Server) -> Result<Preview, AdminError> {
+        let (parts, unusable) = (&self.gateway.parts, |why: String| AdminError::from(Mistake::at("", why)));
+        // The gateway contacts a host of the caller's choosing, so that is on record.
+        let mut event = self.event("server.preview");
+        event
+            .server(server.name.as_str())
+            .detail(&json!({"mcp": server.mcp, "openapi": server.rest.as_ref().map(|rest| &rest.openapi)}));
+        parts.audit.record(event, Outcome::Ok, "nothing was stored").await;
+
+        let listing = Backend::new(&server, Trust::Api, &parts.egress)
+            .map_err(unusable)?
+            .discover()
+            .await
+            .map_err(unusable)?;
+        let name_length = parts.tool_name_length;
+        tokio::task::spawn_blocking(move || Preview::of(&server, listing, name_length))
+            .await
+            .map_err(|panic| unusable(panic.to_string()))
     }
 
     async fn try_call(&self, server: ServerName, tool: &str, arguments: Option<&str>) -> Step {

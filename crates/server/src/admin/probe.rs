@@ -1,7 +1,8 @@
 use axum::Json;
 use axum::extract::Request;
 use backend::Step;
-use gateway::Admin;
+use gateway::{Admin, Preview};
+use model::Server;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -10,13 +11,13 @@ use utoipa_axum::routes;
 
 use crate::App;
 use crate::authenticate::Granted;
-use crate::extract::{PathParameter, read_body};
+use crate::extract::{JsonBody, PathParameter, read_body};
 use crate::problem::Problem;
 
 const MAX_BODY_BYTES: usize = 1024 * 1024;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(probe_server))
+    OpenApiRouter::new().routes(routes!(probe_server)).routes(routes!(preview_server))
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -50,4 +51,13 @@ async fn probe_server(
         asked.map_err(|error| Problem::bad_request(format_args!("The body is unusable: {error}.")))?;
     let steps = admin.probe(&name, tool.as_deref(), arguments.as_deref().map(RawValue::get)).await?;
     Ok(Json(Probe { ok: steps.iter().all(|step| step.ok), steps }))
+}
+
+/// List the tools that a server would have, and store nothing
+#[utoipa::path(post, path = "/admin/v1/preview", tag = "servers", request_body = Server,
+    responses((status = OK, description = "Its tools, and what would be skipped", body = Preview)))]
+async fn preview_server(Granted(admin): Granted<Admin>, body: JsonBody) -> Result<Json<Preview>, Problem> {
+    let server: Server = body.into()?;
+    server.check()?;
+    Ok(Json(admin.preview(server).await?))
 }

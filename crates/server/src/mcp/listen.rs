@@ -9,7 +9,7 @@ use protocol::json::ObjectWriter;
 use protocol::{Era, List, Method, RpcError, meta};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::forward::rpc_error;
@@ -53,17 +53,19 @@ impl Exchange {
         if filter.resource_subscriptions.len() > MAX_SUBSCRIPTIONS {
             return Err(too_many_subscriptions());
         }
+        filter.resource_subscriptions.sort();
+        filter.resource_subscriptions.dedup();
+        let token = watch::channel(self.token().to_owned()).1;
         let tag = ObjectWriter::new().raw(meta::SUBSCRIPTION_ID, asked.request.id).finish();
         let mut standing =
             self.standing(Some(tag.clone())).map_err(|why| RpcError::new(RpcError::INTERNAL, why))?;
 
         let (updated, mut updates) = mpsc::channel(PENDING_UPDATES);
         let (gateway, wanted) = (&self.app.gateway, filter.resource_subscriptions.iter());
-        let subscriptions =
-            join_all(wanted.map(|uri| {
-                gateway.subscribe(&self.caller, &asked.client, &self.scope, uri, updated.clone())
-            }))
-            .await;
+        let subscriptions = join_all(wanted.map(|uri| {
+            gateway.subscribe(&self.caller, token.clone(), &asked.client, &self.scope, uri, updated.clone())
+        }))
+        .await;
         let mut are_honoured = subscriptions.iter().map(Result::is_ok);
         filter.resource_subscriptions.retain(|_| are_honoured.next() == Some(true));
         standing
@@ -83,6 +85,7 @@ impl Exchange {
         let mut standing = self.standing(None).map_err(Problem::unavailable)?;
         let (state, end) = (self.app.mcp.sessions.of(session), self.app.stopping.child_token());
         std::mem::replace(&mut state.wishes().stream, end.clone()).cancel();
+        state.token.send_replace(self.token().to_owned());
         let mut updates = state.updates.lock().await;
         standing.outbox.send(String::new()).await;
         let all = Filter {
@@ -97,8 +100,15 @@ impl Exchange {
 
     pub(super) async fn subscribe(&self, asked: &Asked<'_>) -> Result<String, RpcError> {
         let (uri, state) = (uri_of(asked)?, self.app.mcp.sessions.of(asked.require_session()?));
-        let subscribing =
-            self.app.gateway.subscribe(&self.caller, &asked.client, &self.scope, &uri, state.updated.clone());
+        state.token.send_replace(self.token().to_owned());
+        let subscribing = self.app.gateway.subscribe(
+            &self.caller,
+            state.token.subscribe(),
+            &asked.client,
+            &self.scope,
+            &uri,
+            state.updated.clone(),
+        );
         let subscription =
             subscribing.await.map_err(|error| rpc_error(error, Method::Subscribe, &uri, Era::Session))?;
         let subscriptions = &mut state.wishes().subscriptions;
@@ -112,6 +122,10 @@ impl Exchange {
     pub(super) fn unsubscribe(&self, asked: &Asked<'_>) -> Result<String, RpcError> {
         self.app.mcp.sessions.of(asked.require_session()?).wishes().subscriptions.remove(&uri_of(asked)?);
         Ok("{}".into())
+    }
+
+    fn token(&self) -> &str {
+        bearer_token(&self.http).unwrap_or_default()
     }
 
     fn standing(&self, tag: Option<String>) -> Result<Standing<'_>, String> {
@@ -142,12 +156,7 @@ impl Exchange {
                 lists = standing.lists.changed() => (lists, None),
                 Some(uri) = updates.recv() => (Vec::new(), Some(uri)),
             };
-            if !self
-                .app
-                .gateway
-                .still_accepts(bearer_token(&self.http).unwrap_or_default(), self.scope.audience())
-                .await
-            {
+            if !self.app.gateway.still_accepts(self.token(), self.scope.audience()).await {
                 return;
             }
             let has = |list| lists.contains(&list);

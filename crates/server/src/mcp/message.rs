@@ -146,7 +146,7 @@ impl Exchange {
         let log_level = request.meta.get(meta::LOG_LEVEL).and_then(LogLevel::from_json);
         Asked {
             request,
-            client: Client { revision, capabilities, log_level, outbox: self.outbox.clone() },
+            client: Client { revision, session: None, capabilities, log_level, outbox: self.outbox.clone() },
             session: None,
         }
     }
@@ -162,6 +162,7 @@ impl Exchange {
                 .map(|Session(_, revision, _)| revision)
                 .or(named)
                 .unwrap_or(Revision::March2025),
+            session: session.map(|session| session.0),
             // Questions travel on an event stream.
             capabilities: session
                 .filter(|_| self.outbox.is_some())

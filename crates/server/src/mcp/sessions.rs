@@ -10,7 +10,7 @@ use identity::Handle;
 use protocol::{Capabilities, LogLevel, Revision, headers};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -30,6 +30,8 @@ pub(super) struct Session(pub Uuid, pub Revision, pub Capabilities);
 /// What a client has asked for since, which only this process knows.
 pub(super) struct SessionState {
     wishes: Mutex<Wishes>,
+    /// For its subscriptions, which outlive the request that made them.
+    pub token: watch::Sender<String>,
     /// The URIs of subscribed resources that have changed.
     pub updated: mpsc::Sender<String>,
     pub updates: tokio::sync::Mutex<mpsc::Receiver<String>>,
@@ -108,7 +110,7 @@ impl SessionState {
             stream: CancellationToken::new(),
             last_used: Instant::now(),
         };
-        Self { wishes: Mutex::new(wishes), updated, updates: updates.into() }
+        Self { wishes: Mutex::new(wishes), token: watch::Sender::default(), updated, updates: updates.into() }
     }
 
     pub fn wishes(&self) -> MutexGuard<'_, Wishes> {

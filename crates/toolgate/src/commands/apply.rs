@@ -35,10 +35,10 @@ impl Apply {
                 match resource {
                     Resource::Role(role) => request.roles.push(role),
                     // Refused here too, so that its secrets are not sent for nothing.
-                    Resource::Server(server) if server.stdio.is_some() => {
+                    Resource::Server(server) if server.stdio.is_some() || server.command.is_some() => {
                         return Err(file.locate(Mistake::at(
-                            pointer + "/stdio",
-                            "`stdio` is honoured only in the gateway's own file",
+                            pointer,
+                            "`stdio` and `command` are honoured only in the gateway's own file",
                         )));
                     }
                     Resource::Server(mut server) => {

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
+use gateway::Preview;
 use model::{Mistake, ResourceKind, Secret};
 
 use super::output::{print, printable};
@@ -13,7 +14,7 @@ pub struct Check {
     file: Option<PathBuf>,
     #[command(flatten)]
     config: ConfigArg,
-    /// Read no `env` or `file` secret and no TLS key, as in a pipeline that has none
+    /// Read no `env` or `file` secret and no TLS key, and look for no program, as in a pipeline that has none
     #[arg(long)]
     skip_secrets: bool,
     /// Print the file's JSON Schema instead
@@ -45,10 +46,15 @@ impl Check {
                         .to_string(),
                 );
             }
-            for tool in gateway::check_inline_document(server).map_err(|flaw| at("rest", flaw))? {
-                warnings.push(
-                    at("rest", format!("tool `{}` is skipped: {}", tool.name, tool.reason)).to_string(),
-                );
+            if server.is_self_described() {
+                let key = if server.rest.is_some() { "rest" } else { "command" };
+                for tool in
+                    Preview::offline(server, config.tool_name_length).map_err(|flaw| at(key, flaw))?.skipped
+                {
+                    warnings.push(
+                        at(key, format!("tool `{}` is skipped: {}", tool.name, tool.reason)).to_string(),
+                    );
+                }
             }
         }
         if !self.skip_secrets {

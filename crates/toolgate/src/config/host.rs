@@ -1,9 +1,10 @@
 //! What a file may take from the machine that reads it: variables, secret files and documents.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use model::{Mistake, Resources, Secret, Server, StdioBackend};
+use model::{CommandBackend, Mistake, Resources, Secret, Server, StdioBackend};
 
 use super::YamlFile;
 
@@ -44,34 +45,75 @@ impl Host {
         if let Some(secret) = server.secret_mut() {
             self.reveal(secret).map_err(|why| Mistake::at("/credential", why))?;
         }
-        if let Some(stdio) = &mut server.stdio {
-            self.resolve_process(stdio).map_err(|mistake| mistake.within("/stdio"))?;
+        if let Some(StdioBackend { command, env, cwd, hidden }) = &mut server.stdio {
+            self.resolve_process(env, hidden, cwd)
+                .and_then(|()| self.locate(command))
+                .map_err(|mistake| mistake.within("/stdio"))?;
+        }
+        if let Some(command) = &mut server.command {
+            self.resolve_commands(command).map_err(|mistake| mistake.within("/command"))?;
         }
         if let Some(rest) = &mut server.rest
             && let (Some(path), None) = (rest.document_path(), &rest.document)
         {
-            let text = read_text(&self.path(path.as_ref()), openapi::MAX_DOCUMENT_BYTES);
-            rest.document = Some(text.map_err(|why| Mistake::at("/rest/openapi", why))?);
+            rest.document = Some(
+                read_document(&self.path(path.as_ref())).map_err(|why| Mistake::at("/rest/openapi", why))?,
+            );
             rest.openapi = None;
         }
         Ok(())
     }
 
-    fn resolve_process(&self, stdio: &mut StdioBackend) -> Result<(), Mistake> {
-        for (name, value) in &mut stdio.env {
+    fn resolve_commands(
+        &self,
+        CommandBackend { tools, env, cwd, hidden, .. }: &mut CommandBackend,
+    ) -> Result<(), Mistake> {
+        self.resolve_process(env, hidden, cwd)?;
+        let search_path =
+            env.get("PATH").and_then(Secret::value).map(Into::into).or_else(|| std::env::var_os("PATH"));
+        for (index, tool) in tools.iter_mut().enumerate() {
+            self.locate(&mut tool.run)?;
+            if let Some(program) =
+                tool.run.first().filter(|program| !self.skip_secrets && !program.contains('{'))
+            {
+                let missing = |_| {
+                    Mistake::at(
+                        format!("/tools/{index}/run"),
+                        format!("there is no program `{program}` that can be run"),
+                    )
+                };
+                which::which_in(program, search_path.as_ref(), &self.folder).map_err(missing)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn resolve_process(
+        &self,
+        env: &mut BTreeMap<String, Secret>,
+        hidden: &mut Vec<String>,
+        cwd: &mut Option<PathBuf>,
+    ) -> Result<(), Mistake> {
+        for (name, value) in env {
             if value.value().is_none() {
-                stdio.hidden.push(name.clone());
+                hidden.push(name.clone());
             }
             self.reveal_setting(value).map_err(|why| Mistake::at(format!("/env/{name}"), why))?;
         }
-        // Absolute, since the program starts in another folder than the gateway's.
-        let absolute =
-            |path: &Path| std::path::absolute(self.path(path)).map_err(|error| Mistake::at("", error));
-        if let Some(program) = stdio.command.first_mut().filter(|program| program.contains('/')) {
-            *program = absolute(program.as_ref())?.to_string_lossy().into_owned();
-        }
-        stdio.cwd = Some(absolute(stdio.cwd.as_deref().unwrap_or(".".as_ref()))?);
+        *cwd = Some(self.absolute(cwd.as_deref().unwrap_or(".".as_ref()))?);
         Ok(())
+    }
+
+    /// Makes a program's path absolute, since it starts in another folder than the gateway's.
+    fn locate(&self, command: &mut [String]) -> Result<(), Mistake> {
+        if let Some(program) = command.first_mut().filter(|program| program.contains('/')) {
+            *program = self.absolute(program.as_ref())?.to_string_lossy().into_owned();
+        }
+        Ok(())
+    }
+
+    fn absolute(&self, written: &Path) -> Result<PathBuf, Mistake> {
+        std::path::absolute(self.path(written)).map_err(|error| Mistake::at("", error))
     }
 
     fn reveal(&self, secret: &mut Secret) -> Result<(), String> {
@@ -92,12 +134,27 @@ impl Host {
     }
 }
 
-/// A file's text, by its byte-order mark if it has one and else as UTF-8. `-` is standard input.
+/// An OpenAPI file, with the files that it refers to.
+pub fn read_document(path: &Path) -> Result<String, String> {
+    let text = read_text(path, openapi::MAX_DOCUMENT_BYTES)?;
+    let sibling = |relative: &Path| Some(path.with_file_name(relative)).filter(|path| path.is_file());
+    let read = |relative: &Path| read_text(&sibling(relative)?, openapi::MAX_DOCUMENT_BYTES).ok();
+    openapi::bundle(path.file_name().unwrap_or_default().as_ref(), text, read)
+        .map_err(|flaw| format!("{}: {flaw}", path.display()))
+}
+
+/// A file's text, by its byte-order mark if it has one and else as UTF-8. `-` is standard input, and a
+/// `.gz` file is unpacked.
 pub(super) fn read_text(path: &Path, limit: usize) -> Result<String, String> {
     let unreadable = |cause: &dyn std::fmt::Display| format!("cannot read {}: {cause}", path.display());
     let source: Box<dyn Read> = match path.to_str() {
         Some("-") => Box::new(std::io::stdin()),
         _ => Box::new(std::fs::File::open(path).map_err(|error| unreadable(&error))?),
+    };
+    let source = if path.extension().is_some_and(|ending| ending == "gz") {
+        Box::new(flate2::read::GzDecoder::new(source))
+    } else {
+        source
     };
     let mut bytes = Vec::new();
     source.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))?;

@@ -45,6 +45,8 @@ pub(super) struct Serving {
 
 impl Listener {
     pub async fn bind(config: &Config) -> anyhow::Result<Self> {
+        #[cfg(unix)]
+        raise_open_file_limit();
         let certificate = Certificate::load(&config.tls).await?;
         let listening = async { tokio::net::TcpListener::bind(config.listen).await?.into_std() };
         let socket = listening.await.with_context(|| format!("cannot listen on {}", config.listen))?;
@@ -90,6 +92,16 @@ impl Listener {
             }
         };
         Ok(Serving { handle, task, reload })
+    }
+}
+
+/// The usual soft limit, 1024, is less than one stalled backend may hold.
+#[cfg(unix)]
+fn raise_open_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::warn!(%error, limit = current, "cannot raise the limit on open files");
     }
 }
 

@@ -1,0 +1,51 @@
+//! What a server would offer, without putting it in force.
+
+use backend::{Listing, Skipped};
+use model::Server;
+use protocol::{Era, List};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use crate::catalog::{Catalog, vet};
+
+const BYTES_PER_TOKEN: usize = 4;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Preview {
+    pub tools: Vec<PreviewedTool>,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct PreviewedTool {
+    /// As rules name it.
+    pub name: String,
+    /// An estimate of what it costs in a model's context: one token for four bytes.
+    pub tokens: usize,
+    /// As `/mcp` would list it.
+    #[schema(value_type = Object)]
+    pub definition: Box<RawValue>,
+}
+
+impl Preview {
+    /// For a server that [is self-described](Server::is_self_described).
+    pub fn offline(server: &Server, name_length: usize) -> Result<Self, String> {
+        Ok(Self::of(server, backend::describe(server, None)?, name_length))
+    }
+
+    pub(crate) fn of(server: &Server, mut listing: Listing, name_length: usize) -> Self {
+        vet(&mut listing);
+        let catalog = Catalog::new(server.name.as_str(), listing, name_length);
+        let tools = catalog.each(List::Tools).filter_map(|tool| {
+            let mut json = String::new();
+            tool.write(&mut json, true, Era::Session);
+            Some(PreviewedTool {
+                name: tool.item().name.into(),
+                tokens: json.len().div_ceil(BYTES_PER_TOKEN),
+                definition: RawValue::from_string(json).ok()?,
+            })
+        });
+        Self { tools: tools.collect(), skipped: catalog.skipped }
+    }
+}

@@ -1,0 +1,85 @@
+//! Choosing among a backend's tools, and changing how they look.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::{Mistake, Server};
+
+/// Picks the tools that match every key given. `*` matches any run. Only `id` applies to all backends.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Selector {
+    /// The tool's name, which for REST is its operation id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
+    /// As the document writes it, such as `/repos/{owner}/*`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Override {
+    /// Its name on `/mcp`. Rules and records keep the backend's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rename: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
+    pub arguments: BTreeMap<String, Preset>,
+}
+
+/// What the gateway does about one argument.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Preset {
+    /// Always sent with this value. Callers neither see nor set it.
+    Fixed(Value),
+    /// Sent with this value if the caller leaves it out.
+    Default(Value),
+    /// Never sent. Callers neither see nor set it.
+    Hidden(bool),
+}
+
+impl Server {
+    pub(crate) fn check_curation(&self) -> Result<(), Mistake> {
+        for (key, selectors) in
+            [("include", self.include.as_deref().unwrap_or_default()), ("exclude", &self.exclude)]
+        {
+            for (index, selector) in selectors.iter().enumerate() {
+                // An `exclude` that can never match would silently expose what it was meant to hide.
+                let problem = match selector {
+                    _ if *selector == Selector::default() => {
+                        "give at least one of `id`, `tag`, `path` and `method`"
+                    }
+                    Selector { tag: None, path: None, method: None, .. } => continue,
+                    _ if self.rest.is_none() => "only a REST API has tags, paths and methods; select by `id`",
+                    Selector { path: Some(path), .. } if !path.starts_with(['/', '*']) => {
+                        "a path starts with `/`"
+                    }
+                    Selector { method: Some(method), .. } if method.parse::<http::Method>().is_err() => {
+                        "give one method"
+                    }
+                    _ => continue,
+                };
+                return Err(Mistake::at(format!("/{key}/{index}"), problem));
+            }
+        }
+        let is_legal = |name: &String| {
+            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        };
+        match self.overrides.iter().find(|(_, changes)| !changes.rename.as_ref().is_none_or(is_legal)) {
+            Some((tool, _)) => {
+                Err(Mistake::at(format!("/overrides/{tool}/rename"), "use letters, digits, `_` and `-`"))
+            }
+            None => Ok(()),
+        }
+    }
+}

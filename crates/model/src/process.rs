@@ -1,0 +1,140 @@
+//! Backends that are processes on the gateway's host. Only the operator's file may define one.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use crate::{Mistake, Secret};
+
+/// An MCP server that the gateway runs as a child process. Only in the operator's file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StdioBackend {
+    /// The program and its arguments. No shell reads them.
+    pub command: Vec<String>,
+    /// Its environment, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
+    pub env: BTreeMap<String, Secret>,
+    /// The folder that it runs in. By default, the file's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub cwd: Option<PathBuf>,
+    /// The variables whose values came from `env` or `file`, and are kept out of replies and logs.
+    #[serde(skip)]
+    pub hidden: Vec<String>,
+}
+
+/// Programs as tools, each run once for a call. Only in the operator's file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CommandBackend {
+    pub tools: Vec<CommandTool>,
+    /// Their environment, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
+    pub env: BTreeMap<String, Secret>,
+    /// The folder that they run in. By default, the file's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub cwd: Option<PathBuf>,
+    /// A program that writes more is killed. By default 4194304.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_output_bytes: Option<u32>,
+    /// The variables whose values came from `env` or `file`, and are kept out of replies.
+    #[serde(skip)]
+    pub hidden: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CommandTool {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default = "any_object")]
+    #[schema(value_type = Object)]
+    pub input_schema: Value,
+    /// MCP's hints, such as `readOnlyHint`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub annotations: Option<Value>,
+    /// The program and its arguments, with `{name}` for each of the tool's. No shell reads them.
+    pub run: Vec<String>,
+    /// `json` gives the program all arguments as a JSON object on its standard input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<Stdin>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stdin {
+    Json,
+}
+
+/// A part of one element of `run`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    Argument(&'a str),
+}
+
+pub(crate) fn any_object() -> Value {
+    json!({"type": "object"})
+}
+
+impl<'a> Piece<'a> {
+    /// `{name}` is an argument and `{{name}}` is the text `{name}`. Any other brace is itself.
+    pub fn all_in(mut element: &'a str) -> Vec<Self> {
+        let is_name = |name: &&str| {
+            name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+                && name.chars().all(|character| character.is_alphanumeric() || "_-".contains(character))
+        };
+        let mut pieces = Vec::new();
+        while let Some(start) = element.find('{') {
+            let (before, rest) = element.split_at(start);
+            let named = |open: &str, close: &str| {
+                rest.strip_prefix(open)?.split_once(close).map(|(name, _)| name).filter(is_name)
+            };
+            let (piece, length) = match (named("{{", "}}"), named("{", "}")) {
+                (Some(name), _) => (Self::Text(&rest[1..name.len() + 3]), name.len() + 4),
+                (None, Some(name)) => (Self::Argument(name), name.len() + 2),
+                (None, None) => (Self::Text("{"), 1),
+            };
+            pieces.extend([Self::Text(before), piece]);
+            element = &rest[length..];
+        }
+        pieces.push(Self::Text(element));
+        pieces.retain(|piece| *piece != Self::Text(""));
+        pieces
+    }
+}
+
+impl CommandBackend {
+    pub(crate) fn check(&self) -> Result<(), Mistake> {
+        for (index, tool) in self.tools.iter().enumerate() {
+            let at = |key: &str, problem: String| Err(Mistake::at(format!("/tools/{index}/{key}"), problem));
+            if self.tools[..index].iter().any(|earlier| earlier.name == tool.name) {
+                return at("name", format!("tool `{}` is defined twice", tool.name));
+            }
+            if !tool.run.first().is_some_and(|program| matches!(Piece::all_in(program)[..], [Piece::Text(_)]))
+            {
+                return at("run", "start with the program, which no argument may choose".into());
+            }
+            for piece in tool.run.iter().flat_map(|element| Piece::all_in(element)) {
+                if let Piece::Argument(name) = piece
+                    && tool.input_schema["properties"].get(name).is_none()
+                {
+                    return at(
+                        "run",
+                        format!(
+                            "`{name}` is not a property of `input_schema`; for the text itself write {{{{{name}}}}}"
+                        ),
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! A value in one of OpenAPI's parameter styles. Values stay JSON text until here, so no number is rounded.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use protocol::json::RawObject;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::operation::Field;
+
+const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Style {
+    Simple,
+    Label,
+    Matrix,
+    Form,
+    /// As `Form`, but with no percent-encoding.
+    Cookie,
+    SpaceDelimited,
+    PipeDelimited,
+    TabDelimited,
+    DeepObject,
+    /// The value's JSON, as one string.
+    Json,
+    /// A form's field with no style: as `Form`, but an object is its JSON.
+    Plain,
+}
+
+pub(crate) fn encode(text: &str) -> String {
+    utf8_percent_encode(text, ALL_BUT_UNRESERVED).to_string()
+}
+
+/// A string's content, and the JSON of anything else.
+pub(crate) fn plain(json: &str) -> String {
+    serde_json::from_str(json).unwrap_or_else(|_| json.to_owned())
+}
+
+/// The items of an array that are not null.
+pub(crate) fn items(json: &str) -> Option<Vec<&str>> {
+    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+    Some(items.into_iter().map(RawValue::get).filter(|item| *item != "null").collect())
+}
+
+fn members(json: &str) -> Option<Vec<(String, &str)>> {
+    let object = RawObject::parse(json).ok()?;
+    Some(
+        object
+            .iter()
+            .filter(|(_, value)| *value != "null")
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect(),
+    )
+}
+
+impl Field {
+    /// For a query, a form or cookies: names and values, each escaped by `escape`.
+    pub fn pairs(&self, json: &str, escape: fn(&str) -> String) -> Vec<(String, String)> {
+        let name = escape(&self.name);
+        let value = |json: &str| escape(&plain(json));
+        match (self.style, items(json), members(json)) {
+            (Style::Json, ..) => vec![(name, escape(json))],
+            (Style::DeepObject, ..) => flatten(self.name.clone(), json)
+                .iter()
+                .map(|(path, leaf)| (escape(path), value(leaf)))
+                .collect(),
+            (Style::Plain, _, Some(_)) | (_, None, None) => vec![(name, value(json))],
+            (_, Some(items), _) if self.explode => {
+                items.into_iter().map(|item| (name.clone(), value(item))).collect()
+            }
+            (_, _, Some(members)) if self.explode => {
+                members.into_iter().map(|(key, member)| (escape(&key), value(member))).collect()
+            }
+            _ => Some(self.words(json, escape))
+                .filter(|words| !words.is_empty())
+                .map(|words| (name, words.join(&self.delimiter(escape))))
+                .into_iter()
+                .collect(),
+        }
+    }
+
+    /// For a path or a header.
+    pub fn text(&self, json: &str, escape: fn(&str) -> String) -> String {
+        let assigned = |(name, value): (String, String)| {
+            if value.is_empty() && self.style == Style::Matrix { name } else { format!("{name}={value}") }
+        };
+        let words = match self.style {
+            Style::Json => return escape(json),
+            Style::Matrix => {
+                return self
+                    .pairs(json, escape)
+                    .into_iter()
+                    .map(|pair| format!(";{}", assigned(pair)))
+                    .collect();
+            }
+            _ if self.explode && json.starts_with('{') => {
+                self.pairs(json, escape).into_iter().map(assigned).collect()
+            }
+            _ => self.words(json, escape),
+        };
+        match self.style {
+            Style::Label => format!(".{}", words.join(if self.explode { "." } else { "," })),
+            _ => words.join(&self.delimiter(escape)),
+        }
+    }
+
+    /// A scalar, an array's items, or an object's keys and values in turn.
+    fn words(&self, json: &str, escape: fn(&str) -> String) -> Vec<String> {
+        let words = match (items(json), members(json)) {
+            (Some(items), _) => items.into_iter().map(plain).collect(),
+            (_, Some(members)) => {
+                members.into_iter().flat_map(|(key, member)| [key, plain(member)]).collect()
+            }
+            _ => vec![plain(json)],
+        };
+        words.iter().map(|word| escape(word)).collect()
+    }
+
+    fn delimiter(&self, escape: fn(&str) -> String) -> String {
+        match self.style {
+            Style::SpaceDelimited => escape(" "),
+            Style::PipeDelimited => escape("|"),
+            Style::TabDelimited => escape("\t"),
+            _ => ",".into(),
+        }
+    }
+}
+
+/// Each scalar within a value, named as in `a[b][0]`.
+fn flatten(path: String, json: &str) -> Vec<(String, &str)> {
+    let numbered = |items: Vec<_>| {
+        items.into_iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+    };
+    match members(json).or_else(|| items(json).map(numbered)) {
+        Some(children) => {
+            children.into_iter().flat_map(|(key, child)| flatten(format!("{path}[{key}]"), child)).collect()
+        }
+        None => vec![(path, json)],
+    }
+}

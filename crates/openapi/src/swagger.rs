@@ -1,0 +1,82 @@
+//! Swagger 2.0 in the words of OpenAPI 3.
+
+use serde_json::{Map, Value, json};
+
+const FORM: &str = "application/x-www-form-urlencoded";
+const MULTIPART: &str = "multipart/form-data";
+
+pub(crate) fn server_url(root: &Value) -> String {
+    let path = root["basePath"].as_str().unwrap_or("/");
+    let is_plain = root["schemes"]
+        .as_array()
+        .is_some_and(|schemes| schemes.iter().all(|scheme| scheme == "http") && !schemes.is_empty());
+    match root["host"].as_str().filter(|host| !host.is_empty()) {
+        Some(host) => format!("{}://{host}{path}", if is_plain { "http" } else { "https" }),
+        None => path.to_owned(),
+    }
+}
+
+/// An operation's parameters, and the `requestBody` that its `body` or `formData` ones amount to.
+pub(crate) fn modernize(
+    root: &Value,
+    operation: &Value,
+    method: &str,
+    declared: &[&Value],
+) -> (Vec<Value>, Value) {
+    let consumes = [operation, root]
+        .into_iter()
+        .find_map(|owner| owner["consumes"].as_array().filter(|types| !types.is_empty()));
+    let consumes: Vec<&str> = consumes.into_iter().flatten().filter_map(Value::as_str).collect();
+    let (mut parameters, mut body, mut form) = (Vec::new(), Value::Null, Vec::new());
+    for source in declared {
+        match source["in"].as_str() {
+            Some("body") => {
+                let types = if consumes.is_empty() { &["application/json"] } else { consumes.as_slice() };
+                let content: Map<_, _> = types
+                    .iter()
+                    .map(|media_type| (media_type.to_string(), json!({"schema": source["schema"]})))
+                    .collect();
+                body = json!({"description": source["description"], "required": source["required"], "content": content});
+            }
+            Some("formData") if method != "GET" => form.push(parameter(source, "query")),
+            // A GET has no body, so its form is its query.
+            Some("formData") => parameters.push(parameter(source, "query")),
+            place => parameters.push(parameter(source, place.unwrap_or_default())),
+        }
+    }
+    if !form.is_empty() {
+        let is_multipart = form.iter().any(|field| field["schema"]["type"] == "file")
+            || (consumes.contains(&MULTIPART) && !consumes.contains(&FORM));
+        body = form_body(&form, if is_multipart { MULTIPART } else { FORM });
+    }
+    (parameters, body)
+}
+
+/// In Swagger a parameter is its own schema.
+fn parameter(source: &Value, place: &str) -> Value {
+    let (style, explode) = match source["collectionFormat"].as_str() {
+        Some("multi") => ("form", true),
+        Some("ssv") => ("spaceDelimited", false),
+        Some("tsv") => ("tabDelimited", false),
+        Some("pipes") => ("pipeDelimited", false),
+        _ => ("form", false),
+    };
+    let schema = source.get("schema").unwrap_or(source);
+    let mut modern = json!({"name": source["name"], "in": place, "description": source["description"], "required": source["required"], "schema": schema, "explode": explode});
+    if place == "query" || style != "form" {
+        modern["style"] = style.into();
+    }
+    modern
+}
+
+fn form_body(fields: &[Value], media_type: &str) -> Value {
+    let (mut properties, mut encoding, mut required) = (json!({}), json!({}), Vec::new());
+    for field in fields {
+        let name = field["name"].as_str().unwrap_or_default();
+        properties[name] = field["schema"].clone();
+        encoding[name] = json!({"style": field["style"], "explode": field["explode"]});
+        required.extend((field["required"] == true).then_some(name));
+    }
+    let schema = json!({"properties": properties, "required": required, "additionalProperties": false});
+    json!({"required": true, "content": {media_type: {"schema": schema, "encoding": encoding}}})
+}
