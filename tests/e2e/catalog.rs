@@ -53,6 +53,19 @@ async fn a_bad_tool_is_repaired_or_skipped_alone() {
 }
 
 #[tokio::test]
+async fn a_schema_whose_references_multiply_is_skipped() {
+    let next = |level: usize| json!({"$ref": format!("#/$defs/{}", level + 1)});
+    let mut levels: Value =
+        (0..40).map(|level| (level.to_string(), json!({"allOf": [next(level), next(level)]}))).collect();
+    levels["40"] = json!({"type": "string"});
+    let tool = json!({"name": "bomb", "inputSchema": {"type": "object", "properties": {"x": next(0)}, "$defs": levels}});
+    let gateway =
+        Gateway::start(&MockMcp::with_tools(Speaks::Stateless, vec![tool.to_string()]).await.config("s"))
+            .await;
+    assert_contains(&gateway.get("servers/s").await.json["status"]["skipped"], "more than 20000 schemas");
+}
+
+#[tokio::test]
 async fn the_catalog_follows_the_backend_on_a_timer_through_every_page() {
     let backend = MockMcp::start(Speaks::Sessions, &["a", "b"]).await;
     backend.state().repeats_cursor = true;

@@ -13,6 +13,8 @@ servers:
         - name: show
           input_schema: {type: object, properties: {word: {}, depth: {}, files: {}, mode: {default: fast}}}
           run: [printf, "[%s]", "{word}", "--depth={depth}", "{mode}", "{{word}} {.a}", --, "{files}"]
+        - {name: wrapped, input_schema: {properties: {p: {}}}, run: [env, --, sort, "{p}"]}
+        - {name: gapped, input_schema: {properties: {u: {}, p: {}}}, run: [sort, -T, "{u}", --, "{p}"]}
         - {name: cat, run: [cat], stdin: json}
         - {name: quiet, run: [cat]}
         - {name: env, run: [env]}
@@ -43,6 +45,9 @@ async fn a_value_is_one_argument_and_never_a_flag() {
         ),
     ] {
         assert_eq!(agent.call("show", arguments).await.said(), expected);
+    }
+    for tool in ["wrapped", "gapped"] {
+        assert_contains(agent.call(tool, json!({"p": "--version"})).await.said(), "take it for a flag");
     }
     for arguments in [
         json!({"word": "--exec=x"}),

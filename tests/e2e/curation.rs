@@ -11,10 +11,11 @@ async fn tools_are_chosen_by_tag_path_method_and_id() {
         "/issues": {"get": operation("listIssues", "issue"), "delete": operation("purgeIssues", "issue")},
         "/repos/{id}": {"get": operation("getRepo", "repo"), "put": operation("putRepo", "repo")},
         "/repos/{id}/hooks": {"get": operation("listHooks", "repo")},
+        "/repos/{id}/more": {"get": operation("listHooks", "repo")},
         "/admin": {"get": {"requestBody": {"$ref": "#/broken"}}},
     });
     let api = MockRest::start(paths, json!({})).await;
-    let chosen = "include: [{tag: issue}, {path: '/repos/*', method: get}], exclude: [{method: DELETE}, {id: '*Hook*'}]";
+    let chosen = "include: [{tag: issue}, {path: '/repos/*', method: get}], exclude: [{method: DELETE}, {id: '*Hooks'}]";
     let gateway = Gateway::start(&(api.config(chosen) + ALLOW_ALL)).await;
     let agent = gateway.agent().await;
     assert_eq!(agent.tool_names().await, ["api__listIssues", "api__getRepo"]);

@@ -107,6 +107,7 @@ async fn no_argument_leaves_the_path_or_sets_another_header() {
         json!({"id": ""}),
         json!({"id": "..;x"}),
         json!({"id": "export"}),
+        json!({"id": "export.json"}),
         json!({"id": "Export;x"}),
         json!({"id": "1/tokens"}),
         json!({"id": "1", "X-Tenant": "a\r\nX-Admin: 1"}),

@@ -54,7 +54,7 @@ impl CommandBackend {
         let feeding = async {
             if let Some(mut stdin) = stdin.filter(|_| tool.stdin.is_some()) {
                 // A program need not read its input.
-                _ = stdin.write_all(format!("{arguments}\n").as_bytes()).await;
+                _ = stdin.write_all((arguments.replace(['\r', '\n'], " ") + "\n").as_bytes()).await;
             }
             Ok(())
         };
@@ -98,8 +98,10 @@ impl CommandBackend {
 /// An element is left out if an argument in it is absent, and repeated for each item of an array.
 fn argument_vector(tool: &CommandTool, arguments: &str) -> Result<Vec<String>, String> {
     let arguments = RawObject::parse(arguments).map_err(|error| error.to_string())?;
-    let (mut vector, mut takes_flags) = (Vec::new(), true);
-    for element in &tool.run[1..] {
+    let starts_with_value =
+        |element: &String| matches!(Piece::all_in(element).first(), Some(Piece::Argument(_)));
+    let (mut vector, mut takes_flags, mut left_a_gap) = (Vec::new(), true, false);
+    for (index, element) in tool.run.iter().enumerate().skip(1) {
         let pieces = Piece::all_in(element);
         let mut spellings = vec![String::new()];
         for piece in &pieces {
@@ -124,7 +126,11 @@ fn argument_vector(tool: &CommandTool, arguments: &str) -> Result<Vec<String>, S
         {
             return Err(format!("`{name}` can't start with `-`, since the program would take it for a flag"));
         }
-        takes_flags &= element != "--";
+        // A `--` protects nothing if an option before it lacks its value and takes it instead, or if more
+        // of a command follows it, as in `env -- sort {path}`.
+        takes_flags &= element != "--" || left_a_gap || !tool.run[index + 1..].iter().all(starts_with_value);
+        left_a_gap = spellings.is_empty()
+            && (left_a_gap || (starts_with_value(element) && tool.run[index - 1].starts_with('-')));
         vector.extend(spellings);
     }
     Ok(vector)

@@ -47,10 +47,11 @@ fn is_withheld(preset: &Preset) -> bool {
 pub(crate) fn is_wanted(server: &Server, name: &str, operation: Option<&Candidate<'_>>) -> bool {
     let selects = |Selector { id, tag, path, method }: &Selector| {
         let fits = |pattern: &str, text: &str| Glob::new(pattern).matches(text);
-        id.as_ref().is_none_or(|id| fits(id, name))
-            && tag.as_ref().is_none_or(|tag| {
-                operation.is_some_and(|operation| operation.tags().any(|own| fits(tag, own)))
-            })
+        id.as_ref().is_none_or(|id| {
+            fits(id, name) || operation.and_then(Candidate::id).is_some_and(|written| fits(id, written))
+        }) && tag
+            .as_ref()
+            .is_none_or(|tag| operation.is_some_and(|operation| operation.tags().any(|own| fits(tag, own))))
             && path.as_ref().is_none_or(|path| operation.is_some_and(|operation| fits(path, operation.path)))
             && method.as_ref().is_none_or(|method| {
                 operation.is_some_and(|operation| fits(&method.to_uppercase(), &operation.method))

@@ -111,7 +111,10 @@ pub(crate) fn import(
     };
     let is_wanted =
         |operation: &Candidate<'_>| crate::curation::is_wanted(server, &operation.name, Some(operation));
-    let (mut import, options) = (Import::default(), Options { reserved, is_wanted: &is_wanted });
+    let (mut import, options) = (
+        Import::default(),
+        Options { reserved, has_base_url: rest.base_url.is_some(), is_wanted: &is_wanted },
+    );
     for document in rest.endpoints.iter().map(Document::of_endpoint).chain(document) {
         import.add(&document, &options);
     }
@@ -144,7 +147,7 @@ fn base_url(rest: &model::RestBackend, stated: String) -> Result<WebUrl, String>
     let normalized = base.map(|base| base.url()).filter(|url| url.query().is_none());
     normalized.and_then(|url| url.as_str().parse().ok()).ok_or_else(|| {
         format!(
-            "set `rest.base_url`: the document's server, `{}`, is relative or on another host",
+            "set `rest.base_url` (or --base-url): the document's server, `{}`, is missing, relative or on another host",
             model::clip(&stated, 200)
         )
     })

@@ -5,16 +5,16 @@ use model::clip;
 use percent_encoding::percent_decode_str;
 use protocol::MirroredParameter;
 use protocol::json::same_but_for_case;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 const MAX_REPORTED_ERRORS: usize = 5;
-const MAX_EXPLAINED_DEPTH: usize = 6;
+/// How many subschemas may apply to one value, and how many an explanation may visit in all.
+const MAX_VISITS: usize = 20_000;
 const REGEX_BACKTRACK_LIMIT: usize = 100_000;
 
 pub(crate) struct InputSchema {
     root: Value,
     validator: Validator,
-    has_references: bool,
     pub mirrored: Vec<MirroredParameter>,
 }
 
@@ -28,12 +28,16 @@ impl InputSchema {
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(REGEX_BACKTRACK_LIMIT))
             .build(&root)
             .map_err(|error| format!("{} at {}", clip(&error.to_string(), 300), error.instance_path()))?;
-        Ok(Self {
-            mirrored: MirroredParameter::all_in(&root)?,
-            validator,
-            root,
-            has_references: json.contains("Ref\"") || json.contains("$ref"),
-        })
+        let schema = Self { mirrored: MirroredParameter::all_in(&root)?, validator, root };
+        let mut referable = ["$defs", "definitions"]
+            .iter()
+            .flat_map(|key| members_of(&schema.root[key]))
+            .chain([&schema.root]);
+        if !referable.all(|part| schema.is_affordable(part, &Value::Null)) {
+            return Err(format!("its references loop, or apply more than {MAX_VISITS} schemas to one value"));
+        }
+        drop(referable);
+        Ok(schema)
     }
 
     /// The error names each field and what was expected of it. It never repeats a value.
@@ -43,9 +47,9 @@ impl InputSchema {
             return Ok(());
         }
         // Explaining visits every branch at every level, which on a recursive schema doubles with each.
-        if self.has_references && depth(arguments) > MAX_EXPLAINED_DEPTH {
+        if !self.is_affordable(&self.root, arguments) {
             return Err(
-                "they do not match the tool's input schema, and are nested too deep to say where".into()
+                "they do not match the tool's input schema, and are too large or deep to say where".into()
             );
         }
         let errors = self.validator.iter_errors(arguments).take(MAX_REPORTED_ERRORS);
@@ -67,12 +71,7 @@ impl InputSchema {
                         return Err(format!("`{}` differs only by case from `{twin}`", clip(key, 100)));
                     }
                     if has_keys(member) {
-                        let inner = schemas.iter().flat_map(|schema| match schema["properties"].get(key) {
-                            Some(declared) => vec![declared],
-                            None => members_of(&schema["patternProperties"])
-                                .chain([&schema["additionalProperties"]])
-                                .collect(),
-                        });
+                        let inner = schemas.iter().flat_map(|schema| of_member(schema, key));
                         self.refuse_lookalikes(&self.applicable(inner.collect()), member)?;
                     }
                 }
@@ -88,17 +87,81 @@ impl InputSchema {
         Ok(())
     }
 
-    /// What a reference points at. For one by anchor or id, that may be the root or any definition.
+    /// Whether visiting every subschema that applies to every part of `value` stays within the limit.
+    fn is_affordable(&self, schema: &Value, value: &Value) -> bool {
+        let mut pending = vec![(schema, value)];
+        for _ in 0..MAX_VISITS {
+            match pending.pop() {
+                None => return true,
+                Some((Value::Array(schemas), value)) => {
+                    pending.extend(schemas.iter().map(|schema| (schema, value)))
+                }
+                Some((schema @ Value::Object(keywords), value)) => {
+                    pending.extend(
+                        self.alongside(keywords)
+                            .into_iter()
+                            .chain(keywords.get("not"))
+                            .map(|schema| (schema, value)),
+                    );
+                    for (key, member) in value.as_object().into_iter().flatten().take(MAX_VISITS) {
+                        pending.extend(
+                            of_member(schema, key)
+                                .into_iter()
+                                .filter(|inner| inner.is_object())
+                                .map(|inner| (inner, member)),
+                        );
+                    }
+                    for inner in
+                        ["items", "prefixItems", "contains"].iter().filter_map(|key| keywords.get(*key))
+                    {
+                        pending.extend(
+                            value.as_array().into_iter().flatten().take(MAX_VISITS).map(|item| (inner, item)),
+                        );
+                    }
+                }
+                Some(_) => {}
+            }
+            if pending.len() > MAX_VISITS {
+                break;
+            }
+        }
+        false
+    }
+
+    /// The schemas, and lists of them, that these keywords apply to the same value.
+    fn alongside<'a>(&'a self, keywords: &'a Map<String, Value>) -> Vec<&'a Value> {
+        let mut schemas = Vec::new();
+        for (keyword, value) in keywords {
+            match keyword.as_str() {
+                "$ref" | "$dynamicRef" => schemas.extend(self.targets(value.as_str().unwrap_or_default())),
+                "allOf" | "anyOf" | "oneOf" | "if" | "then" | "else" => schemas.push(value),
+                "dependentSchemas" => schemas.extend(members_of(value)),
+                _ => {}
+            }
+        }
+        schemas
+    }
+
+    /// What a reference points at. One by anchor or id is looked for in the root and its definitions.
     fn targets(&self, reference: &str) -> Vec<&Value> {
         let pointer =
             reference.strip_prefix('#').map(|pointer| percent_decode_str(pointer).decode_utf8_lossy());
         match pointer.and_then(|pointer| self.root.pointer(&pointer)) {
             Some(target) => vec![target],
-            None => ["$defs", "definitions"]
-                .iter()
-                .flat_map(|key| members_of(&self.root[key]))
-                .chain([&self.root])
-                .collect(),
+            None => {
+                let name = reference.trim_start_matches('#');
+                let is_named = |schema: &&Value| {
+                    ["$anchor", "$dynamicAnchor", "$id"]
+                        .iter()
+                        .any(|key| schema[key].as_str().is_some_and(|own| own.ends_with(name)))
+                };
+                ["$defs", "definitions"]
+                    .iter()
+                    .flat_map(|key| members_of(&self.root[key]))
+                    .chain([&self.root])
+                    .filter(is_named)
+                    .collect()
+            }
         }
     }
 
@@ -110,16 +173,7 @@ impl InputSchema {
                 Value::Array(schemas) => pending.extend(schemas),
                 Value::Object(keywords) if !found.iter().any(|seen| std::ptr::eq(*seen, schema)) => {
                     found.push(schema);
-                    for (keyword, value) in keywords {
-                        match keyword.as_str() {
-                            "$ref" | "$dynamicRef" => {
-                                pending.extend(self.targets(value.as_str().unwrap_or_default()))
-                            }
-                            "allOf" | "anyOf" | "oneOf" | "if" | "then" | "else" => pending.push(value),
-                            "dependentSchemas" => pending.extend(members_of(value)),
-                            _ => {}
-                        }
-                    }
+                    pending.extend(self.alongside(keywords));
                 }
                 _ => {}
             }
@@ -128,16 +182,16 @@ impl InputSchema {
     }
 }
 
-fn members_of(object: &Value) -> impl Iterator<Item = &Value> {
-    object.as_object().into_iter().flat_map(|members| members.values())
+/// The schemas that may apply to an object's member `key`.
+fn of_member<'a>(schema: &'a Value, key: &str) -> Vec<&'a Value> {
+    match schema["properties"].get(key) {
+        Some(declared) => vec![declared],
+        None => members_of(&schema["patternProperties"]).chain([&schema["additionalProperties"]]).collect(),
+    }
 }
 
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
+fn members_of(object: &Value) -> impl Iterator<Item = &Value> {
+    object.as_object().into_iter().flat_map(|members| members.values())
 }
 
 fn explain(error: &jsonschema::ValidationError<'_>) -> String {

@@ -4,6 +4,7 @@ use crate::Document;
 use crate::inputs::{Inputs, described};
 use crate::operation::{Body, Field, File, Format};
 use crate::parameters::{explodes, style_of};
+use crate::schema::is_read_only;
 use crate::style::Style;
 
 const JSON: &str = "application/json";
@@ -89,8 +90,11 @@ fn choose(document: &Document, media_type: &str, media: &Value) -> (Format, Stri
     (format, concrete.to_owned())
 }
 
+/// An optional file is often `anyOf: [file, null]`.
 fn is_file(document: &Document, schema: &Value) -> bool {
-    document.resolve(schema).is_ok_and(|schema| {
+    let Ok(schema) = document.resolve(schema) else { return false };
+    let wrapped = ["anyOf", "oneOf", "allOf"].map(|keyword| &schema[keyword][0]);
+    wrapped.into_iter().chain([schema]).filter_map(|schema| document.resolve(schema).ok()).any(|schema| {
         schema["type"] == "file"
             || schema["format"] == "binary"
             || schema["contentEncoding"] == "binary"
@@ -119,7 +123,7 @@ impl<'a> PlainObject<'a> {
             let Some(part) = parts.pop() else {
                 return Ok(Some(object));
             };
-            let part = document.resolve(part)?;
+            parts.extend(part["$ref"].as_str().map(|reference| document.target(reference)).transpose()?);
             let is_object = part.get("type").is_none_or(|kind| kind == "object");
             if !is_object || WHOLE_OBJECT_KEYWORDS.iter().any(|keyword| part.get(keyword).is_some()) {
                 break;
@@ -149,7 +153,7 @@ impl<'a> PlainObject<'a> {
         let is_patch = body.media_type.contains("merge-patch");
         for (name, schema) in self.properties {
             let resolved = document.resolve(&schema)?;
-            if schema["readOnly"] == true || resolved["readOnly"] == true {
+            if is_read_only(document, &schema) {
                 continue;
             }
             let (encoding, required) =

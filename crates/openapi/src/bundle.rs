@@ -77,9 +77,9 @@ impl<R: Fn(&Path) -> Option<String>> Files<R> {
                 ),
             ));
         }
-        self.contents.push(
-            parse_text(&text).map_err(|flaw| Flaw::at("", format_args!("{}: {flaw}", path.display())))?,
-        );
+        // Documents also refer to code samples and prose this way.
+        let Ok(content) = parse_text(&text) else { return Ok(None) };
+        self.contents.push(content);
         self.paths.push(path);
         Ok(Some(self.paths.len() - 1))
     }

@@ -4,6 +4,8 @@ use serde_json::Value;
 use crate::Flaw;
 
 pub const MAX_DOCUMENT_BYTES: usize = 32 * 1024 * 1024;
+/// Stops an alias bomb early. A scalar is one event, and a list or a map two.
+const MAX_ANCHORED_EVENTS: usize = 200_000;
 const MAX_SERVER_VARIABLES: usize = 32;
 const MAX_VARIABLE_LENGTH: usize = 2048;
 const MAX_REFERENCE_CHAIN: usize = 256;
@@ -28,10 +30,14 @@ pub(crate) fn parse_text(text: &str) -> Result<Value, Flaw> {
             with_snippet: false,
             duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
             non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
-            budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, max_depth: 128, enforce_alias_anchor_ratio: false },
+            budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, max_depth: 128, max_recorded_anchor_events: MAX_ANCHORED_EVENTS, enforce_alias_anchor_ratio: false },
         };
-        serde_saphyr::from_str_with_options(text, options)
-            .map_err(|error| Flaw::at("", format_args!("it is not usable YAML: {error}")))?
+        serde_saphyr::from_str_with_options(text, options).map_err(|error| match error.budget_breach() {
+            Some(limit) => {
+                Flaw::at("", format_args!("with its aliases expanded it is over a limit: {limit:?}"))
+            }
+            None => Flaw::at("", format_args!("it is not usable YAML: {error}")),
+        })?
     };
     root.sort_all_objects();
     Ok(root)
@@ -74,10 +80,17 @@ impl Document {
 
     /// What one `$ref` points at.
     pub(crate) fn target(&self, reference: &str) -> Result<&Value, String> {
-        let pointer = reference
-            .strip_prefix('#')
-            .ok_or_else(|| format!("`{reference}` is outside the document, and was not read"))?;
-        let target = self.root.pointer(&percent_decode_str(pointer).decode_utf8_lossy());
+        let pointer = reference.strip_prefix('#').ok_or_else(|| {
+            format!(
+                "`{reference}` is outside the document, and is no JSON or YAML file that was read with it"
+            )
+        })?;
+        // A whole section may itself be a reference, as `components: {schemas: {$ref: schemas.yaml}}` is.
+        let pointer = percent_decode_str(pointer).decode_utf8_lossy();
+        let target = self.root.pointer(&pointer).or_else(|| {
+            let (section, name) = pointer.split_at(pointer.rfind('/')?);
+            self.root.pointer(self.root.pointer(section)?["$ref"].as_str()?.strip_prefix('#')?)?.pointer(name)
+        });
         target.ok_or_else(|| format!("`{reference}` points at nothing"))
     }
 

@@ -9,9 +9,12 @@ impl Document {
         let method = endpoint.method.to_uppercase();
         let has_body = !matches!(method.as_str(), "GET" | "HEAD" | "DELETE");
         let schema = &endpoint.input_schema;
+        let others =
+            schema.get("additionalProperties").cloned().unwrap_or(schema.get("properties").is_none().into());
+        let others = if has_body { others } else { false.into() };
         let (mut parameters, mut body) = (
             Vec::new(),
-            json!({"properties": {}, "required": schema["required"], "additionalProperties": false}),
+            json!({"properties": {}, "required": schema["required"], "additionalProperties": others}),
         );
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             let place = match name {

@@ -11,12 +11,16 @@ use crate::{Document, Flaw, Operation, Place, Routes, body, parameters, prose, s
 
 const MAX_TOOLS: usize = 20_000;
 const MAX_TOOLS_BYTES: usize = 64 * 1024 * 1024;
+/// References let a small document hold millions.
+const MAX_OPERATIONS: usize = 50_000;
 const MAX_NAME_BYTES: usize = 240;
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "query", "trace"];
 
 pub struct Options<'a> {
     /// The parameter that carries the gateway's credential, which callers must not be able to set.
     pub reserved: Option<(Place, String)>,
+    /// Without a base URL of the operator's, an operation that names a server of its own can't be sent.
+    pub has_base_url: bool,
     pub is_wanted: &'a dyn Fn(&Candidate<'_>) -> bool,
 }
 
@@ -50,6 +54,11 @@ pub struct ImportedTool {
 }
 
 impl Candidate<'_> {
+    /// As the document writes it, which other operations may share.
+    pub fn id(&self) -> Option<&str> {
+        self.source["operationId"].as_str()
+    }
+
     pub fn tags(&self) -> impl Iterator<Item = &str> {
         self.source["tags"].as_array().into_iter().flatten().filter_map(Value::as_str)
     }
@@ -75,12 +84,23 @@ impl Import {
 
     fn operations<'a>(&mut self, document: &'a Document) -> Vec<Candidate<'a>> {
         let mut candidates = Vec::new();
-        for (path, item) in document.root["paths"]
-            .as_object()
+        let paths = document
+            .resolve(&document.root["paths"])
+            .map_err(|why| self.skipped.push(("paths".into(), Flaw::at("/paths", why))));
+        for (path, item) in paths
+            .ok()
+            .and_then(Value::as_object)
             .into_iter()
             .flatten()
             .filter(|(path, _)| !path.starts_with("x-"))
         {
+            if candidates.len() + self.skipped.len() > MAX_OPERATIONS {
+                let reason = format!(
+                    "the limit of {MAX_OPERATIONS} operations is reached, so this and later paths are not read"
+                );
+                self.skipped.push((path.clone(), Flaw::at("/paths", reason)));
+                break;
+            }
             let pointer = format!("/paths/{}", path.replace('~', "~0").replace('/', "~1"));
             let mut resolve = |value, pointer: &str| {
                 document
@@ -89,7 +109,12 @@ impl Import {
                     .ok()
             };
             let Some(item) = resolve(item, &pointer) else { continue };
-            let usual = METHODS.into_iter().filter_map(|method| Some((method, "", item.get(method)?)));
+            let usual = item
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(key, _)| METHODS.contains(&key.to_lowercase().as_str()))
+                .map(|(method, source)| (method.as_str(), "", source));
             let others = item["additionalOperations"].as_object().into_iter().flatten();
             for (method, section, source) in
                 usual.chain(others.map(|(method, source)| (method.as_str(), "/additionalOperations", source)))
@@ -144,6 +169,32 @@ impl Import {
             return Err(format!("the gateway does not send {method} requests"));
         }
         let declared = parameters::declared(document, candidate.item, source)?;
+        let own_server =
+            [source, &candidate.item].into_iter().find_map(|owner| owner["servers"][0]["url"].as_str());
+        if let Some(url) =
+            own_server.filter(|url| !options.has_base_url && document.root["servers"][0]["url"] != **url)
+        {
+            return Err(format!(
+                "it is on a server of its own, {url}; publish it apart, with that as `rest.base_url`"
+            ));
+        }
+        let is_misplaced = |name: &&str| {
+            let in_query = candidate
+                .path
+                .split_once('?')
+                .is_some_and(|(_, query)| query.contains(&format!("={{{name}}}")));
+            in_query || candidate.path.split('/').any(|segment| segment.strip_prefix(':') == Some(name))
+        };
+        if let Some(name) = declared
+            .iter()
+            .filter(|source| source["in"] == "path")
+            .filter_map(|source| source["name"].as_str())
+            .find(is_misplaced)
+        {
+            return Err(format!(
+                "write the path parameter `{name}` as {{{name}}} before any `?`, or make it a query parameter"
+            ));
+        }
         let modernized =
             document.is_swagger().then(|| swagger::modernize(&document.root, source, method, &declared));
         let (declared, request_body) = match &modernized {

@@ -117,7 +117,13 @@ fn mend_type(schema: &mut Map<String, Value>) {
         [single] => schema.insert("type".into(), single.into()),
         _ => schema.insert("type".into(), json!(known)),
     };
+    let has_value = |is_odd: fn(&Value) -> bool| {
+        schema.get("enum").and_then(Value::as_array).is_some_and(|values| values.iter().any(is_odd))
+    };
     match known[..] {
+        // YAML has lost how `1.10` was spelled, and no integer equals "1": either would refuse good values.
+        ["string"] if has_value(Value::is_f64) => _ = schema.shift_remove("enum"),
+        ["integer" | "number" | "boolean"] if has_value(Value::is_string) => _ = schema.shift_remove("enum"),
         // YAML reads an unquoted `1` or `true` as no string.
         ["string"] if let Some(Value::Array(values)) = schema.get_mut("enum") => {
             values

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use protocol::json::{ObjectWriter, RawObject};
 
+use crate::Operation;
 use crate::operation::{Body, Field, Format};
 use crate::request::names_same_parameter;
 use crate::style::{Style, encode, items, plain};
@@ -13,8 +14,10 @@ impl Body {
     pub fn payload(
         &self,
         arguments: &RawObject<'_>,
-        is_parameter: &dyn Fn(&str) -> bool,
+        operation: &Operation,
     ) -> Result<Option<(String, Vec<u8>)>, String> {
+        let is_parameter =
+            |argument: &str| operation.parameters.iter().any(|(_, field)| field.argument == argument);
         let is_filename = |argument: &str| self.files.iter().any(|file| file.filename_argument == argument);
         let given: Vec<_> = match &self.whole {
             None => arguments
@@ -35,6 +38,7 @@ impl Body {
                             .of_fields(
                                 object.iter().map(|(name, json)| (self.field(name), json)).collect(),
                                 arguments,
+                                operation,
                             )
                             .map(Some);
                     }
@@ -42,7 +46,7 @@ impl Body {
                 return Ok(Some((self.media_type.clone(), bytes)));
             }
         };
-        (self.required || !given.is_empty()).then(|| self.of_fields(given, arguments)).transpose()
+        (self.required || !given.is_empty()).then(|| self.of_fields(given, arguments, operation)).transpose()
     }
 
     fn field(&self, argument: &str) -> Field {
@@ -55,6 +59,7 @@ impl Body {
         &self,
         mut given: Vec<(Field, &str)>,
         arguments: &RawObject<'_>,
+        operation: &Operation,
     ) -> Result<(String, Vec<u8>), String> {
         // Under its own name, a field that goes by another would escape validation and overrides.
         let renamed = |name: &str| {
@@ -76,16 +81,24 @@ impl Body {
         }
         given.retain(|(_, json)| *json != "null");
         for (field, json) in &given {
-            let is_anothers = |(name, _): &(String, String)| {
-                given
+            // Many servers merge a form with the query.
+            let others = || {
+                self.fields
                     .iter()
-                    .any(|(other, _)| other.name != field.name && names_same_parameter(name, &other.name))
+                    .chain(operation.parameters.iter().map(|(_, other)| other))
+                    .filter(|other| other.argument != field.argument)
+            };
+            let is_anothers = |(name, _): &(String, String)| {
+                others()
+                    .map(|other| other.name.as_str())
+                    .chain(operation.reserved_query.as_deref())
+                    .any(|taken| names_same_parameter(name, taken))
             };
             let chooses_names = json.starts_with('{') && field.style == Style::Form;
             if (chooses_names || !self.fields.contains(field))
                 && field.pairs(json, str::to_owned).iter().any(is_anothers)
             {
-                return Err(format!("`{}` would set another field of the form", field.argument));
+                return Err(format!("`{}` would set another field or parameter", field.argument));
             }
         }
         if self.format == Format::Multipart {
@@ -115,7 +128,9 @@ impl Body {
         // Some servers read fields only up to the first file.
         let file_of = |field: &Field| self.files.iter().find(|file| file.argument == field.argument);
         for (field, json) in given.iter().filter(|(field, _)| file_of(field).is_none()) {
-            let is_json = json.starts_with('{') && field.style == Style::Plain;
+            let is_json =
+                json.trim_start_matches(|first: char| first == '[' || first.is_whitespace()).starts_with('{')
+                    && field.style == Style::Plain;
             for (name, value) in field.pairs(json, str::to_owned) {
                 add(&name, if is_json { "\r\nContent-Type: application/json" } else { "" }, value.as_bytes());
             }

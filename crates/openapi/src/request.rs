@@ -52,10 +52,8 @@ impl Operation {
         if leaves_path(&request.path) {
             return Err("the path arguments form `.` or `..`, which would leave this operation's path".into());
         }
-        let is_parameter =
-            |argument: &str| self.parameters.iter().any(|(_, field)| field.argument == argument);
         if let Some((media_type, body)) =
-            self.body.as_ref().map(|body| body.payload(&arguments, &is_parameter)).transpose()?.flatten()
+            self.body.as_ref().map(|body| body.payload(&arguments, self)).transpose()?.flatten()
         {
             request.headers.insert(
                 CONTENT_TYPE,

@@ -39,7 +39,11 @@ fn specificity(template: &str, sent: &[&str]) -> Option<Vec<usize>> {
         (Some((start, _)), Some((_, end))) => {
             (sent.starts_with(start) && sent.ends_with(end)).then_some(start.len() + end.len())
         }
-        _ => segment.eq_ignore_ascii_case(sent).then_some(usize::MAX),
+        // Some routers also take `export.json` for `export`.
+        _ => [*sent, sent.rsplit_once('.').map_or(sent, |(stem, _)| stem)]
+            .iter()
+            .any(|sent| segment.eq_ignore_ascii_case(sent))
+            .then_some(usize::MAX),
     };
     (segments().count() == sent.len()).then(|| segments().zip(sent).map(spelled).collect())?
 }

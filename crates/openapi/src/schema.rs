@@ -94,7 +94,7 @@ fn weigh<'a>(document: &Document, schema: &'a Value, references: &mut Vec<&'a st
 }
 
 /// A field that only replies carry is no part of a request.
-fn is_read_only(document: &Document, field: &Value) -> bool {
+pub(crate) fn is_read_only(document: &Document, field: &Value) -> bool {
     [field, &field["allOf"][0]].into_iter().any(|part| {
         part["readOnly"] == true || document.resolve(part).is_ok_and(|part| part["readOnly"] == true)
     })
@@ -144,6 +144,11 @@ impl<'a> Converter<'a> {
                 schema.insert(keyword.clone(), converted);
             }
         }
+        for part in schema.get_mut("allOf").and_then(Value::as_array_mut).into_iter().flatten() {
+            if let Some(Value::Array(required)) = part.get_mut("required") {
+                required.retain(|name| !self.declares_read_only(source, name));
+            }
+        }
         mend(&mut schema, source, self.patterns);
         if source["nullable"] == true || source["x-nullable"] == true {
             allow_null(&mut schema);
@@ -169,11 +174,19 @@ impl<'a> Converter<'a> {
     }
 
     fn required(&self, source: &Value) -> Value {
-        let is_needed = |name: &&Value| {
-            self.patch_fields.is_none()
-                && name.as_str().is_some_and(|name| !is_read_only(self.document, &source["properties"][name]))
-        };
+        let is_needed = |name: &&Value| self.patch_fields.is_none() && !self.declares_read_only(source, name);
         source["required"].as_array().into_iter().flatten().filter(is_needed).cloned().collect()
+    }
+
+    /// One part of an `allOf` may require a field that another declares.
+    fn declares_read_only(&self, source: &Value, name: &Value) -> bool {
+        let mut parts = source["allOf"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|part| self.document.resolve(part).ok())
+            .chain([source]);
+        parts.any(|part| is_read_only(self.document, &part["properties"][name.as_str().unwrap_or_default()]))
     }
 
     fn referenced(&mut self, reference: &'a str, depth: usize) -> Result<Map<String, Value>, String> {

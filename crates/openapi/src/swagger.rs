@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
+/// Each gets a copy of the body's schema.
+const MAX_MEDIA_TYPES: usize = 16;
 const FORM: &str = "application/x-www-form-urlencoded";
 const MULTIPART: &str = "multipart/form-data";
 
@@ -26,7 +28,8 @@ pub(crate) fn modernize(
     let consumes = [operation, root]
         .into_iter()
         .find_map(|owner| owner["consumes"].as_array().filter(|types| !types.is_empty()));
-    let consumes: Vec<&str> = consumes.into_iter().flatten().filter_map(Value::as_str).collect();
+    let consumes: Vec<&str> =
+        consumes.into_iter().flatten().filter_map(Value::as_str).take(MAX_MEDIA_TYPES).collect();
     let (mut parameters, mut body, mut form) = (Vec::new(), Value::Null, Vec::new());
     for source in declared {
         match source["in"].as_str() {

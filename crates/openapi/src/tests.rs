@@ -8,7 +8,10 @@ use crate::*;
 
 fn import_text(text: &str) -> Import {
     let (mut import, reserved) = (Import::default(), Some((Place::Query, "api_key".into())));
-    import.add(&Document::parse(text).unwrap(), &Options { reserved, is_wanted: &|_| true });
+    import.add(
+        &Document::parse(text).unwrap(),
+        &Options { reserved, has_base_url: false, is_wanted: &|_| true },
+    );
     import
 }
 

@@ -46,6 +46,11 @@ fn flawed_schemas_are_mended() {
         ),
         (json!({"type": "string", "pattern": "(?<"}), text.clone()),
         (json!({"type": "string", "example": "abc"}), json!({"type": "string", "examples": ["abc"]})),
+        (json!({"type": "string", "enum": [1.10]}), text.clone()),
+        (
+            json!({"allOf": [{"properties": {"id": {"readOnly": true}}}, {"required": ["id", "b"]}]}),
+            json!({"allOf": [{"properties": {}}, {"required": ["b"]}]}),
+        ),
         (json!({"type": "datetime", "enum": []}), json!({})),
         (
             json!({"type": "string", "enum": [1, true], "nullable": true}),
@@ -154,4 +159,16 @@ fn files_that_refer_to_each_other_become_one_document() {
         import.skipped.iter().map(|(_, flaw)| &flaw.pointer).collect::<Vec<_>>(),
         ["/paths/~1b", "/paths/~1c"]
     );
+}
+
+#[test]
+fn an_operation_that_would_be_sent_wrongly_is_skipped() {
+    let with_id = json!({"get": {"parameters": [{"name": "id", "in": "path"}]}});
+    let paths = json!({"/a/:id": with_id, "/b?id={id}": with_id, "/c": {"servers": [{"url": "/v2"}], "get": {}}, "/d": {"GET": {}}});
+    let import = import(json!({"paths": {"$ref": "#/x-paths"}, "x-paths": paths}));
+    assert_eq!(
+        import.skipped.iter().map(|(name, _)| name).collect::<Vec<_>>(),
+        ["get_a_id", "get_b_id_id", "get_c"]
+    );
+    assert_eq!(definition(&import.tools[0])["name"], "get_d");
 }

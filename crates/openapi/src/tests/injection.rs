@@ -52,3 +52,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn no_form_argument_sets_another_field_or_parameter() {
+    let media =
+        json!({"schema": {"properties": {"admin": {}, "meta": {}}}, "encoding": {"meta": {"explode": true}}});
+    let mut operation = with_body("application/x-www-form-urlencoded", media);
+    operation["parameters"] = json!([{"name": "filter[org]", "in": "query"}]);
+    let tool = tool("/p", operation, json!({}));
+    for arguments in [
+        json!({"meta": {"admin": 1}}),
+        json!({"admin[]": 1}),
+        json!({"filter[org]": 1}),
+        json!({"api_key": 1}),
+    ] {
+        assert!(tool.operation.request(&arguments.to_string()).is_err(), "{arguments}");
+    }
+    assert!(sent(&tool, json!({"meta": {"a": 1}, "extra": 2})).ends_with("a=1&extra=2"));
+}

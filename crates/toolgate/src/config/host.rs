@@ -140,7 +140,7 @@ pub fn read_document(path: &Path) -> Result<String, String> {
     let sibling = |relative: &Path| Some(path.with_file_name(relative)).filter(|path| path.is_file());
     let read = |relative: &Path| read_text(&sibling(relative)?, openapi::MAX_DOCUMENT_BYTES).ok();
     openapi::bundle(path.file_name().unwrap_or_default().as_ref(), text, read)
-        .map_err(|flaw| format!("{}: {flaw}", path.display()))
+        .map_err(|flaw| format!("the OpenAPI document is unusable: {flaw}"))
 }
 
 /// A file's text, by its byte-order mark if it has one and else as UTF-8. `-` is standard input, and a

@@ -25,7 +25,7 @@ fn options() -> Options {
     serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
-        budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000 },
+        budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, max_recorded_anchor_events: 200_000 },
     }
 }
 
