@@ -5,6 +5,7 @@
 
 mod discovery;
 mod exchange;
+mod follow;
 mod handshake;
 mod http;
 mod incoming;
@@ -14,6 +15,7 @@ mod parked;
 mod pool;
 mod process;
 mod relay;
+mod rounds;
 mod session;
 mod subscription;
 
