@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use model::{CommandTool, Piece, clip};
 use protocol::ToolResult;
-use protocol::json::RawObject;
+use protocol::json::{RawObject, items, on_one_line, plain};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -54,7 +54,7 @@ impl CommandBackend {
         let feeding = async {
             if let Some(mut stdin) = stdin.filter(|_| tool.stdin.is_some()) {
                 // A program need not read its input.
-                _ = stdin.write_all((arguments.replace(['\r', '\n'], " ") + "\n").as_bytes()).await;
+                _ = stdin.write_all((on_one_line(arguments) + "\n").as_bytes()).await;
             }
             Ok(())
         };
@@ -137,10 +137,5 @@ fn argument_vector(tool: &CommandTool, arguments: &str) -> Result<Vec<String>, S
 }
 
 fn words(json: &str) -> Vec<String> {
-    let word =
-        |json: &str| (json != "null").then(|| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()));
-    match serde_json::from_str::<Vec<&RawValue>>(json) {
-        Ok(items) => items.into_iter().filter_map(|item| word(item.get())).collect(),
-        Err(_) => word(json).into_iter().collect(),
-    }
+    items(json).unwrap_or_else(|| vec![json]).into_iter().filter(|item| *item != "null").map(plain).collect()
 }

@@ -2,12 +2,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
-use protocol::json::{ObjectWriter, RawObject};
+use protocol::json::{ObjectWriter, RawObject, items, plain};
 
 use crate::Operation;
 use crate::operation::{Body, Field, Format};
 use crate::request::names_same_parameter;
-use crate::style::{Style, encode, items, plain};
+use crate::style::{Style, encode};
 
 impl Body {
     /// The content type and the bytes, if there is a body to send.

@@ -1,9 +1,8 @@
 //! A value in one of OpenAPI's parameter styles. Values stay JSON text until here, so no number is rounded.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use protocol::json::RawObject;
+use protocol::json::{RawObject, items, plain};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use crate::operation::Field;
 
@@ -30,17 +29,6 @@ pub(crate) enum Style {
 
 pub(crate) fn encode(text: &str) -> String {
     utf8_percent_encode(text, ALL_BUT_UNRESERVED).to_string()
-}
-
-/// A string's content, and the JSON of anything else.
-pub(crate) fn plain(json: &str) -> String {
-    serde_json::from_str(json).unwrap_or_else(|_| json.to_owned())
-}
-
-/// The items of an array that are not null.
-pub(crate) fn items(json: &str) -> Option<Vec<&str>> {
-    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
-    Some(items.into_iter().map(RawValue::get).filter(|item| *item != "null").collect())
 }
 
 fn members(json: &str) -> Option<Vec<(String, &str)>> {

@@ -5,6 +5,8 @@ mod rewrite;
 mod strict;
 mod writer;
 
+use serde_json::value::RawValue;
+
 pub use raw_object::RawObject;
 pub use rewrite::{EACH, rewrite, rewrite_string};
 pub use strict::{MAX_DEPTH, parse_strict};
@@ -29,4 +31,20 @@ pub fn quote(text: &str) -> String {
 
 fn duplicate_key<E: serde::de::Error>(key: &str) -> E {
     E::custom(format_args!("duplicate key `{}`", &key[..key.floor_char_boundary(100)]))
+}
+
+/// A string's content, and the JSON of anything else.
+pub fn plain(json: &str) -> String {
+    serde_json::from_str(json).unwrap_or_else(|_| json.to_owned())
+}
+
+/// The items of an array that are not null.
+pub fn items(json: &str) -> Option<Vec<&str>> {
+    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+    Some(items.into_iter().map(RawValue::get).filter(|item| *item != "null").collect())
+}
+
+/// For framings that a line break would end. In JSON it is only ever white space.
+pub fn on_one_line(json: &str) -> String {
+    json.replace(['\r', '\n'], " ")
 }

@@ -1,11 +1,13 @@
 //! Server-sent events: writing them, and reading them in linear time and bounded memory.
 
+use crate::json::on_one_line;
+
 /// Says nothing, and keeps proxies from closing a quiet stream.
 pub const KEEP_ALIVE: &str = ":\n\n";
 
-/// One JSON message as an event. A line break in JSON is only ever white space.
+/// One JSON message as an event.
 pub fn encode(json: &str) -> String {
-    ["event: message\ndata: ", &json.replace(['\r', '\n'], " "), "\n\n"].concat()
+    ["event: message\ndata: ", &on_one_line(json), "\n\n"].concat()
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use model::{ServerName, StdioBackend};
+use protocol::json::on_one_line;
 use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::process::ChildStdin;
 use tokio::sync::{Semaphore, mpsc};
@@ -151,10 +152,9 @@ fn lines_of(
     FramedRead::new(stream, AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_REPLY_BYTES))
 }
 
-/// A line break in JSON is only ever white space, and here it would end the message.
 async fn write(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
     while let Some(message) = lines.recv().await {
-        if stdin.write_all((message.replace(['\r', '\n'], " ") + "\n").as_bytes()).await.is_err() {
+        if stdin.write_all((on_one_line(&message) + "\n").as_bytes()).await.is_err() {
             // The reader sees the end too, after whatever the child wrote last.
             return std::future::pending().await;
         }
