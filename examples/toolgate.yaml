@@ -9,6 +9,7 @@ issuers:
     url: https://login.example.com/realms/eng
     admin_audiences: [https://tools.example.com/admin]
     groups_claim: /realm_access/roles
+    login: {client_id: toolgate, client_secret: {env: CORP_SECRET}}
 
 servers:
   - name: git

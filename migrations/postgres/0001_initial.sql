@@ -2,9 +2,10 @@
 CREATE TABLE installation (
     id               integer PRIMARY KEY CHECK (id = 1),
     revision         bigint NOT NULL,
+    revocation       bigint NOT NULL, -- the last number given out in `revocations`
     master_key_check bytea
 );
-INSERT INTO installation (id, revision) VALUES (1, 0);
+INSERT INTO installation (id, revision, revocation) VALUES (1, 0, 0);
 
 CREATE TABLE resources (
     kind           text NOT NULL,
@@ -34,6 +35,58 @@ CREATE TABLE catalogs (
     listing     text NOT NULL -- JSON
 );
 
+-- Each `sealed` is encrypted under the master key, and opens only in the row with its id.
+CREATE TABLE signing_keys (
+    id         text COLLATE "C" PRIMARY KEY,
+    sealed     bytea NOT NULL,
+    signs_from timestamptz NOT NULL
+);
+
+-- What a principal has let a client do. Revoking one deletes it.
+CREATE TABLE grants (
+    id           text COLLATE "C" PRIMARY KEY,
+    principal    text COLLATE "C" NOT NULL,
+    summary      text NOT NULL, -- JSON, for lists
+    sealed       bytea NOT NULL,
+    version      bigint NOT NULL,
+    leased_until timestamptz, -- a replica is refreshing it
+    expires_at   timestamptz NOT NULL
+);
+CREATE INDEX grants_by_principal ON grants (principal, id);
+CREATE INDEX grants_by_expiry ON grants (expires_at);
+
+-- A principal's own tokens for a backend. `fingerprint` says which definition of the server they are for.
+CREATE TABLE connections (
+    id           text COLLATE "C" PRIMARY KEY,
+    principal    text COLLATE "C" NOT NULL,
+    server       text NOT NULL,
+    fingerprint  text NOT NULL,
+    summary      text NOT NULL,
+    sealed       bytea NOT NULL,
+    version      bigint NOT NULL,
+    leased_until timestamptz,
+    UNIQUE (principal, server)
+);
+CREATE INDEX connections_by_server ON connections (server, id);
+
+-- Grants and connections that have ended, in commit order, so that replicas drop their copies.
+CREATE TABLE revocations (
+    number     bigint NOT NULL,
+    id         text NOT NULL,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (number, id)
+);
+
+-- Sign-ins in progress, codes and registered clients. Each kind has a limit, past which the oldest make way.
+CREATE TABLE oauth_records (
+    id         text COLLATE "C" PRIMARY KEY,
+    kind       text NOT NULL,
+    sealed     bytea NOT NULL,
+    version    bigint NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX oauth_records_by_expiry ON oauth_records (kind, expires_at);
+
 -- The audit trail is only ever appended to, so an event's intent and its outcome are two rows, and its
 -- arguments, which may have to be erased, a third. They share an id, a UUIDv7: it starts with the event's
 -- time, so one key gives the order, the time ranges and the partitions.
@@ -46,6 +99,8 @@ CREATE TABLE audit_events (
     action          text NOT NULL,
     door            text NOT NULL,
     principal       text COLLATE "C",
+    name            text,
+    email           text,
     groups          text, -- JSON
     client          text,
     source          text,

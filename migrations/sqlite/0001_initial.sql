@@ -2,9 +2,10 @@
 CREATE TABLE installation (
     id               integer PRIMARY KEY CHECK (id = 1),
     revision         integer NOT NULL,
+    revocation       integer NOT NULL,
     master_key_check blob
 ) STRICT;
-INSERT INTO installation (id, revision) VALUES (1, 0);
+INSERT INTO installation (id, revision, revocation) VALUES (1, 0, 0);
 
 CREATE TABLE resources (
     kind           text NOT NULL,
@@ -33,6 +34,53 @@ CREATE TABLE catalogs (
     listing     text NOT NULL
 ) STRICT;
 
+CREATE TABLE signing_keys (
+    id         text PRIMARY KEY,
+    sealed     blob NOT NULL,
+    signs_from text NOT NULL
+) STRICT;
+
+CREATE TABLE grants (
+    id           text PRIMARY KEY,
+    principal    text NOT NULL,
+    summary      text NOT NULL,
+    sealed       blob NOT NULL,
+    version      integer NOT NULL,
+    leased_until text,
+    expires_at   text NOT NULL
+) STRICT;
+CREATE INDEX grants_by_principal ON grants (principal, id);
+CREATE INDEX grants_by_expiry ON grants (expires_at);
+
+CREATE TABLE connections (
+    id           text PRIMARY KEY,
+    principal    text NOT NULL,
+    server       text NOT NULL,
+    fingerprint  text NOT NULL,
+    summary      text NOT NULL,
+    sealed       blob NOT NULL,
+    version      integer NOT NULL,
+    leased_until text,
+    UNIQUE (principal, server)
+) STRICT;
+CREATE INDEX connections_by_server ON connections (server, id);
+
+CREATE TABLE revocations (
+    number     integer NOT NULL,
+    id         text NOT NULL,
+    expires_at text NOT NULL,
+    PRIMARY KEY (number, id)
+) STRICT;
+
+CREATE TABLE oauth_records (
+    id         text PRIMARY KEY,
+    kind       text NOT NULL,
+    sealed     blob NOT NULL,
+    version    integer NOT NULL,
+    expires_at text NOT NULL
+) STRICT;
+CREATE INDEX oauth_records_by_expiry ON oauth_records (kind, expires_at);
+
 CREATE TABLE audit_events (
     id              blob PRIMARY KEY,
     time            text NOT NULL,
@@ -42,6 +90,8 @@ CREATE TABLE audit_events (
     action          text NOT NULL,
     door            text NOT NULL,
     principal       text,
+    name            text,
+    email           text,
     groups          text,
     client          text,
     source          text,

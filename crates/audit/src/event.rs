@@ -1,11 +1,11 @@
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use model::{AuditKind, Door, Identity, Item, Outcome, clip};
 use serde_json::Value;
-use store::{EventRow, OutcomeRow};
+use store::{AuditBatch, EventRow, OutcomeRow};
 use uuid::Uuid;
 
 pub const MAX_ARGUMENTS_BYTES: usize = 64 * 1024;
@@ -21,6 +21,12 @@ pub struct Actor<'a> {
     pub identity: Option<&'a Identity>,
     pub source: IpAddr,
     pub door: Door,
+}
+
+impl Actor<'_> {
+    /// The gateway itself, or a command on its host.
+    pub const HOST: Self =
+        Self { identity: None, source: IpAddr::V4(Ipv4Addr::UNSPECIFIED), door: Door::Host };
 }
 
 /// An event before its outcome. It takes any text, and keeps it in a form that no database refuses.
@@ -39,6 +45,10 @@ impl Event {
             action,
             door: actor.door,
             principal: actor.identity.map(|identity| storable(&identity.id, MAX_NAME_BYTES)),
+            name: actor.identity.and_then(|identity| Some(storable(identity.name.as_ref()?, MAX_NAME_BYTES))),
+            email: actor
+                .identity
+                .and_then(|identity| Some(storable(identity.email.as_ref()?, MAX_NAME_BYTES))),
             groups: groups.and_then(|groups| serde_json::to_string(groups).ok()),
             client: actor
                 .identity
@@ -106,6 +116,12 @@ impl Event {
         let elapsed = (Utc::now() - self.0.time).to_std().unwrap_or_default();
         let outcome = outcome_row(self.0.id, outcome, reason, elapsed);
         (self.0, outcome)
+    }
+
+    /// For committing together with the change that they record.
+    pub fn succeeded(events: impl IntoIterator<Item = Self>) -> AuditBatch {
+        let (events, outcomes) = events.into_iter().map(|event| event.concluded(Outcome::Ok, None)).unzip();
+        AuditBatch { events, outcomes }
     }
 
     pub(crate) fn due_after(self, timeout: Duration) -> EventRow {

@@ -51,7 +51,7 @@ impl Breaker {
         // These never reached the backend, so they say nothing of it.
         if matches!(
             failure.map(Failure::cause),
-            Some(Failure::BadArguments(_) | Failure::NotParked | Failure::Busy(..))
+            Some(Failure::BadArguments(_) | Failure::NotParked | Failure::Busy(..) | Failure::Token(_))
         ) {
             return;
         }

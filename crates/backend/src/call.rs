@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use http::HeaderMap;
-use model::Identity;
+use identity::Principal;
 use openapi::Operation;
 use protocol::json::RawObject;
 use protocol::{Arguments, Method, MirroredParameter, ToolResult};
@@ -20,7 +21,7 @@ pub(crate) const ANSWER_WAIT: Duration = Duration::from_secs(600);
 /// One use of the item that a `Permit` names.
 pub struct Call<'a> {
     pub method: Method,
-    pub caller: &'a Identity,
+    pub caller: &'a Principal,
     pub client: &'a Client,
     pub arguments: &'a Arguments<'a>,
     /// The rest of an MCP request, whose unknown members travel on.
@@ -61,6 +62,17 @@ pub enum Continuation {
     State(String),
     /// A session-era backend's call, held open by this process.
     Parked(Uuid),
+    /// When the gateway itself asked the user to connect. The answer is none of the backend's business.
+    Connecting(DateTime<Utc>),
+}
+
+impl Call<'_> {
+    /// When the user was given a link, if they have agreed to open it.
+    pub(crate) fn gone_to_connect(&self) -> Option<DateTime<Utc>> {
+        let Some(Continuation::Connecting(asked_at)) = self.continuation else { return None };
+        let answers: serde_json::Value = serde_json::from_str(self.params.get("inputResponses")?).ok()?;
+        answers.as_object()?.values().any(|answer| answer["action"] == "accept").then_some(*asked_at)
+    }
 }
 
 /// When a call must end. Time spent waiting for the client's answers is not held against the backend.

@@ -1,10 +1,12 @@
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue};
+use identity::Token;
 use memchr::memmem::Finder;
-use model::Server;
 use openapi::HttpRequest;
 use protocol::json::quote;
 
@@ -17,17 +19,32 @@ pub(crate) struct Credential {
     header: Option<(HeaderName, HeaderValue)>,
     query_pair: Option<String>,
     spellings: Vec<Finder<'static>>,
+    /// What it was made of, unless it is fixed.
+    pub token: Option<Arc<Token>>,
 }
 
 impl Credential {
-    pub fn new(server: &Server) -> Result<Self, String> {
-        let Some(declared) = &server.credential else {
-            return Ok(Self {
-                spellings: finders(server.hidden_values().flat_map(spellings).collect()),
-                ..Self::default()
-            });
+    /// For a process, which has its secrets already.
+    pub fn hiding<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
+        Self { spellings: finders(secrets.flat_map(spellings).collect()), ..Self::default() }
+    }
+
+    /// As a bearer token, or else bare in the header of this name.
+    pub fn of_token(token: Arc<Token>, header: Option<&str>) -> Result<Self, String> {
+        let header = match header {
+            Some(name) => sensitive_header(name, token.expose().to_owned())?,
+            None => sensitive_header(AUTHORIZATION.as_str(), format!("Bearer {}", token.expose()))?,
         };
-        let secret = declared.secret().value().ok_or("its secret can't be decrypted; write it again")?;
+        Ok(Self {
+            header: Some(header),
+            query_pair: None,
+            spellings: finders(spellings(token.expose())),
+            token: Some(token),
+        })
+    }
+
+    pub fn fixed(declared: &model::Credential) -> Result<Self, String> {
+        let secret = declared.secret().and_then(model::Secret::value).unwrap_or_default();
         let mut spellings = spellings(secret);
         let mut query_pair = None;
         let header = match declared {
@@ -47,11 +64,13 @@ impl Credential {
                 query_pair = Some(HttpRequest::query_pair(name, secret));
                 None
             }
+            _ => return Err("this credential is not a fixed one".into()),
         };
         Ok(Self {
             header: header.map(|(name, value)| sensitive_header(name, value)).transpose()?,
             query_pair,
             spellings: finders(spellings),
+            token: None,
         })
     }
 
@@ -89,6 +108,9 @@ impl Credential {
 
 /// A secret as a reply might spell it: plain, in a URL, in JSON, and in JSON within JSON.
 fn spellings(secret: &str) -> Vec<String> {
+    if secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)) {
+        return vec![secret.to_owned()];
+    }
     let escape = |text: &str| {
         let quoted = quote(text);
         quoted[1..quoted.len() - 1].to_owned()

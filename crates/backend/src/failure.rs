@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use http::StatusCode;
+use identity::TokenError;
 use model::{CallError, ErrorKind, ServerName, clip};
 use protocol::{Era, Method, RpcError, ToolResult};
 
@@ -17,6 +18,8 @@ pub(crate) enum Failure {
     BreakerOpen(Duration),
     #[error(transparent)]
     Transport(#[from] egress::Error),
+    #[error(transparent)]
+    Token(#[from] TokenError),
     /// A child process could not be started.
     #[error("{0}")]
     Spawn(String),
@@ -45,6 +48,10 @@ impl Failure {
         egress::Error::Broken(cause.to_string()).into()
     }
 
+    pub fn no_token_in_time() -> Self {
+        TokenError::Unavailable("none came within the call's timeout".into()).into()
+    }
+
     /// Whether the backend is down or overloaded, as opposed to refusing this request.
     pub fn is_transient(&self) -> bool {
         match self {
@@ -62,6 +69,7 @@ impl Failure {
             Self::Transport(egress::Error::Connect(..))
                 | Self::Spawn(_)
                 | Self::Busy(..)
+                | Self::Token(_)
                 | Self::Handshake(_)
         )
     }
@@ -95,6 +103,26 @@ impl Failure {
         }
         match &self {
             Self::BadArguments(_) => CallError::invalid_arguments(reason),
+            Self::Token(TokenError::NotConnected { link, .. }) => {
+                CallError::connection_required(server.as_str(), link.clone(), reason)
+            }
+            Self::Token(TokenError::Ineligible(why)) => {
+                let message = format!(
+                    "Server `{server}` can't serve this caller: {why}. The tool did not run, and retrying will not help."
+                );
+                CallError::new(ErrorKind::Denied, message, reason)
+            }
+            Self::Token(TokenError::Refused(_)) => {
+                let advice = "The tool did not run. If signing in again does not help, an administrator must look at the audit record.";
+                CallError::new(
+                    ErrorKind::BackendError,
+                    format!("The gateway was refused a token for server `{server}`. {advice}"),
+                    reason,
+                )
+            }
+            Self::Token(TokenError::Unavailable(_)) => {
+                CallError::unavailable(&format!("No token for server `{server}` can be had now"), reason)
+            }
             Self::NotParked => {
                 CallError::in_doubt(ErrorKind::InvalidArguments, "The call that asked is over", reason)
                     .with_code(RpcError::INVALID_PARAMS, None)

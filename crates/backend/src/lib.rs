@@ -6,7 +6,9 @@ mod child;
 mod client;
 mod command;
 mod credential;
+mod credentials;
 mod curation;
+mod discovery;
 mod failure;
 mod listing;
 mod load;
@@ -15,21 +17,23 @@ mod probe;
 mod rendezvous;
 mod rest;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use audit::Receipt;
+use chrono::{DateTime, Utc};
 use egress::{Egress, Trust};
-use http::HeaderMap;
-use model::{CallError, ItemKind, Server};
+use http::{HeaderMap, StatusCode};
+use identity::{Authority, UserTokens};
+use model::{CallError, Item, ItemKind, Server};
 use policy::{Glob, Permit};
-use protocol::{Capabilities, Method};
+use protocol::{Capabilities, Method, ToolResult};
 
 pub use breaker::Incident;
 pub use call::{Call, Continuation, InputRequired, Reply};
 pub use client::{Client, Outbox, Questions};
 pub use curation::Curated;
-pub use listing::{About, ListedTool, Listing, Skipped};
+pub use listing::{About, ListedTool, Lister, Listing, Skipped};
 pub use mcp::Updates;
 pub use probe::{Layer, Step};
 pub use rendezvous::Rendezvous;
@@ -37,11 +41,14 @@ pub use rendezvous::Rendezvous;
 use crate::breaker::Breaker;
 use crate::call::Deadline;
 use crate::credential::Credential;
+use crate::credentials::Credentials;
 use crate::failure::Failure;
 use crate::load::Load;
 
 const MAX_REPLY_BYTES: usize = 32 * 1024 * 1024;
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a call waits for a user who has gone to connect. Clients give up after a minute.
+const CONNECTION_WAIT: Duration = Duration::from_secs(50);
 const MAX_RETRIES: u32 = 2;
 const FIRST_RETRY_PAUSE_MS: u64 = 100;
 
@@ -51,6 +58,9 @@ pub struct Backend {
     idempotent: Vec<Glob>,
     load: Load,
     breaker: Breaker,
+    credentials: Credentials,
+    /// Since when it has waited for a first user to connect.
+    unlisted_since: Mutex<Option<DateTime<Utc>>>,
     kind: Kind,
 }
 
@@ -61,9 +71,26 @@ enum Kind {
 }
 
 impl Backend {
-    pub fn new(server: &Server, trust: Trust, egress: &Egress) -> Result<Self, String> {
-        let credential = Arc::new(Credential::new(server)?);
-        let (client, shared) = (egress.client(trust), Arc::new(server.clone()));
+    pub fn new(
+        server: &Server,
+        trust: Trust,
+        egress: &Egress,
+        authority: &Arc<Authority>,
+    ) -> Result<Self, String> {
+        if let Some((key, _)) = server.secrets().find(|(_, secret)| secret.value().is_none()) {
+            return Err(format!("the secret in `{key}` can't be decrypted; write it again"));
+        }
+        let client = &match &server.client_certificate {
+            Some(pair) => {
+                let [cert, key] = [&pair.cert, &pair.key].map(|secret| secret.value().unwrap_or_default());
+                egress
+                    .client_with_certificate(trust, cert, key)
+                    .map_err(|why| format!("`client_certificate`: {why}"))?
+            }
+            None => egress.client(trust).clone(),
+        };
+        let credentials = Credentials::new(server, trust, client, authority)?;
+        let (credential, shared) = (credentials.fixed.clone(), Arc::new(server.clone()));
         let kind = match server.backend().map_err(|mistake| mistake.message)? {
             model::Backend::Mcp(mcp) => {
                 Kind::Mcp(mcp::McpBackend::at_url(server, &mcp.url, credential, client)?)
@@ -75,7 +102,7 @@ impl Backend {
             model::Backend::Command(settings) => {
                 Kind::Command(command::CommandBackend { settings: settings.clone(), credential })
             }
-            model::Backend::Rest(_) => Kind::Rest(rest::RestBackend::new(shared.clone(), credential, client)),
+            model::Backend::Rest(_) => Kind::Rest(rest::RestBackend::new(shared.clone(), client)),
         };
         Ok(Self {
             server: shared,
@@ -83,6 +110,8 @@ impl Backend {
             idempotent: server.idempotent.iter().map(|pattern| Glob::new(pattern)).collect(),
             load: Load::new(server),
             breaker: Breaker::default(),
+            credentials,
+            unlisted_since: Mutex::default(),
             kind,
         })
     }
@@ -91,17 +120,25 @@ impl Backend {
     pub fn longest_call(&self, client: &Client) -> Duration {
         let waits = client.revision.era() == protocol::Era::Session
             && client.capabilities.has_any(Capabilities::QUESTIONS);
-        self.timeout + if waits { call::ANSWER_WAIT } else { Duration::ZERO }
+        let connects = self.users().map_or(Duration::ZERO, |_| CONNECTION_WAIT);
+        self.timeout + connects + if waits { call::ANSWER_WAIT } else { Duration::ZERO }
     }
 
-    /// Asks what the backend offers now. The error is for the operator.
-    pub async fn discover(&self) -> Result<Listing, String> {
-        within(DISCOVERY_TIMEOUT, self.list()).await.map_err(|failure| failure.to_string())
+    /// Set if each user connects their own account.
+    pub fn users(&self) -> Option<&Arc<UserTokens>> {
+        self.credentials.users()
     }
 
     /// The only way to use a backend. It takes proof that the call is allowed, and proof that it is recorded.
     pub async fn call(&self, permit: &Permit<'_>, _: &Receipt, call: Call<'_>) -> Result<Reply, CallError> {
         debug_assert_eq!(permit.server(), self.server.name.as_str());
+        if let Some((users, asked_at)) = self.users().zip(call.gone_to_connect()) {
+            _ = tokio::time::timeout(
+                CONNECTION_WAIT,
+                Box::pin(users.connected_after(Some(&call.caller.id), asked_at)),
+            )
+            .await;
+        }
         match self.call_within_limits(permit, &call).await {
             Ok(reply) => Ok(reply),
             Err(Failure::Overloaded(result)) => Ok(Reply::Tool(*result)),
@@ -121,14 +158,7 @@ impl Backend {
 
         let (mut retries, mut budget, mut doubt) = (0, None, None);
         let outcome = loop {
-            let outcome = match &self.kind {
-                Kind::Mcp(mcp) => mcp.call(item, call, &mut deadline).await,
-                Kind::Command(command) => deadline
-                    .bound(Box::pin(command.call(item.name, call.arguments.text())))
-                    .await
-                    .map(Reply::Tool),
-                Kind::Rest(rest) => deadline.bound(rest.call(call)).await.map(Reply::Tool),
-            };
+            let outcome = self.attempt(item, call, &mut deadline).await;
             let Err(failure) = outcome else { break outcome };
             let pause = Duration::from_millis(fastrand::u64(..FIRST_RETRY_PAUSE_MS << retries));
             let may_retry = failure.is_transient() && (failure.sent_nothing() || is_repeatable);
@@ -148,22 +178,43 @@ impl Backend {
         outcome
     }
 
-    async fn list(&self) -> Result<Listing, Failure> {
-        let fetched = match &self.kind {
-            Kind::Mcp(mcp) => return Ok(curation::curate(&self.server, mcp.discover().await?)),
-            Kind::Rest(rest) => rest.fetch_document().await?,
-            Kind::Command(_) => None,
-        };
-        let server = self.server.clone();
-        let importing = tokio::task::spawn_blocking(move || describe(&server, fetched.as_deref()));
-        importing.await.unwrap_or_else(|panic| Err(panic.to_string())).map_err(Failure::Unusable)
-    }
-
-    /// Resolves when the backend says that one of its lists has changed.
-    pub async fn announced_change(&self) {
-        match &self.kind {
-            Kind::Mcp(mcp) => mcp.announced_change().await,
-            Kind::Rest(_) | Kind::Command(_) => std::future::pending().await,
+    /// A token can end before its time. The backend has then not acted, so it is asked again with a new one.
+    async fn attempt(
+        &self,
+        item: Item<'_>,
+        call: &Call<'_>,
+        deadline: &mut Deadline,
+    ) -> Result<Reply, Failure> {
+        let mut rejected: Option<Arc<Credential>> = None;
+        loop {
+            let fetching = deadline
+                .bound(async { Ok(self.credentials.for_caller(call.caller, rejected.as_deref()).await) });
+            let credential = fetching.await.unwrap_or_else(|_| Err(Failure::no_token_in_time()))?;
+            let outcome = match &self.kind {
+                _ if call.about.listed_by == Lister::Nobody => {
+                    let text = "The account is connected. List the tools again to see this server's.";
+                    Ok(Reply::Tool(ToolResult::success(&ToolResult::text_block(text), None)))
+                }
+                Kind::Mcp(mcp) => mcp.call(item, call, &credential, deadline).await,
+                Kind::Command(command) => deadline
+                    .bound(Box::pin(command.call(item.name, call.arguments.text())))
+                    .await
+                    .map(Reply::Tool),
+                Kind::Rest(rest) => deadline.bound(rest.call(call, &credential)).await.map(Reply::Tool),
+            };
+            let is_rejected = |failure: &Failure| failure.status() == Some(StatusCode::UNAUTHORIZED);
+            if credential.token.is_none() || !outcome.as_ref().is_err_and(is_rejected) {
+                return outcome;
+            }
+            match (rejected.replace(credential), self.users()) {
+                (None, _) => {}
+                (Some(_), None) => return outcome,
+                (Some(_), Some(users)) => {
+                    return Err(users
+                        .not_connected(call.caller, "the server turns down the user's token")
+                        .into());
+                }
+            }
         }
     }
 

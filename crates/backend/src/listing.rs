@@ -28,6 +28,19 @@ pub struct About {
     pub has_resources: bool,
     pub base_url: Option<WebUrl>,
     pub routes: Routes,
+    pub listed_by: Lister,
+}
+
+/// Under whose credential a server was listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lister {
+    #[default]
+    Gateway,
+    /// The server lists only to those who have signed in, so one user's connection was borrowed.
+    User,
+    /// It would have been, but nobody has connected. The one tool is for doing so.
+    Nobody,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -76,6 +76,7 @@ impl McpBackend {
         &self,
         item: Item<'_>,
         call: &Call<'_>,
+        credential: &Arc<Credential>,
         deadline: &mut Deadline,
     ) -> Result<Reply, Failure> {
         if let Some(Continuation::Parked(id)) = call.continuation {
@@ -85,7 +86,7 @@ impl McpBackend {
         let mut may_recover = true;
         loop {
             let (session, failure) =
-                match deadline.bound(self.pool.session(&call.caller.id, capabilities)).await {
+                match deadline.bound(self.pool.session(call.caller, capabilities, credential)).await {
                     Err(cause) => (None, Failure::Handshake(Box::new(cause))),
                     Ok(session) => match self.run(&session, item, call, deadline).await {
                         Err(failure) => (Some(session), failure),
@@ -117,8 +118,8 @@ impl McpBackend {
     }
 
     /// A handshake on a new connection or process, which is then closed.
-    pub async fn try_handshake(&self) -> Result<Revision, Failure> {
-        Ok(self.pool.connector.detect(Capabilities::NONE).await?.1.revision)
+    pub async fn try_handshake(&self, credential: &Arc<Credential>) -> Result<Revision, Failure> {
+        Ok(self.pool.connector.for_holder_of(credential).detect(Capabilities::NONE, false).await?.1.revision)
     }
 
     pub fn address(&self) -> Option<(&egress::Client, WebUrl)> {

@@ -7,10 +7,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::failure::Failure;
-use crate::{About, Backend, DISCOVERY_TIMEOUT, Kind, within};
+use crate::{About, Backend, DISCOVERY_TIMEOUT, Kind, Lister, within};
 
 const REACH_TIMEOUT: Duration = Duration::from_secs(12);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
+
+const CHECK_OAUTH: &str =
+    "Check the client id, secret and scopes in `credential` at the authorization server.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -63,8 +66,18 @@ impl Backend {
         if let Some((client, url)) = &address {
             reach(client, &url.url(), steps).await?;
         }
+        let credential = within(HANDSHAKE_TIMEOUT, self.credentials.for_listing()).await;
+        let credential =
+            credential.map_err(|failure| Step::failed(Layer::Credential, failure, CHECK_OAUTH))?;
         if let Kind::Mcp(mcp) = &self.kind {
-            let greeting = within(HANDSHAKE_TIMEOUT, mcp.try_handshake()).await;
+            let greeting = within(HANDSHAKE_TIMEOUT, mcp.try_handshake(&credential)).await;
+            let is_personal = self.server.credential.as_ref().is_some_and(model::Credential::is_personal);
+            let is_anonymous =
+                is_personal && self.server.catalog_credential.is_none() && credential.token.is_none();
+            if is_anonymous && greeting.as_ref().is_err_and(|failure| refusal(failure).is_some()) {
+                steps.push(Step::passed(Layer::Credential, "it asks for each caller's own"));
+                return self.try_listing(steps).await;
+            }
             let (layer, detail) = if address.is_some() {
                 (Layer::Credential, "not refused")
             } else {
@@ -87,10 +100,18 @@ impl Backend {
                 greeting.map_err(|(_, failure)| Step::failed(Layer::Handshake, failure.cause(), advice))?;
             steps.push(Step::passed(Layer::Handshake, format_args!("it speaks {}", revision.as_str())));
         }
-        let listing = within(DISCOVERY_TIMEOUT, self.list()).await.map_err(|failure| {
+        self.try_listing(steps).await
+    }
+
+    async fn try_listing(&self, steps: &mut Vec<Step>) -> Result<(), Step> {
+        let listing = within(DISCOVERY_TIMEOUT, Box::pin(self.list())).await.map_err(|failure| {
             let advice = "Look at the backend's own log or, for a REST API, at its OpenAPI document.";
             refusal(&failure).unwrap_or_else(|| Step::failed(Layer::List, &failure, advice))
         })?;
+        if listing.about.listed_by == Lister::Nobody {
+            steps.push(Step::passed(Layer::List, "its tools will be listed once a user has connected"));
+            return Ok(());
+        }
         let [tools, prompts, resources] =
             [listing.tools.len(), listing.prompts.len(), listing.resources.len()];
         steps.push(Step::passed(
@@ -143,6 +164,7 @@ fn refusal(failure: &Failure) -> Option<Step> {
             cause,
             "Check `stdio.command` and the gateway's PATH. What the program said is in the gateway's log.",
         )),
+        (cause @ Failure::Token(_), _) => Some(Step::failed(Layer::Credential, cause, CHECK_OAUTH)),
         (cause, Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)) => Some(Step::failed(
             Layer::Credential,
             cause,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_LENGTH};
-use http::{HeaderValue, Method, Request};
+use http::{HeaderValue, Method, Request, StatusCode};
 use model::{Server, WebUrl};
 use openapi::{Candidate, Document, Import, MAX_DOCUMENT_BYTES, Options, Place};
 use protocol::ToolResult;
@@ -17,16 +17,15 @@ use crate::{About, Call, ListedTool, Listing, MAX_REPLY_BYTES, Skipped};
 
 pub(crate) struct RestBackend {
     server: Arc<Server>,
-    credential: Arc<Credential>,
     client: egress::Client,
 }
 
 impl RestBackend {
-    pub fn new(server: Arc<Server>, credential: Arc<Credential>, client: &egress::Client) -> Self {
-        Self { server, credential, client: client.clone() }
+    pub fn new(server: Arc<Server>, client: &egress::Client) -> Self {
+        Self { server, client: client.clone() }
     }
 
-    pub async fn call(&self, call: &Call<'_>) -> Result<ToolResult, Failure> {
+    pub async fn call(&self, call: &Call<'_>, credential: &Credential) -> Result<ToolResult, Failure> {
         let (Some(operation), Some(base_url)) = (call.operation, &call.about.base_url) else {
             return Err(Failure::Unusable("its catalog has no operation for this tool".into()));
         };
@@ -46,17 +45,20 @@ impl RestBackend {
             planned.headers.insert(CONTENT_LENGTH, planned.body.len().into());
         }
         planned.headers.extend(call.trace.clone());
-        self.credential.add_header(&mut planned.headers);
+        credential.add_header(&mut planned.headers);
 
         let mut request = Request::builder()
             .method(planned.method)
-            .uri(self.credential.add_query(url))
+            .uri(credential.add_query(url))
             .body(Bytes::from(planned.body))
             .map_err(|error| Failure::BadArguments(format!("they make no usable URL: {error}")))?;
         *request.headers_mut() = planned.headers;
         let reply = self.client.fetch(request, MAX_REPLY_BYTES).await?;
+        if reply.status() == StatusCode::UNAUTHORIZED && credential.token.is_some() {
+            return Err(Failure::Status { status: reply.status(), detail: String::new(), error: None });
+        }
         let is_overloaded = matches!(reply.status().as_u16(), 502..=504);
-        let result = reply::to_result(reply, &self.credential);
+        let result = reply::to_result(reply, credential);
         if is_overloaded { Err(Failure::Overloaded(Box::new(result))) } else { Ok(result) }
     }
 
@@ -66,16 +68,18 @@ impl RestBackend {
         Some((&self.client, rest.base_url.clone().or(about.base_url.clone()).or(rest.document_url())?))
     }
 
+    /// The credential is for the API, so it goes to the document's host only if that is the API's.
+    pub fn has_document_beside_api(&self) -> bool {
+        let rest = self.server.rest.as_ref();
+        rest.and_then(|rest| Some((rest.document_url()?, &rest.base_url)))
+            .is_some_and(|(url, base)| base.as_ref().is_none_or(|base| base.same_origin(&url)))
+    }
+
     /// `None` if its definition names no URL.
-    pub async fn fetch_document(&self) -> Result<Option<Bytes>, Failure> {
+    pub async fn fetch_document(&self, credential: &Credential) -> Result<Option<Bytes>, Failure> {
         let Some(url) = &self.server.rest.as_ref().and_then(model::RestBackend::document_url) else {
             return Ok(None);
         };
-        // The credential is for the API, so it goes to the document's host only if that is the API's.
-        let base_url = self.server.rest.as_ref().and_then(|rest| rest.base_url.as_ref());
-        let anonymous = Credential::default();
-        let credential =
-            if base_url.is_none_or(|base| base.same_origin(url)) { &*self.credential } else { &anonymous };
         let request = Request::get(credential.add_query(url.url().into())).body(Bytes::new());
         let mut request = request.map_err(|error| Failure::Unusable(error.to_string()))?;
         credential.add_header(request.headers_mut());
@@ -88,7 +92,7 @@ impl RestBackend {
                 error: None,
             });
         }
-        Ok(Some(self.credential.hide_in(body)))
+        Ok(Some(credential.hide_in(body)))
     }
 }
 
@@ -105,9 +109,11 @@ pub(crate) fn import(
         .map_err(|flaw| format!("the OpenAPI document is unusable: {flaw}"))?;
     let base_url = Some(base_url(rest, document.as_ref().map(Document::server_url).unwrap_or_default())?);
     let reserved = match &server.credential {
-        Some(model::Credential::Header { name, .. }) => Some((Place::Header, name.clone())),
         Some(model::Credential::Query { name, .. }) => Some((Place::Query, name.clone())),
-        _ => None,
+        credential => credential
+            .as_ref()
+            .and_then(model::Credential::header_name)
+            .map(|name| (Place::Header, name.into())),
     };
     let is_wanted =
         |operation: &Candidate<'_>| crate::curation::is_wanted(server, &operation.name, Some(operation));

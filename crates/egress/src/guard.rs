@@ -9,6 +9,8 @@ pub enum Trust {
     Operator,
     /// The admin API, or a document fetched from elsewhere.
     Api,
+    /// A stranger, as the id of an OAuth client is.
+    Anonymous,
 }
 
 impl From<Source> for Trust {
@@ -29,8 +31,9 @@ pub(crate) struct Guard {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Class {
-    /// Public or private: a company's backends are both.
-    Routable,
+    Public,
+    /// A company's backends are here too.
+    Private,
     Loopback,
     /// Link-local, a cloud's metadata service, or no single host.
     Forbidden,
@@ -54,6 +57,17 @@ impl Guard {
         if passed.is_empty() { Err(refusal) } else { Ok(passed) }
     }
 
+    /// A proxy resolves `host` for itself and may pick any address, so all that are known here must pass.
+    /// If none is known, only the name can be judged.
+    pub fn pass_to_proxy(&self, host: &str, resolved: &[SocketAddr]) -> Result<(), String> {
+        let is_unlisted =
+            self.allow.as_ref().is_some_and(|allow| !allow.iter().any(|entry| entry.names(host)));
+        if resolved.is_empty() && self.trust == Trust::Api && is_unlisted {
+            return Err(format!("egress to {host} is refused: it is not in `egress.allow`"));
+        }
+        resolved.iter().try_for_each(|address| self.filter(host, [*address].into_iter()).map(drop))
+    }
+
     fn refusal(&self, host: &str, address: SocketAddr) -> Option<&'static str> {
         let ip = address.ip().to_canonical();
         let class = classify(ip);
@@ -66,6 +80,8 @@ impl Guard {
             (Class::Forbidden, ..) => Some("it is a link-local, metadata or reserved address"),
             (_, Trust::Operator, _) => None,
             _ if is_self => Some("it is the gateway's own address"),
+            (Class::Public, Trust::Anonymous, _) => None,
+            (_, Trust::Anonymous, _) => Some("it is not a public address"),
             (_, _, Some(false)) => Some("it is not in `egress.allow`"),
             (Class::Loopback, _, None) if !own_ip.is_loopback() => {
                 Some("loopback must be named in `egress.allow`")
@@ -83,7 +99,10 @@ fn classify(ip: IpAddr) -> Class {
             Class::Forbidden
         }
         IpAddr::V6(ip) => match embedded_v4(ip).map(classify_v4) {
-            None | Some(Class::Routable) => Class::Routable,
+            // Only 2000::/3 is global.
+            None if ip.segments()[0] >> 13 != 1 => Class::Private,
+            None | Some(Class::Public) => Class::Public,
+            Some(Class::Private) => Class::Private,
             Some(Class::Loopback | Class::Forbidden) => Class::Forbidden,
         },
     }
@@ -96,7 +115,10 @@ fn classify_v4(ip: Ipv4Addr) -> Class {
         [0, ..] | [169, 254, ..] | [224..=255, ..] => Class::Forbidden,
         // The metadata services of Alibaba Cloud, Oracle Cloud and Azure that are not link-local.
         [100, 100, 100, 200] | [192, 0, 0, 192] | [168, 63, 129, 16] => Class::Forbidden,
-        _ => Class::Routable,
+        // Shared by carriers, and set aside for protocols and benchmarks.
+        [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] => Class::Private,
+        _ if ip.is_private() => Class::Private,
+        _ => Class::Public,
     }
 }
 
@@ -140,10 +162,41 @@ mod tests {
             "2002:a9fe:a9fe::",
             "2001:0:1:2:3:4:5601:5601",
         ] {
-            for trust in [Trust::Operator, Trust::Api] {
+            for trust in [Trust::Operator, Trust::Api, Trust::Anonymous] {
                 assert!(!passes(trust, Some("listed"), "127.0.0.1:8080", "listed", ip), "{ip}");
             }
         }
+    }
+
+    #[test]
+    fn a_stranger_reaches_only_public_addresses() {
+        let reaches = |ip| passes(Trust::Anonymous, Some("host"), "127.0.0.1:8080", "host", ip);
+        for ip in [
+            "127.0.0.1",
+            "10.0.0.5",
+            "172.16.0.1",
+            "192.168.1.1",
+            "100.64.0.1",
+            "fd12::1",
+            "fec0::1",
+            "::ffff:10.0.0.5",
+            "64:ff9b::a00:5",
+        ] {
+            assert!(!reaches(ip), "{ip}");
+        }
+        assert!(reaches("203.0.113.7") && reaches("2001:db8::1"));
+    }
+
+    #[test]
+    fn behind_a_proxy_every_known_address_must_pass() {
+        let allow = Some(vec![".internal".parse().unwrap()]);
+        let guard = Guard { trust: Trust::Api, allow, listen: "0.0.0.0:8080".parse().unwrap() };
+        let [private, metadata] =
+            ["10.0.0.5:80", "169.254.169.254:80"].map(|address| address.parse().unwrap());
+        assert!(guard.pass_to_proxy("git.internal", &[private]).is_ok());
+        assert!(guard.pass_to_proxy("git.internal", &[private, metadata]).is_err());
+        assert!(guard.pass_to_proxy("git.internal", &[]).is_ok());
+        assert!(guard.pass_to_proxy("example.com", &[]).is_err());
     }
 
     #[test]

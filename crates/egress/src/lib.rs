@@ -3,6 +3,8 @@
 
 mod dialer;
 mod guard;
+mod proxy;
+mod stream;
 mod tls;
 
 use std::net::SocketAddr;
@@ -22,17 +24,22 @@ use tower::ServiceExt;
 pub use dialer::Dialer;
 pub use guard::Trust;
 
+pub use stream::Stream;
+
 use crate::guard::Guard;
+use crate::proxy::Proxy;
 
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_IDLE_PER_HOST: usize = 256;
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("toolgate/", env!("CARGO_PKG_VERSION")));
 
 /// One pool for each level of trust, so that a connection made under one is never reused under another.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Egress {
     operator: Client,
     api: Client,
+    anonymous: Client,
+    roots: tls::Roots,
     grpc: HttpsConnector<Dialer>,
 }
 
@@ -43,6 +50,7 @@ pub struct Client(Arc<Pool>);
 struct Pool {
     client: legacy::Client<HttpsConnector<Dialer>, Full<Bytes>>,
     connector: HttpsConnector<Dialer>,
+    dialer: Dialer,
 }
 
 /// The steps of making a connection, in order.
@@ -70,21 +78,21 @@ pub enum Error {
 impl Egress {
     /// `listen` is the gateway's own address.
     pub fn new(settings: &EgressSettings, listen: SocketAddr) -> Result<Self, String> {
-        let tls = tls::client_config(settings.ca_bundle.as_deref())?;
-        let secure = || HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
-        let dialer = |trust| Dialer::new(Arc::new(Guard { trust, allow: settings.allow.clone(), listen }));
-        let client = |trust| {
-            #[expect(clippy::disallowed_methods, reason = "this is the one client")]
-            let mut builder = legacy::Client::builder(TokioExecutor::new());
-            builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
-            builder.pool_max_idle_per_host(MAX_IDLE_PER_HOST);
-            let connector = secure().enable_all_versions().wrap_connector(dialer(trust));
-            Client(Arc::new(Pool { client: builder.build(connector.clone()), connector }))
+        let roots = tls::roots(settings.ca_bundle.as_deref())?;
+        let (tls, proxy) = (roots.clone().with_no_client_auth(), Proxy::new(settings)?.map(Arc::new));
+        let dialer = |trust| Dialer {
+            guard: Arc::new(Guard { trust, allow: settings.allow.clone(), listen }),
+            proxy: proxy.clone(),
+            always_tunnels: false,
         };
+        let client = |trust| Client::new(tls.clone(), dialer(trust));
+        let grpc = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http().enable_http2();
         Ok(Self {
             operator: client(Trust::Operator),
             api: client(Trust::Api),
-            grpc: secure().enable_http2().wrap_connector(dialer(Trust::Operator)),
+            anonymous: client(Trust::Anonymous),
+            grpc: grpc.wrap_connector(Dialer { always_tunnels: true, ..dialer(Trust::Operator) }),
+            roots,
         })
     }
 
@@ -92,7 +100,16 @@ impl Egress {
         match trust {
             Trust::Operator => &self.operator,
             Trust::Api => &self.api,
+            Trust::Anonymous => &self.anonymous,
         }
+    }
+
+    /// A pool of its own, so that no other server's request travels under this certificate. Both are PEM.
+    pub fn client_with_certificate(&self, trust: Trust, cert: &str, key: &str) -> Result<Client, String> {
+        Ok(Client::new(
+            tls::with_certificate(self.roots.clone(), cert, key)?,
+            self.client(trust).0.dialer.clone(),
+        ))
     }
 
     /// For a gRPC library, which brings its own HTTP/2, to reach an address of the operator's.
@@ -102,9 +119,24 @@ impl Egress {
 }
 
 impl Client {
+    fn new(tls: rustls::ClientConfig, dialer: Dialer) -> Self {
+        #[expect(clippy::disallowed_methods, reason = "this is the one client")]
+        let mut builder = legacy::Client::builder(TokioExecutor::new());
+        builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
+        builder.pool_max_idle_per_host(MAX_IDLE_PER_HOST);
+        let secure = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_all_versions();
+        let connector = secure.wrap_connector(dialer.clone());
+        Self(Arc::new(Pool { client: builder.build(connector.clone()), connector, dialer }))
+    }
+
     /// Resolves when the reply's head has arrived. The deadline is the caller's to set.
     pub async fn send(&self, mut request: Request<Bytes>) -> Result<Response<Incoming>, Error> {
         request.headers_mut().entry(header::USER_AGENT).or_insert(USER_AGENT);
+        if let Some(password) =
+            self.0.dialer.reading_proxy(request.uri()).and_then(|proxy| proxy.authorization.clone())
+        {
+            request.headers_mut().insert(header::PROXY_AUTHORIZATION, password);
+        }
         self.0.client.request(request.map(Full::new)).await.map_err(|error| {
             if error.is_connect() { connect_error(&error) } else { Error::Broken(root_cause(&error)) }
         })
@@ -120,6 +152,10 @@ impl Client {
         let (head, body) = self.send(request).await?.into_parts();
         Ok(Response::from_parts(head, read_body(body, limit).await?))
     }
+}
+
+pub fn check_proxy(settings: &EgressSettings) -> Result<(), String> {
+    Proxy::new(settings).map(drop)
 }
 
 pub async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, Error> {

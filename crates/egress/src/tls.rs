@@ -1,11 +1,15 @@
 use std::path::Path;
 
+use rustls::client::WantsClientCert;
 use rustls::crypto::aws_lc_rs;
-use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, ConfigBuilder, RootCertStore};
 
-pub(crate) fn client_config(ca_bundle: Option<&Path>) -> Result<ClientConfig, String> {
+/// Whom the gateway trusts, before it is settled whether it shows a certificate of its own.
+pub(crate) type Roots = ConfigBuilder<ClientConfig, WantsClientCert>;
+
+pub(crate) fn roots(ca_bundle: Option<&Path>) -> Result<Roots, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     if let Some(path) = ca_bundle {
@@ -20,5 +24,16 @@ pub(crate) fn client_config(ca_bundle: Option<&Path>) -> Result<ClientConfig, St
     }
     let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into());
     let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+    Ok(builder.with_root_certificates(roots))
+}
+
+pub(crate) fn with_certificate(roots: Roots, cert: &str, key: &str) -> Result<ClientConfig, String> {
+    let chain = CertificateDer::pem_slice_iter(cert.as_bytes()).collect::<Result<Vec<_>, _>>();
+    let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or("`cert` holds no certificate in PEM")?;
+    // The parser's own error could quote a line of the key.
+    let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
+        .map_err(|_| "`key` holds no unencrypted private key in PEM")?;
+    roots
+        .with_client_auth_cert(chain, key)
+        .map_err(|error| format!("`cert` and `key` are not a usable pair: {error}"))
 }

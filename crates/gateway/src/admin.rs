@@ -1,5 +1,6 @@
 //! What admins and auditors may do. A handler gets an [`Admin`] or an [`Auditor`] only with the grant.
 
+mod delegations;
 mod keys;
 mod probe;
 mod resources;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use audit::Event;
 use model::{AuditKind, AuditRecord, Grant, Mistake, Outcome};
 use serde_json::json;
-use store::{AuditBatch, AuditFilter};
+use store::AuditFilter;
 
 pub use resources::{Action, Change, Edit, Precondition};
 
@@ -87,11 +88,6 @@ impl Admin {
         }
         Err(AdminError::Conflict("other changes kept coming first; try again".into()))
     }
-}
-
-fn succeeded(events: impl IntoIterator<Item = Event>) -> AuditBatch {
-    let (events, outcomes) = events.into_iter().map(|event| event.concluded(Outcome::Ok, None)).unzip();
-    AuditBatch { events, outcomes }
 }
 
 impl Auditor {

@@ -74,12 +74,8 @@ impl Gateway {
             }
             Reply::InputRequired(InputRequired { result, continuation }) => {
                 let state = (digest(request, subject, &admitted.arguments), continuation);
-                let sealed = self.parts.vault.seal_handle(
-                    Handle::Continuation,
-                    principal,
-                    CONTINUATION_LIFETIME,
-                    &state,
-                );
+                let sealed =
+                    self.vault().seal_handle(Handle::Continuation, principal, CONTINUATION_LIFETIME, &state);
                 let members = RawObject::parse(&result).unwrap_or_default();
                 Answer::Json(ObjectWriter::new().copy(&members, &[]).string("requestState", &sealed).finish())
             }
@@ -90,7 +86,7 @@ impl Gateway {
                         tool: subject.item().name.into(),
                         id: id.into(),
                     };
-                    Some(self.parts.vault.seal_handle(Handle::Task, principal, TASK_LIFETIME, &task))
+                    Some(self.vault().seal_handle(Handle::Task, principal, TASK_LIFETIME, &task))
                 };
                 Answer::Json(rewrite_string(&json, &["taskId"], &seal).unwrap_or(json))
             }
@@ -120,7 +116,7 @@ impl Gateway {
         }
         let sealed = request.params.string("requestState").unwrap_or_default();
         let opened: Option<(String, _)> =
-            self.parts.vault.open_handle(Handle::Continuation, &request.caller.principal, sealed.as_bytes());
+            self.vault().open_handle(Handle::Continuation, &request.caller.principal, sealed.as_bytes());
         let ours = opened.filter(|(sealed_for, _)| *sealed_for == digest(request, subject, arguments));
         ours.map(|(_, continuation)| continuation)
             .ok_or_else(|| refuse("`requestState` has expired, or is not from this request"))

@@ -34,7 +34,7 @@ pub(crate) struct Admitted<'a> {
     pub arguments: Arguments<'a>,
     backend: &'a Backend,
     permit: Permit<'a>,
-    continuation: Option<Continuation>,
+    pub continuation: Option<Continuation>,
 }
 
 impl Gateway {
@@ -75,7 +75,7 @@ impl Gateway {
             Ok(answer) => receipt.finish(Outcome::Ok, note, answer.size()),
             Err(error) => receipt.finish(error.kind.outcome(), Some(&error.reason), None),
         }
-        answer
+        answer.or_else(|error| self.offer_link(error, &admitted, &request))
     }
 
     /// Authorize, then validate. Whatever is learned on the way goes into `event`, also for a refusal.

@@ -7,6 +7,7 @@ mod arguments;
 mod call;
 mod catalog;
 mod configuration;
+mod connections;
 mod exposed_name;
 mod listen;
 mod live_server;
@@ -26,7 +27,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use audit::{Actor, Audit};
 use egress::Egress;
-use identity::{Audience, AuthError, Authenticator, Principal, Vault};
+use identity::{Audience, AuthError, Authority, Principal, Vault};
 use model::{Door, Resource};
 use opentelemetry_sdk::trace::SdkTracer;
 use store::Store;
@@ -62,8 +63,7 @@ pub struct Gateway {
 pub struct Parts {
     pub store: Store,
     pub audit: Audit,
-    pub authenticator: Authenticator,
-    pub vault: Vault,
+    pub authority: Arc<Authority>,
     pub egress: Egress,
     pub tracer: Option<SdkTracer>,
     pub catalog_refresh: Duration,
@@ -109,7 +109,7 @@ impl Gateway {
         door: Door,
     ) -> Result<Caller, AuthError> {
         let verified = match token {
-            Some(token) => self.parts.authenticator.authenticate(token, audience).await,
+            Some(token) => self.parts.authority.authenticate(token, audience).await,
             None => Err(AuthError::Missing),
         };
         verified
@@ -119,7 +119,7 @@ impl Gateway {
 
     /// Whether a token that opened a stream is still good.
     pub async fn still_accepts(&self, token: &str, audience: Audience<'_>) -> bool {
-        self.parts.authenticator.authenticate(token, audience).await.is_ok()
+        self.parts.authority.authenticate(token, audience).await.is_ok()
     }
 
     /// Ends every backend's sessions and processes.
@@ -133,12 +133,12 @@ impl Gateway {
         futures_util::future::join_all(backends.map(backend::Backend::close)).await;
     }
 
-    pub fn issuer_urls(&self, audience: Audience<'_>) -> Vec<String> {
-        self.parts.authenticator.issuer_urls(audience)
+    pub fn authority(&self) -> &Arc<Authority> {
+        &self.parts.authority
     }
 
     pub fn vault(&self) -> &Vault {
-        &self.parts.vault
+        self.parts.authority.vault()
     }
 
     /// Whether the database answered when it was last needed.

@@ -160,7 +160,7 @@ impl Subscriber {
 
     async fn verify_again(&mut self) -> bool {
         let token = self.token.borrow().clone();
-        let verified = self.gateway.parts.authenticator.authenticate(&token, self.scope.audience()).await;
+        let verified = self.gateway.parts.authority.authenticate(&token, self.scope.audience()).await;
         verified.map(|principal| self.caller.principal = principal).is_ok()
     }
 

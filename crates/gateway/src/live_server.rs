@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use backend::{Backend, Listing, Skipped};
+use backend::{Backend, Lister, Listing, Skipped};
 use chrono::Utc;
 use model::{CallError, Server, ServerName};
 use serde_json::json;
@@ -18,6 +18,8 @@ use crate::{Defined, Gateway, Parts, sha256};
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 /// Announcements come in bursts, which one refresh serves.
 const ANNOUNCEMENT_PAUSE: Duration = Duration::from_millis(100);
+/// A listing under a borrowed connection is done in that user's name, so it is done seldom.
+const BORROWED_REFRESH: Duration = Duration::from_secs(3600);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
 
 pub(crate) struct LiveServer {
@@ -57,7 +59,7 @@ impl LiveServer {
             name: server.name.clone(),
             defined: defined.clone(),
             fingerprint: hex::encode(sha256(&[&origin])),
-            backend: Backend::new(server, defined.source.into(), &parts.egress),
+            backend: Backend::new(server, defined.source.into(), &parts.egress, &parts.authority),
             catalog: ArcSwap::default(),
             imported: Mutex::default(),
             last_refresh: watch::Sender::new(None),
@@ -73,7 +75,8 @@ impl LiveServer {
         if stored.is_some_and(|stored| live.adopt(&stored, parts).is_ok()) || !live.is_self_described() {
             return Ok(live);
         }
-        match live.discover().await.and_then(|listing| live.adopt(&listing, parts).map(|()| listing)) {
+        let importing = async { vetted(live.backend.as_ref()?.discover().await?).await };
+        match importing.await.and_then(|listing| live.adopt(&listing, parts).map(|()| listing)) {
             Ok(listing) => live.imported = Mutex::new(Some(listing)),
             Err(flaw) => live.backend = Err(flaw),
         }
@@ -141,7 +144,12 @@ impl LiveServer {
                 retry = if outcome.is_ok() { FIRST_RETRY } else { (retry * 2).min(LONGEST_RETRY) };
                 server.report(outcome);
                 let (Ok(backend), false) = (&server.backend, is_final) else { return };
-                let pause = pause.min(gateway.parts.catalog_refresh);
+                let is_borrowed = server.catalog.load().about.listed_by == Lister::User;
+                let pause = pause.min(gateway.parts.catalog_refresh.max(if is_borrowed {
+                    BORROWED_REFRESH
+                } else {
+                    Duration::ZERO
+                }));
                 if tokio::time::timeout(pause, backend.announced_change()).await.is_ok() {
                     tokio::time::sleep(ANNOUNCEMENT_PAUSE).await;
                 }
@@ -153,7 +161,16 @@ impl LiveServer {
         let imported = self.imported.lock().unwrap_or_else(PoisonError::into_inner).take();
         let listing = match imported {
             Some(listing) => listing,
-            None => self.discover().await?,
+            None => match self.backend.as_ref()?.discover().await? {
+                // The last user has disconnected. The tools stay, and their next caller is asked to connect.
+                listing
+                    if listing.about.listed_by == Lister::Nobody
+                        && self.catalog.load().about.listed_by == Lister::User =>
+                {
+                    return Ok(());
+                }
+                listing => vetted(listing).await?,
+            },
         };
         let digest = Some(sha256(&[&listing]));
         if digest != *stored_digest {
@@ -169,16 +186,6 @@ impl LiveServer {
             *stored_digest = digest;
         }
         Ok(())
-    }
-
-    /// What the backend offers now, vetted, in the form that is stored.
-    async fn discover(&self) -> Result<String, String> {
-        let mut listing = self.backend.as_ref()?.discover().await?;
-        let vetting = tokio::task::spawn_blocking(move || {
-            vet(&mut listing);
-            serde_json::to_string(&listing).map_err(|error| error.to_string())
-        });
-        vetting.await.unwrap_or_else(|panic| Err(panic.to_string()))
     }
 
     fn adopt(&self, listing: &str, parts: &Parts) -> Result<(), String> {
@@ -199,4 +206,13 @@ impl LiveServer {
     fn is_self_described(&self) -> bool {
         self.definition().is_some_and(Server::is_self_described)
     }
+}
+
+/// In the form that is stored.
+async fn vetted(mut listing: Listing) -> Result<String, String> {
+    let vetting = tokio::task::spawn_blocking(move || {
+        vet(&mut listing);
+        serde_json::to_string(&listing).map_err(|error| error.to_string())
+    });
+    vetting.await.unwrap_or_else(|panic| Err(panic.to_string()))
 }

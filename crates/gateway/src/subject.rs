@@ -46,7 +46,7 @@ impl Gateway {
         match kind {
             _ if request.method.is_about_task() => {
                 let task: TaskHandle =
-                    self.parts.vault.open_handle(Handle::Task, &request.caller.principal, name.as_bytes())?;
+                    self.vault().open_handle(Handle::Task, &request.caller.principal, name.as_bytes())?;
                 let offer = snapshot.offers.get(&task.server).filter(|offer| scope.covers(offer.name()))?;
                 Some(Subject { task_id: Some(task.id), ..subject(offer, task.tool.into()) })
             }

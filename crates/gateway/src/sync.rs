@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use identity::Vault;
 use model::{Resource, ResourceKind, Secret, Server, Source};
-use store::Write;
+use store::{Sealed, Write};
 
 use crate::configuration::Definitions;
 use crate::{Defined, Gateway};
@@ -65,11 +65,7 @@ impl Gateway {
         }
         // A lower revision means that a backup was restored.
         let since = if revision > current.revision { current.revision } else { 0 };
-        let (keys, changed) = (self.parts.authenticator.keys(), store.keys(since).await?);
-        if since == 0 {
-            keys.forget_all();
-        }
-        keys.update(changed);
+        self.parts.authority.catch_up(since).await?;
 
         let mut definitions: Definitions = current.definitions.clone();
         definitions.retain(|_, defined| defined.source == Source::File);
@@ -78,7 +74,7 @@ impl Gateway {
             let defined = match (row.document, current.definitions.get(&key)) {
                 (Some(document), _) => {
                     let resource =
-                        open(&self.parts.vault, key.0, &document, row.sealed_secrets).map_err(|error| {
+                        open(self.vault(), key.0, &document, row.sealed_secrets).map_err(|error| {
                             store::Error::Unreadable(format!("{} `{}`: {error}", key.0, key.1))
                         })?;
                     Arc::new(Defined { resource, source: Source::Api, revision: row.revision })
@@ -94,12 +90,12 @@ impl Gateway {
     }
 }
 
-/// How a resource is stored: its redacted view, and beside it the sealed secret.
+/// How a resource is stored: its redacted view, and beside it the sealed secrets.
 pub(crate) fn seal(vault: &Vault, defined: &Defined) -> Write {
-    let sealed_secrets = defined
-        .resource
-        .as_server()
-        .and_then(|server| Some(vault.seal_secrets(&secret_owner(server), &[server.secret()?.value()?])));
+    let sealed_secrets = defined.resource.as_server().and_then(|server| {
+        let values: Vec<_> = server.secrets().filter_map(|(_, secret)| secret.value()).collect();
+        (!values.is_empty()).then(|| vault.seal(Sealed::Resources, &secret_owner(server), &values))
+    });
     let (kind, name) = defined.key();
     Write::PutResource { kind, name, document: defined.view().to_string(), sealed_secrets }
 }
@@ -115,9 +111,10 @@ fn open(
         ResourceKind::Server => {
             let mut server: Server = serde_json::from_str(document)?;
             // A secret that does not open stays redacted, which disables this server and no other.
-            let opened = sealed.and_then(|sealed| vault.open_secrets(&secret_owner(&server), sealed)?.pop());
-            if let (Some(secret), Some(opened)) = (server.secret_mut(), opened) {
-                *secret = Secret::Value(opened.into());
+            let opened =
+                sealed.and_then(|sealed| vault.open(Sealed::Resources, &secret_owner(&server), &sealed).ok());
+            for ((_, secret), value) in server.secrets_mut().zip::<Vec<String>>(opened.unwrap_or_default()) {
+                *secret = Secret::Value(value.into());
             }
             Resource::Server(Box::new(server))
         }

@@ -1,4 +1,4 @@
-use model::Issuer;
+use model::{Issuer, ServerName};
 
 use crate::AuthError;
 
@@ -12,7 +12,19 @@ pub enum Audience<'a> {
     Admin,
 }
 
-impl Audience<'_> {
+impl<'a> Audience<'a> {
+    /// The inverse of [`Audience::path`].
+    pub(crate) fn at(path: &'a str) -> Option<Self> {
+        match path {
+            "/mcp" => Some(Self::AllTools),
+            "/admin" => Some(Self::Admin),
+            _ => path
+                .strip_prefix("/mcp/servers/")
+                .filter(|name| name.parse::<ServerName>().is_ok())
+                .map(Self::Server),
+        }
+    }
+
     /// The path that, after the public URL, names this resource.
     pub fn path(self) -> String {
         match self {
@@ -32,6 +44,14 @@ pub(crate) struct Audiences {
 }
 
 impl Audiences {
+    pub fn only(audience: Audience<'_>) -> Self {
+        match audience {
+            Audience::AllTools => Self { all_tools: true, ..Self::default() },
+            Audience::Server(name) => Self { servers: vec![name.to_owned()], ..Self::default() },
+            Audience::Admin => Self { admin: true, ..Self::default() },
+        }
+    }
+
     pub fn new<'a>(claimed: impl Iterator<Item = &'a str>, issuer: &Issuer, public_url: &str) -> Self {
         let mut audiences = Self::default();
         for audience in claimed.map(|audience| audience.trim_end_matches('/')) {

@@ -1,19 +1,21 @@
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock};
 
-use aws_lc_rs::digest::{SHA256, digest};
 use chrono::{DateTime, SubsecRound, Utc};
 use model::{ADMIN_SERVICE, Identity, Name};
 use store::KeyRow;
 
-use crate::{AuthError, Principal, random};
+use crate::principal::Basis;
+use crate::{AuthError, Principal, random, random_secret, sha256};
 
 pub const MIN_ADMIN_KEY_LENGTH: usize = 32;
+/// How every secret that the gateway makes begins, so that a scanner can tell one.
+pub(crate) const SECRET_PREFIX: &str = "tg_";
 
 /// The API keys, by the hash of each. A key has 256 random bits, so a quick hash protects it.
 pub struct ApiKeys {
-    admin: Option<(Vec<u8>, Principal)>,
-    by_hash: RwLock<HashMap<Vec<u8>, (KeyRow, Principal)>>,
+    admin: Option<([u8; 32], Principal)>,
+    by_hash: RwLock<HashMap<[u8; 32], (KeyRow, Principal)>>,
 }
 
 /// The key, which is never seen again, and what is stored of it.
@@ -23,12 +25,12 @@ pub fn generate_api_key(
     expires_at: DateTime<Utc>,
 ) -> (String, KeyRow) {
     let id = hex::encode(random::<8>());
-    let key = format!("tg_{id}_{}", hex::encode(random::<32>()));
+    let key = format!("{SECRET_PREFIX}{id}_{}", random_secret());
     let row = KeyRow {
         id,
         service: service.to_string(),
         description,
-        hash: hash(&key),
+        hash: sha256(&key).to_vec(),
         created_at: Utc::now().trunc_subsecs(3),
         expires_at: expires_at.trunc_subsecs(3),
         revoked_at: None,
@@ -37,30 +39,29 @@ pub fn generate_api_key(
 }
 
 pub fn generate_admin_key() -> String {
-    format!("tg_admin_{}", hex::encode(random::<32>()))
+    format!("{SECRET_PREFIX}admin_{}", random_secret())
 }
 
-fn hash(key: &str) -> Vec<u8> {
-    digest(&SHA256, key.as_bytes()).as_ref().to_vec()
+fn holder(service: &str, key_id: Option<&str>, hash: [u8; 32]) -> Principal {
+    Principal::new(Identity::service(service, key_id), Basis { key: Some(hash), ..Basis::default() })
 }
 
 impl ApiKeys {
     pub(crate) fn new(admin_key: Option<&str>) -> Self {
-        let admin =
-            admin_key.map(|key| (hash(key), Principal(Arc::new(Identity::service(ADMIN_SERVICE, None)))));
+        let admin = admin_key.map(sha256).map(|hash| (hash, holder(ADMIN_SERVICE, None, hash)));
         Self { admin, by_hash: RwLock::default() }
     }
 
-    /// Takes in keys that were made or revoked.
-    pub fn update(&self, rows: Vec<KeyRow>) {
-        let entries = rows.into_iter().map(|row| {
-            let principal = Principal(Arc::new(Identity::service(&row.service, Some(&row.id))));
-            (row.hash.clone(), (row, principal))
+    pub(crate) fn update(&self, rows: Vec<KeyRow>) {
+        let entries = rows.into_iter().filter_map(|row| {
+            let hash = row.hash.as_slice().try_into().ok()?;
+            let principal = holder(&row.service, Some(&row.id), hash);
+            Some((hash, (row, principal)))
         });
         self.by_hash.write().unwrap_or_else(PoisonError::into_inner).extend(entries);
     }
 
-    pub fn forget_all(&self) {
+    pub(crate) fn forget_all(&self) {
         self.by_hash.write().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
@@ -71,12 +72,20 @@ impl ApiKeys {
 
     /// `None` if the token is no key of ours.
     pub(crate) fn authenticate(&self, token: &str) -> Option<Result<Principal, AuthError>> {
-        let hash = hash(token);
-        if let Some((_, admin)) = self.admin.as_ref().filter(|(admin_hash, _)| *admin_hash == hash) {
+        self.by_hash(&sha256(token))
+    }
+
+    /// Whether the key that someone once showed still works.
+    pub(crate) fn check(&self, hash: &[u8; 32]) -> Result<(), AuthError> {
+        self.by_hash(hash).unwrap_or_else(|| Err(AuthError::invalid("the API key was retired"))).map(drop)
+    }
+
+    fn by_hash(&self, hash: &[u8; 32]) -> Option<Result<Principal, AuthError>> {
+        if let Some((_, admin)) = self.admin.as_ref().filter(|(admin_hash, _)| admin_hash == hash) {
             return Some(Ok(admin.clone()));
         }
         let by_hash = self.by_hash.read().unwrap_or_else(PoisonError::into_inner);
-        let (row, principal) = by_hash.get(&hash)?;
+        let (row, principal) = by_hash.get(hash)?;
         Some(match row.revoked_at {
             Some(_) => Err(AuthError::invalid(format!("API key {} was revoked", row.id))),
             None if row.expires_at <= Utc::now() => {

@@ -1,121 +1,166 @@
-//! Who is calling: tokens and API keys. Also the vault that seals secrets and handles.
+//! Who is calling, and what a backend is shown on their behalf.
+//!
+//! [`Authority`] verifies every credential, and is the authorization server that clients see (`oauth`). It
+//! signs people in at the company's issuers (`provider`) and gets tokens for backends (`broker`), in both cases
+//! as the client of a `remote` authorization server.
 
 mod audience;
-mod claims;
-mod issuer;
+mod authenticate;
+mod broker;
+mod delegations;
+mod key_set;
 mod keys;
-mod signing_keys;
+mod master_key;
+mod oauth;
+mod principal;
+mod provider;
+mod records;
+mod remote;
+mod revocations;
+mod signer;
 mod vault;
 
-use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
+use audit::Audit;
+use aws_lc_rs::digest::{SHA256, digest};
 use egress::Egress;
-use model::{Identity, WebUrl};
+use model::{Issuer, OauthSettings, WebUrl};
 use quick_cache::sync::Cache;
+use store::Store;
 
 pub use audience::Audience;
+pub use authenticate::AuthError;
+pub use broker::{Connection, Stand, Token, TokenError, TokenSource, UserTokens};
 pub use keys::{ApiKeys, MIN_ADMIN_KEY_LENGTH, generate_admin_key, generate_api_key};
-pub use vault::{Handle, MasterKey, Vault};
+pub use master_key::{MasterKey, MasterKeySource, switch_master_key};
+pub use oauth::*;
+pub use principal::Principal;
+pub use signer::replace_signing_keys;
+pub use vault::{Handle, Vault};
 
-use crate::issuer::{TrustedIssuer, VerifiedToken};
+use crate::authenticate::VerifiedToken;
+use crate::provider::Provider;
+use crate::revocations::Revocations;
+use crate::signer::Signer;
 
-const MAX_TOKEN_BYTES: usize = 32 * 1024;
 const CACHED_TOKENS: usize = 20_000;
+/// How soon a revocation on another replica is noticed.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(600);
 
-/// A caller whose credential was verified. Only this crate can make one.
-#[derive(Clone, Debug)]
-pub struct Principal(Arc<Identity>);
-
-impl Deref for Principal {
-    type Target = Identity;
-
-    fn deref(&self) -> &Identity {
-        &self.0
-    }
+/// What an authority is assembled from.
+pub struct Parts<'a> {
+    pub public_url: &'a WebUrl,
+    pub settings: &'a OauthSettings,
+    pub issuers: &'a [Issuer],
+    pub admin_key: Option<&'a str>,
+    pub store: Store,
+    pub audit: Audit,
+    pub egress: Egress,
+    pub vault: Vault,
 }
 
-/// Why a credential was not accepted. No text here quotes the credential.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum AuthError {
-    #[error("no bearer token was sent")]
-    Missing,
-    #[error("{0}")]
-    Invalid(String),
-    /// The token may be good: its issuer's keys are out of reach.
-    #[error("the signing keys of issuer `{0}` can't be fetched")]
-    IssuerDown(String),
-}
-
-impl AuthError {
-    fn invalid(why: impl Into<String>) -> Self {
-        Self::Invalid(why.into())
-    }
-}
-
-pub struct Authenticator {
-    issuers: Vec<Arc<TrustedIssuer>>,
+pub struct Authority {
+    /// With no trailing slash. It is the `iss` of the gateway's own tokens.
+    url: String,
+    settings: OauthSettings,
+    providers: Vec<Arc<Provider>>,
     keys: ApiKeys,
+    signer: Signer,
+    revocations: Revocations,
     /// Keyed on the whole token: a signature check costs more than the rest of a call.
     verified: Cache<String, Arc<VerifiedToken>>,
+    memory: oauth::Memory,
+    store: Store,
+    audit: Audit,
+    egress: Egress,
+    vault: Vault,
 }
 
-impl Authenticator {
-    /// Starts fetching each issuer's keys in the background.
-    pub fn start(
-        issuers: &[model::Issuer],
-        public_url: &WebUrl,
-        admin_key: Option<&str>,
-        egress: &Egress,
-    ) -> Self {
-        Self {
-            issuers: issuers.iter().map(|issuer| TrustedIssuer::start(issuer, public_url, egress)).collect(),
+impl Authority {
+    /// Waits for the store and for no issuer: their keys are fetched in the background.
+    pub async fn start(parts: Parts<'_>) -> Result<Arc<Self>, store::Error> {
+        let Parts { public_url, settings, issuers, admin_key, store, audit, egress, vault } = parts;
+        let url = public_url.without_trailing_slash().to_owned();
+        let authority = Arc::new(Self {
+            providers: issuers.iter().map(|issuer| Provider::start(issuer, &url, &egress)).collect(),
+            settings: settings.clone(),
             keys: ApiKeys::new(admin_key),
+            signer: Signer::default(),
+            revocations: Revocations::default(),
             verified: Cache::new(CACHED_TOKENS),
-        }
+            memory: oauth::Memory::default(),
+            url,
+            store,
+            audit,
+            egress,
+            vault,
+        });
+        authority.load_signing_keys().await?;
+        authority.rotate_signing_keys().await?;
+        authority.revocations.catch_up(&authority.store).await?;
+        tokio::spawn(authority.clone().maintain());
+        Ok(authority)
     }
 
     pub fn keys(&self) -> &ApiKeys {
         &self.keys
     }
 
-    /// The issuers whose tokens `audience` can take, as their own metadata names them.
-    pub fn issuer_urls(&self, audience: Audience<'_>) -> Vec<String> {
-        let serves = |issuer: &&Arc<TrustedIssuer>| {
-            audience != Audience::Admin || !issuer.settings.admin_audiences.is_empty()
-        };
-        self.issuers.iter().filter(serves).map(|issuer| issuer.url()).collect()
+    pub fn vault(&self) -> &Vault {
+        &self.vault
     }
 
     pub fn has_issuer(&self, name: &str) -> bool {
-        self.issuers.iter().any(|issuer| issuer.settings.name.as_str() == name)
+        self.provider(name).is_some()
     }
 
-    pub async fn authenticate(&self, token: &str, audience: Audience<'_>) -> Result<Principal, AuthError> {
-        if token.len() > MAX_TOKEN_BYTES {
-            return Err(AuthError::invalid(format!(
-                "the token is longer than the limit of {MAX_TOKEN_BYTES} bytes"
-            )));
+    /// Takes in the keys that changed after the store's revision `since`; all of them, for 0.
+    pub async fn catch_up(&self, since: i64) -> Result<(), store::Error> {
+        self.vault.follow(&self.store).await?;
+        self.load_signing_keys().await?;
+        let changed = self.store.keys(since).await?;
+        if since == 0 {
+            self.keys.forget_all();
         }
-        let verified = match self.verified.get(token).filter(|verified| verified.still_holds()) {
-            Some(verified) => verified,
-            None => match self.keys.authenticate(token) {
-                Some(outcome) => return outcome,
-                None => self.verify(token).await?,
-            },
-        };
-        verified.audiences.admit(audience)?;
-        Ok(verified.principal.clone())
+        self.update_keys(changed);
+        Ok(())
     }
 
-    async fn verify(&self, token: &str) -> Result<Arc<VerifiedToken>, AuthError> {
-        let named = issuer::named_by(token)?;
-        let issuer = self.issuers.iter().find(|issuer| issuer.is(&named));
-        let issuer =
-            issuer.ok_or_else(|| AuthError::invalid("the token's issuer is not one of `issuers`"))?;
-        let verified = Arc::new(issuer.verify(token).await?);
-        self.verified.insert(token.to_owned(), verified.clone());
-        Ok(verified)
+    /// Takes in API keys that were made or revoked.
+    pub fn update_keys(&self, rows: Vec<store::KeyRow>) {
+        let has_revoked = rows.iter().any(|row| row.revoked_at.is_some());
+        self.keys.update(rows);
+        if has_revoked {
+            self.revocations.announce();
+        }
+    }
+
+    fn provider(&self, name: &str) -> Option<&Arc<Provider>> {
+        self.providers.iter().find(|provider| provider.name() == name)
+    }
+
+    async fn maintain(self: Arc<Self>) {
+        let mut swept = tokio::time::Instant::now();
+        loop {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            let round = async {
+                self.revocations.catch_up(&self.store).await?;
+                self.rotate_signing_keys().await?;
+                if swept.elapsed() >= SWEEP_INTERVAL {
+                    swept = tokio::time::Instant::now();
+                    self.revocations.forget_old();
+                    self.store.remove_expired().await?;
+                }
+                Ok::<_, store::Error>(())
+            };
+            // The gateway reports an outage of the database once, as it follows the configuration.
+            if let Err(error) = round.await {
+                tracing::debug!(%error, "cannot follow revocations");
+            }
+        }
     }
 }
 
@@ -123,4 +168,18 @@ fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     aws_lc_rs::rand::fill(&mut bytes).expect("the system has a source of randomness");
     bytes
+}
+
+/// 256 random bits.
+fn random_secret() -> String {
+    hex::encode(random::<32>())
+}
+
+fn sha256(text: &str) -> [u8; 32] {
+    digest(&SHA256, text.as_bytes()).as_ref().try_into().expect("SHA-256 has 32 bytes")
+}
+
+/// Unix time.
+fn now() -> u64 {
+    jsonwebtoken::get_current_timestamp()
 }

@@ -1,47 +1,34 @@
+use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use aws_lc_rs::hkdf::{HKDF_SHA256, Prk, Salt};
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use jsonwebtoken::get_current_timestamp;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use store::{Sealed, Store};
 
-use crate::{Principal, random};
+use crate::{MasterKey, MasterKeySource, Principal, now, random};
 
 /// The first byte of all that is sealed, so that the scheme can change.
 const FORMAT: u8 = 1;
 
-/// The root of every other key. It never enters the database.
-pub struct MasterKey(Prk);
-
-impl MasterKey {
-    /// A new key, in the form that [`MasterKey::parse`] takes.
-    pub fn generate() -> String {
-        STANDARD.encode(random::<32>())
-    }
-
-    pub fn parse(base64: &str) -> Result<Self, &'static str> {
-        match STANDARD.decode(base64.trim()) {
-            Ok(bytes) if bytes.len() == 32 => Ok(Self(Salt::new(HKDF_SHA256, b"toolgate").extract(&bytes))),
-            _ => Err("a master key is 32 bytes in base64, such as `openssl rand -base64 32` prints"),
-        }
-    }
-
-    /// Tells one master key from another, and reveals nothing of either.
-    pub fn check_value(&self) -> [u8; 32] {
-        self.derive("master key check")
-    }
-
-    fn derive(&self, purpose: &str) -> [u8; 32] {
-        let mut key = [0; 32];
-        let derived =
-            self.0.expand(&[purpose.as_bytes()], HKDF_SHA256).and_then(|output| output.fill(&mut key));
-        derived.expect("HKDF-SHA256 gives 32 bytes");
-        key
-    }
-}
+/// What each key is derived for: first every [`Handle`], then every [`Sealed`] column, in their order.
+const PURPOSES: [&str; HANDLES + Sealed::ALL.len()] = [
+    "sessions",
+    "cursors",
+    "continuations",
+    "tasks",
+    "consent forms",
+    "connection links",
+    "resource secrets",
+    "signing keys",
+    "grants",
+    "connections",
+    "oauth records",
+];
+const HANDLES: usize = Handle::Link as usize + 1;
 
 /// A kind of state that a caller holds for the gateway, so that any replica can serve the next request.
 #[derive(Clone, Copy, Debug)]
@@ -51,36 +38,83 @@ pub enum Handle {
     /// The `requestState` of a call that awaits answers.
     Continuation,
     Task,
+    Consent,
+    Link,
 }
 
-/// Encrypts, with one derived key for each purpose.
+/// Encrypts under the master key in force, and decrypts under any that the operator has given.
 pub struct Vault {
-    secrets: Cipher,
-    sessions: Cipher,
-    cursors: Cipher,
-    continuations: Cipher,
-    tasks: Cipher,
+    source: MasterKeySource,
+    /// The one in force comes first.
+    rings: ArcSwap<Vec<Ring>>,
+}
+
+/// One master key's ciphers, one for each purpose.
+struct Ring {
+    check: [u8; 32],
+    ciphers: [Cipher; PURPOSES.len()],
 }
 
 impl Vault {
-    pub fn new(master: &MasterKey) -> Self {
-        let cipher = |purpose| Cipher::new(&master.derive(purpose));
-        Self {
-            secrets: cipher("resource secrets"),
-            sessions: cipher("sessions"),
-            cursors: cipher("cursors"),
-            continuations: cipher("continuations"),
-            tasks: cipher("tasks"),
+    /// `None` if no key from `source` is the one that the database is under. A new database takes the first.
+    pub async fn unlock(source: MasterKeySource, store: &Store) -> Result<Option<Self>, store::Error> {
+        let first = source().map_err(store::Error::Unreadable)?[0].check_value();
+        let vault = Self { source, rings: ArcSwap::default() };
+        Ok(vault.switch_to(&store.claim_master_key_check(&first).await?).is_ok().then_some(vault))
+    }
+
+    /// Goes along with a rotation.
+    pub(crate) async fn follow(&self, store: &Store) -> Result<(), store::Error> {
+        match store.master_key_check().await? {
+            Some(check) if check != self.check_in_force() => {
+                self.switch_to(&check).map_err(store::Error::Unreadable)
+            }
+            _ => Ok(()),
         }
     }
 
-    /// The result opens only for the same `owner`, so it can't be moved to another row.
-    pub fn seal_secrets(&self, owner: &str, secrets: &[&str]) -> Vec<u8> {
-        self.secrets.seal(owner, &secrets)
+    pub fn is_under(&self, key: &MasterKey) -> bool {
+        self.check_in_force() == key.check_value()
     }
 
-    pub fn open_secrets(&self, owner: &str, sealed: Vec<u8>) -> Option<Vec<String>> {
-        self.secrets.open(owner, sealed)
+    fn check_in_force(&self) -> [u8; 32] {
+        self.rings.load()[0].check
+    }
+
+    fn switch_to(&self, check: &[u8]) -> Result<(), String> {
+        let ring = |key: &MasterKey| Ring {
+            check: key.check_value(),
+            ciphers: PURPOSES.map(|purpose| Cipher::new(&key.derive(purpose))),
+        };
+        let mut rings: Vec<Ring> = (self.source)()?.iter().map(ring).collect();
+        let in_force = rings.iter().position(|ring| ring.check == check);
+        rings.swap(0, in_force.ok_or("the master key was rotated to one that this replica was not given")?);
+        self.rings.store(Arc::new(rings));
+        Ok(())
+    }
+
+    /// The result opens only for the same `owner`, so it can't be moved to another row.
+    pub fn seal(&self, place: Sealed, owner: &str, value: &impl Serialize) -> Vec<u8> {
+        self.seal_for(HANDLES + place as usize, owner, value)
+    }
+
+    pub fn open<T: DeserializeOwned>(
+        &self,
+        place: Sealed,
+        owner: &str,
+        sealed: &[u8],
+    ) -> Result<T, store::Error> {
+        let opened = self.open_for(HANDLES + place as usize, owner, sealed);
+        opened
+            .ok_or_else(|| store::Error::Unreadable(format!("no master key here opens {place:?} `{owner}`")))
+    }
+
+    /// The same value under the key in force. `Ok(None)` if it is so already, and `Err` if no key opens it.
+    pub(crate) fn reseal(&self, place: Sealed, owner: &str, sealed: &[u8]) -> Result<Option<Vec<u8>>, ()> {
+        let rings = self.rings.load();
+        let cipher = |index: usize| &rings[index].ciphers[HANDLES + place as usize];
+        let opened = (0..rings.len()).find_map(|index| Some((index, cipher(index).open(owner, sealed)?)));
+        opened.map(|(index, text)| (index > 0).then(|| cipher(0).seal(owner, text))).ok_or(())
     }
 
     /// The handle is bound to the principal, not to its token, so it outlives a refresh.
@@ -91,8 +125,7 @@ impl Vault {
         lifetime: Duration,
         state: &impl Serialize,
     ) -> String {
-        let expires = get_current_timestamp() + lifetime.as_secs();
-        URL_SAFE_NO_PAD.encode(self.cipher(kind).seal(&holder.id, &(expires, state)))
+        self.seal_ticket(kind, &holder.id, lifetime, state)
     }
 
     /// `None` for a handle that is forged, expired, or someone else's.
@@ -102,18 +135,39 @@ impl Vault {
         holder: &Principal,
         handle: &[u8],
     ) -> Option<T> {
-        let (expires, state): (u64, T) =
-            self.cipher(kind).open(&holder.id, URL_SAFE_NO_PAD.decode(handle).ok()?)?;
-        (get_current_timestamp() < expires).then_some(state)
+        self.open_ticket(kind, &holder.id, handle)
     }
 
-    fn cipher(&self, kind: Handle) -> &Cipher {
-        match kind {
-            Handle::Session => &self.sessions,
-            Handle::Cursor => &self.cursors,
-            Handle::Continuation => &self.continuations,
-            Handle::Task => &self.tasks,
-        }
+    /// A handle that is bound to something other than a principal, such as a browser.
+    pub(crate) fn seal_ticket(
+        &self,
+        kind: Handle,
+        holder: &str,
+        lifetime: Duration,
+        state: &impl Serialize,
+    ) -> String {
+        URL_SAFE_NO_PAD.encode(self.seal_for(kind as usize, holder, &(now() + lifetime.as_secs(), state)))
+    }
+
+    pub(crate) fn open_ticket<T: DeserializeOwned>(
+        &self,
+        kind: Handle,
+        holder: &str,
+        ticket: &[u8],
+    ) -> Option<T> {
+        let (expires, state): (u64, T) =
+            self.open_for(kind as usize, holder, &URL_SAFE_NO_PAD.decode(ticket).ok()?)?;
+        (now() < expires).then_some(state)
+    }
+
+    fn seal_for(&self, purpose: usize, context: &str, value: &impl Serialize) -> Vec<u8> {
+        let text = serde_json::to_vec(value).expect("sealed values have only string keys");
+        self.rings.load()[0].ciphers[purpose].seal(context, text)
+    }
+
+    fn open_for<T: DeserializeOwned>(&self, purpose: usize, context: &str, sealed: &[u8]) -> Option<T> {
+        let text = self.rings.load().iter().find_map(|ring| ring.ciphers[purpose].open(context, sealed))?;
+        serde_json::from_slice(&text).ok()
     }
 }
 
@@ -125,21 +179,25 @@ impl Cipher {
         Self(LessSafeKey::new(UnboundKey::new(&AES_256_GCM_SIV, key).expect("the key has 32 bytes")))
     }
 
-    fn seal(&self, context: &str, value: &impl Serialize) -> Vec<u8> {
+    fn seal(&self, context: &str, mut text: Vec<u8>) -> Vec<u8> {
         let nonce = random::<NONCE_LEN>();
-        let mut text = serde_json::to_vec(value).expect("sealed values have only string keys");
         self.0
             .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(context), &mut text)
             .expect("the text is far below the cipher's limit");
         [&[FORMAT], nonce.as_slice(), &text].concat()
     }
 
-    fn open<T: DeserializeOwned>(&self, context: &str, mut sealed: Vec<u8>) -> Option<T> {
-        let (&mut [FORMAT, nonce @ ..], text) = sealed.split_first_chunk_mut::<{ 1 + NONCE_LEN }>()? else {
+    fn open(&self, context: &str, sealed: &[u8]) -> Option<Vec<u8>> {
+        let (&[FORMAT, nonce @ ..], text) = sealed.split_first_chunk::<{ 1 + NONCE_LEN }>()? else {
             return None;
         };
-        let opened =
-            self.0.open_in_place(Nonce::assume_unique_for_key(nonce), Aad::from(context), text).ok()?;
-        serde_json::from_slice(opened).ok()
+        let mut text = text.to_vec();
+        let length = self
+            .0
+            .open_in_place(Nonce::assume_unique_for_key(nonce), Aad::from(context), &mut text)
+            .ok()?
+            .len();
+        text.truncate(length);
+        Some(text)
     }
 }

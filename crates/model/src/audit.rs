@@ -10,7 +10,14 @@ keywords!(AuditKind { Call = "call", Admin = "admin", Auth = "auth" });
 
 keywords!(
     /// The way by which a request came in.
-    Door { Mcp = "mcp", Admin = "admin" }
+    Door {
+        Mcp = "mcp",
+        Rest = "rest",
+        Admin = "admin",
+        Oauth = "oauth",
+        /// No request: the gateway itself, or a command on its host.
+        Host = "host",
+    }
 );
 
 keywords!(Outcome {
@@ -41,6 +48,9 @@ pub struct AuditRecord {
     pub action: String,
     /// As a role's `members` writes it. Absent for a failed sign-in.
     pub principal: Option<String>,
+    /// The person's, as their issuer gave them.
+    pub name: Option<String>,
+    pub email: Option<String>,
     pub groups: Vec<String>,
     /// The OAuth client, or `key:ID` for an API key.
     pub client: Option<String>,

@@ -7,7 +7,9 @@ keywords!(
     /// Why a call failed. It is the same on every door.
     ErrorKind {
         UnknownTool = "unknown_tool",
+        Denied = "denied",
         InvalidArguments = "invalid_arguments",
+        ConnectionRequired = "connection_required",
         Timeout = "timeout",
         Unavailable = "unavailable",
         BackendError = "backend_error",
@@ -25,6 +27,8 @@ pub struct CallError {
     pub reason: String,
     /// Set where MCP itself prescribes an error, in place of a result.
     pub protocol: Option<Box<ProtocolCode>>,
+    /// The page at which a person can lift the refusal.
+    pub link: Option<String>,
 }
 
 /// The code and data of a JSON-RPC error.
@@ -36,7 +40,7 @@ pub struct ProtocolCode {
 
 impl CallError {
     pub fn new(kind: ErrorKind, message: String, reason: impl Into<String>) -> Self {
-        Self { kind, message, reason: reason.into(), protocol: None }
+        Self { kind, message, reason: reason.into(), protocol: None, link: None }
     }
 
     /// The same for an item that is hidden as for one that does not exist, but for `reason`.
@@ -52,6 +56,14 @@ impl CallError {
         let message =
             format!("Invalid arguments: {reason}. The tool did not run; correct them and call again.");
         Self::new(ErrorKind::InvalidArguments, message, reason)
+    }
+
+    pub fn connection_required(server: &str, link: String, reason: impl Into<String>) -> Self {
+        let message = format!(
+            "Server `{server}` needs the user's own account. Ask the user to open this link and sign in: {link} \
+             The tool did not run; call it again once they have."
+        );
+        Self { link: Some(link), ..Self::new(ErrorKind::ConnectionRequired, message, reason) }
     }
 
     /// The tool was never reached.
@@ -75,7 +87,7 @@ impl CallError {
 impl ErrorKind {
     pub fn outcome(self) -> Outcome {
         match self {
-            Self::UnknownTool => Outcome::Denied,
+            Self::UnknownTool | Self::Denied | Self::ConnectionRequired => Outcome::Denied,
             Self::InvalidArguments => Outcome::Invalid,
             Self::Timeout | Self::Unavailable | Self::BackendError => Outcome::Failed,
         }

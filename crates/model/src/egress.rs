@@ -5,6 +5,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Secret;
 use crate::checked::checked_string;
 
 /// How the gateway reaches other hosts.
@@ -14,6 +15,11 @@ pub struct EgressSettings {
     /// If set, servers registered through the API may be only at these hosts.
     #[serde(deserialize_with = "crate::empty::listed")]
     pub allow: Option<Vec<AllowedHost>>,
+    /// An HTTP proxy for all outbound traffic, as `http://[USER:PASSWORD@]HOST:PORT`.
+    pub proxy: Option<Secret>,
+    /// Hosts that are reached without the proxy.
+    #[serde(deserialize_with = "crate::or_empty")]
+    pub no_proxy: Vec<AllowedHost>,
     /// A PEM file of certificate authorities to trust besides the system's.
     #[schema(value_type = Option<String>)]
     pub ca_bundle: Option<PathBuf>,
@@ -28,8 +34,16 @@ checked_string!(
 
 impl AllowedHost {
     pub fn covers(&self, host: &str, address: IpAddr) -> bool {
+        range(&self.0).map_or_else(|| self.names(host), |range| range.contains(&address))
+    }
+
+    /// Without resolving `host`, so a range covers it only if it is an address.
+    pub fn names(&self, host: &str) -> bool {
         if let Some(range) = range(&self.0) {
-            return range.contains(&address);
+            return host
+                .trim_matches(['[', ']'])
+                .parse::<IpAddr>()
+                .is_ok_and(|address| range.contains(&address));
         }
         let (entry, host) = (self.0.to_ascii_lowercase(), host.to_ascii_lowercase());
         host == entry || (entry.starts_with('.') && host.ends_with(&entry))

@@ -1,13 +1,18 @@
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The service behind the first admin key. No other key can be made for it.
 pub const ADMIN_SERVICE: &str = "admin";
 
 /// Who someone is, as roles see it. This is a description, not proof: proof is `identity::Principal`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Identity {
     /// As a role's `members` writes it: `user:corp/00u1ab` or `service:ci-bot`.
     pub id: String,
+    /// For people to read. No decision rests on these two.
+    pub name: Option<String>,
+    pub email: Option<String>,
     /// The configured name of the issuer. Services have none.
     pub issuer: Option<String>,
     /// As a role's `members` writes them: `group:corp/eng`.
@@ -24,6 +29,12 @@ impl Identity {
             client: key_id.map(|id| format!("key:{id}")),
             ..Self::default()
         }
+    }
+
+    /// The id, with the name and the email beside it.
+    pub fn label(&self) -> String {
+        let known: Vec<&str> = [&self.name, &self.email].into_iter().flatten().map(String::as_str).collect();
+        if known.is_empty() { self.id.clone() } else { format!("{} ({})", self.id, known.join(", ")) }
     }
 
     pub fn is_first_admin(&self) -> bool {

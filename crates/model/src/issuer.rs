@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::checked::{checked_string, keywords};
-use crate::{Mistake, Name, WebUrl};
+use crate::{Introspection, Login, Mistake, Name, WebUrl};
 
 /// Providers that sign tokens for anyone in the world, with the claim that tells tenants apart.
 const SHARED_ISSUERS: [(&str, &str); 6] = [
@@ -16,7 +16,7 @@ const SHARED_ISSUERS: [(&str, &str); 6] = [
     ("https://login.microsoftonline.com/consumers/v2.0", "/tid"),
 ];
 
-/// An identity provider whose JWTs are accepted.
+/// An identity provider whose tokens are accepted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Issuer {
@@ -51,6 +51,10 @@ pub struct Issuer {
     /// Accept only tokens with the header `typ: at+jwt` (RFC 9068).
     #[serde(default)]
     pub require_at_jwt: bool,
+    /// Lets people sign in here. Without it, the issuer's tokens are only verified.
+    pub login: Option<Login>,
+    /// Lets its opaque tokens in. One issuer at most may have it.
+    pub introspection: Option<Introspection>,
 }
 
 keywords!(
@@ -114,6 +118,11 @@ impl Issuer {
         }
         if let Some(other) = earlier.iter().find(|other| other.url.without_trailing_slash() == url) {
             return Err(Mistake::at("/url", format!("issuer `{}` already has this URL", other.name)));
+        }
+        self.login.iter().try_for_each(Login::check).map_err(|mistake| mistake.within("/login"))?;
+        if self.introspection.is_some() && earlier.iter().any(|other| other.introspection.is_some()) {
+            let message = "only one issuer may have it: an opaque token does not say whose it is, and must not be shown to another";
+            return Err(Mistake::at("/introspection", message));
         }
         if self.algorithms.is_empty() {
             return Err(Mistake::at("/algorithms", "list at least one algorithm"));

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    CommandBackend, Credential, Interval, Mistake, Name, Override, RestBackend, Secret, Selector, ServerName,
-    StdioBackend, WebUrl,
+    ClientCertificate, CommandBackend, Credential, Interval, Mistake, Name, Override, RestBackend, Selector,
+    ServerName, StdioBackend, WebUrl,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -42,6 +42,11 @@ pub struct Server {
     pub overrides: BTreeMap<String, Override>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credential: Option<Credential>,
+    /// A fixed credential with which the gateway lists the tools, where `credential` is each caller's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub catalog_credential: Option<Credential>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_certificate: Option<ClientCertificate>,
     /// How long one call may take: 60s by default, 1h at most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Interval>,
@@ -123,27 +128,9 @@ impl Server {
         self.roots.unwrap_or(self.stdio.is_none())
     }
 
-    pub fn secret(&self) -> Option<&Secret> {
-        self.credential.as_ref().map(Credential::secret)
-    }
-
-    pub fn secret_mut(&mut self) -> Option<&mut Secret> {
-        self.credential.as_mut().map(|credential| match credential {
-            Credential::Bearer(secret)
-            | Credential::Basic { password: secret, .. }
-            | Credential::Header { value: secret, .. }
-            | Credential::Query { value: secret, .. } => secret,
-        })
-    }
-
-    /// Whether both would send their secret to the same place in the same way.
-    pub fn same_destination(&self, other: &Self) -> bool {
-        let placement = |server: &Self| serde_json::to_value(&server.credential).ok();
-        let same_address = match (&self.rest, &other.rest) {
-            (Some(ours), Some(theirs)) if ours.base_url.is_some() => ours.base_url == theirs.base_url,
-            (ours, theirs) => ours == theirs && self.mcp == other.mcp,
-        };
-        same_address && placement(self) == placement(other)
+    /// Where its calls go, if its definition says so.
+    pub fn url(&self) -> Option<&WebUrl> {
+        self.mcp.as_ref().map(|mcp| &mcp.url).or(self.rest.as_ref().and_then(|rest| rest.base_url.as_ref()))
     }
 
     /// Checks a server whose references to the host (`env`, `file`, paths) have been resolved.
@@ -151,9 +138,6 @@ impl Server {
         match self.backend()? {
             Backend::Mcp(_) => {}
             Backend::Rest(rest) => rest.check().map_err(|mistake| mistake.within("/rest"))?,
-            Backend::Stdio(_) | Backend::Command(_) if self.credential.is_some() => {
-                return Err(Mistake::at("/credential", "a process takes its secrets through `env`"));
-            }
             Backend::Stdio(stdio) if stdio.command.first().is_none_or(String::is_empty) => {
                 return Err(Mistake::at("/stdio/command", "name the program to run"));
             }
@@ -169,9 +153,7 @@ impl Server {
         {
             return Err(Mistake::at(format!("/idempotent/{index}"), "name the tool without its server"));
         }
-        if let Some(credential) = &self.credential {
-            credential.check().map_err(|message| Mistake::at("/credential", message))?;
-        }
+        self.check_credentials()?;
         if self.timeout() > LONGEST_TIMEOUT {
             return Err(Mistake::at("/timeout", "a timeout is at most 1h"));
         }

@@ -32,6 +32,7 @@ impl Capabilities {
     pub const NONE: Self = Self(0);
     pub const ALL: Self = Self(u8::MAX);
     pub const SAMPLING: Self = Self(SAMPLING | SAMPLING_TOOLS | SAMPLING_CONTEXT);
+    pub const LINKS: Self = Self(LINKS);
     pub const ROOTS: Self = Self(ROOTS);
     pub const TASKS: Self = Self(TASKS);
     /// All that let a server put a question to the client.

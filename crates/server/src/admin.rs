@@ -1,20 +1,24 @@
 //! The admin API.
 
 mod audit;
+mod delegations;
 mod keys;
-mod page;
 mod probe;
 mod resources;
 
 use utoipa_axum::router::OpenApiRouter;
 
+pub use delegations::Revoked;
 pub use keys::{Key, KeyRequest};
-pub use page::Page;
 pub use probe::{Probe, ProbeRequest};
 pub use resources::{Applied, ApplyRequest};
 
 use crate::App;
 
 pub(crate) fn routes() -> OpenApiRouter<App> {
-    resources::routes().merge(probe::routes()).merge(keys::routes()).merge(audit::routes())
+    resources::routes()
+        .merge(probe::routes())
+        .merge(keys::routes())
+        .merge(delegations::routes())
+        .merge(audit::routes())
 }

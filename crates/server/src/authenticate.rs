@@ -1,6 +1,6 @@
 //! From a request's bearer token to a caller. No operation of the gateway can be reached without one.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use axum::extract::{ConnectInfo, FromRequestParts};
 use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
@@ -19,10 +19,13 @@ pub(crate) async fn caller(
     audience: Audience<'_>,
     door: Door,
 ) -> Result<Caller, Problem> {
-    let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
-    let source = peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip().to_canonical());
-    let verified = app.gateway.authenticate(bearer_token(request), audience, source, door).await;
+    let verified = app.gateway.authenticate(bearer_token(request), audience, source(request), door).await;
     verified.map_err(|error| challenge(app, audience, &error))
+}
+
+pub(crate) fn source(request: &Parts) -> IpAddr {
+    let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
+    peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip().to_canonical())
 }
 
 pub(crate) fn bearer_token(request: &Parts) -> Option<&str> {
@@ -30,11 +33,11 @@ pub(crate) fn bearer_token(request: &Parts) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-fn challenge(app: &App, audience: Audience<'_>, error: &AuthError) -> Problem {
+pub(crate) fn challenge(app: &App, audience: Audience<'_>, error: &AuthError) -> Problem {
     let metadata = format!("resource_metadata=\"{}{}{}\"", app.public_url, metadata::PATH, audience.path());
     let (challenge, detail) = match error {
         // A 401 would make the client throw away a token that may be good.
-        AuthError::IssuerDown(_) => {
+        AuthError::Unavailable(_) => {
             return Problem::unavailable(format_args!("The token can't be checked: {error}."));
         }
         AuthError::Missing => {
@@ -50,6 +53,17 @@ fn challenge(app: &App, audience: Audience<'_>, error: &AuthError) -> Problem {
     };
     let challenge = HeaderValue::try_from(challenge).unwrap_or(HeaderValue::from_static("Bearer"));
     Problem::new(StatusCode::UNAUTHORIZED, detail).with_header(WWW_AUTHENTICATE, challenge)
+}
+
+/// A caller of `/v1`, which takes an agent's token.
+pub(crate) struct Agent(pub Caller);
+
+impl FromRequestParts<App> for Agent {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self, Problem> {
+        caller(app, request, Audience::AllTools, Door::Rest).await.map(Self)
+    }
 }
 
 /// A caller of the admin API who holds the grant that `T` stands for.

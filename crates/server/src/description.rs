@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use gateway::ServerStatus;
+use identity::{Connection, OauthGrant};
 use model::{AuditKind, AuditRecord, Outcome, Source};
 use serde_json::{Value, json};
 use utoipa::OpenApi;
@@ -11,8 +12,8 @@ use crate::problem::Problem;
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "Toolgate", description = "The MCP endpoints and the admin API of a Toolgate gateway."),
-    components(schemas(Problem, ServerStatus, Source, Outcome, AuditKind, AuditRecord)),
+    info(title = "Toolgate", description = "The MCP endpoints, the admin API and the OAuth endpoints of a Toolgate gateway."),
+    components(schemas(Problem, ServerStatus, Source, Outcome, AuditKind, AuditRecord, OauthGrant, Connection)),
     security(("bearer" = [])),
 )]
 struct Frame;
@@ -29,13 +30,13 @@ pub(crate) static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     let read_only = |name: &str| json!({"allOf": [reference(name)], "readOnly": true});
 
     let components = &mut document["components"];
-    components["securitySchemes"] = json!({"bearer": {"type": "http", "scheme": "bearer", "description": "An API key, or a JWT from an issuer."}});
+    components["securitySchemes"] = json!({"bearer": {"type": "http", "scheme": "bearer", "description": "An API key, or an access token from the gateway or from an issuer."}});
     components["schemas"]["Role"]["properties"]["source"] = read_only("Source");
     components["schemas"]["Server"]["properties"]["source"] = read_only("Source");
     components["schemas"]["Server"]["properties"]["status"] = read_only("ServerStatus");
 
     // utoipa copies each item's schema into its page, where the fields above would be missing.
-    for item in ["Server", "Role", "Key", "AuditRecord"] {
+    for item in ["Server", "Role", "Key", "AuditRecord", "OauthGrant", "Connection"] {
         components["schemas"][format!("Page_{item}")]["properties"]["items"]["items"] = reference(item);
     }
 

@@ -1,14 +1,18 @@
-//! The HTTP doors: MCP, the admin API, and what clients and operators need to find them.
+//! The HTTP doors: MCP, the admin API, OAuth, and what clients and operators need to find them.
 
 mod admin;
 mod authenticate;
+mod connections;
 mod description;
 mod extract;
 mod mcp;
 mod metadata;
+mod oauth;
 mod operations;
 mod origin;
+mod page;
 mod problem;
+mod web;
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -23,7 +27,8 @@ use tokio_util::sync::CancellationToken;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use admin::{Applied, ApplyRequest, Key, KeyRequest, Page, Probe, ProbeRequest};
+pub use admin::{Applied, ApplyRequest, Key, KeyRequest, Probe, ProbeRequest, Revoked};
+pub use page::Page;
 
 use crate::origin::OriginPolicy;
 use crate::problem::Problem;
@@ -79,6 +84,9 @@ fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(description::frame())
         .merge(mcp::routes())
         .merge(admin::routes())
+        .merge(connections::routes())
         .merge(metadata::routes())
+        .merge(oauth::routes())
+        .merge(web::routes())
         .merge(operations::routes())
 }

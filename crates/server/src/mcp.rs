@@ -152,10 +152,25 @@ async fn serve(app: App, scope: Scope, request: Request) -> Result<Response, Pro
     let (outbox, messages) = Outbox::new(app.mcp.questions.clone());
     let exchange = Exchange { app, caller, scope, http, outbox: takes_events.then_some(outbox) };
     let work = async move {
-        match body {
-            Some(body) => exchange.take_body(&body).await,
-            None => Box::pin(exchange.follow_session()).await,
+        let answering = async {
+            match body {
+                Some(body) => exchange.take_body(&body).await,
+                None => Box::pin(exchange.follow_session()).await,
+            }
+        };
+        tokio::select! {
+            biased;
+            ending = answering => ending,
+            refusal = exchange.revocation() => Err(refusal),
         }
     };
     stream::respond(Box::pin(work), takes_events.then_some(messages)).await
+}
+
+impl Exchange {
+    /// Ends a request, however long it would run, once its grant or key is revoked. Mere expiry does not.
+    async fn revocation(&self) -> Problem {
+        let reason = self.app.gateway.authority().revocation_of(&self.caller.principal).await;
+        authenticate::challenge(&self.app, self.scope.audience(), &reason)
+    }
 }

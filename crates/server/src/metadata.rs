@@ -26,8 +26,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
 #[derive(Serialize, ToSchema)]
 struct ResourceMetadata {
     resource: String,
-    /// Absent if the gateway takes only API keys.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    /// The gateway itself, and then each issuer that has no `login`.
     authorization_servers: Vec<String>,
     bearer_methods_supported: [&'static str; 1],
     resource_name: &'static str,
@@ -36,7 +35,7 @@ struct ResourceMetadata {
 fn describe(app: &App, audience: Audience<'_>) -> Json<ResourceMetadata> {
     Json(ResourceMetadata {
         resource: format!("{}{}", app.public_url, audience.path()),
-        authorization_servers: app.gateway.issuer_urls(audience),
+        authorization_servers: app.gateway.authority().issuer_urls(audience),
         bearer_methods_supported: ["header"],
         resource_name: "Toolgate",
     })

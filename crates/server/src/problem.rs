@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 pub struct Problem {
     title: &'static str,
     status: u16,
-    detail: String,
+    pub detail: String,
     /// Where in the request's body the mistake is, as a JSON Pointer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pointer: Option<String>,
@@ -65,15 +65,19 @@ impl From<AdminError> for Problem {
     fn from(error: AdminError) -> Self {
         let status = match error {
             AdminError::Invalid(mistake) => return mistake.into(),
-            AdminError::Store(error) => {
-                tracing::error!(%error, "an admin request failed");
-                return Self::unavailable("The database is unavailable; the gateway's log has the cause.");
-            }
+            AdminError::Store(error) => return error.into(),
             AdminError::Forbidden { .. } => StatusCode::FORBIDDEN,
             AdminError::NotFound(_) => StatusCode::NOT_FOUND,
             AdminError::Conflict(_) => StatusCode::CONFLICT,
             AdminError::PreconditionFailed(_) => StatusCode::PRECONDITION_FAILED,
         };
         Self::new(status, error)
+    }
+}
+
+impl From<store::Error> for Problem {
+    fn from(error: store::Error) -> Self {
+        tracing::error!(%error, "a request failed");
+        Self::unavailable("The database is unavailable; the gateway's log has the cause.")
     }
 }

@@ -19,6 +19,8 @@ pub struct EventRow {
     pub action: &'static str,
     pub door: Door,
     pub principal: Option<String>,
+    pub name: Option<String>,
+    pub email: Option<String>,
     pub groups: Option<String>,
     pub client: Option<String>,
     pub source: Option<String>,
@@ -97,8 +99,10 @@ impl Append for PgConnection {
         let statement = sqlx::query(
             "WITH events AS (
                  INSERT INTO audit_events (id, time, due, kind, action, door, principal, groups, client, source,
-                                           server, tool, definition_hash, rule, trace_id, detail, arguments_bytes)
-                 SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+                                           server, tool, definition_hash, rule, trace_id, detail, arguments_bytes,
+                                           name, email)
+                 SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
+                                      $24, $25)
                  ON CONFLICT DO NOTHING
              ), arguments AS (
                  INSERT INTO audit_arguments (id, arguments)
@@ -131,7 +135,9 @@ impl Append for PgConnection {
         .bind(outcomes.iter().map(|outcome| outcome.outcome.as_str()).bind_iter())
         .bind(outcomes.iter().map(|outcome| outcome.reason.as_deref()).bind_iter())
         .bind(outcomes.iter().map(|outcome| outcome.duration_us).bind_iter())
-        .bind(outcomes.iter().map(|outcome| outcome.result_bytes).bind_iter());
+        .bind(outcomes.iter().map(|outcome| outcome.result_bytes).bind_iter())
+.bind(events.iter().map(|event| event.name.as_deref()).bind_iter())
+.bind(events.iter().map(|event| event.email.as_deref()).bind_iter());
         statement.execute(self).await.map(drop)
     }
 }
@@ -141,8 +147,9 @@ impl Append for SqliteConnection {
         for event in events {
             sqlx::query(
                 "INSERT INTO audit_events (id, time, due, kind, action, door, principal, groups, client, source,
-                                           server, tool, definition_hash, rule, trace_id, detail, arguments_bytes)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+                                           server, tool, definition_hash, rule, trace_id, detail, arguments_bytes,
+                                           name, email)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
                  ON CONFLICT DO NOTHING",
             )
             .bind(event.id)
@@ -162,6 +169,8 @@ impl Append for SqliteConnection {
             .bind(event.trace_id.as_ref().map(|id| id.as_slice()))
             .bind(&event.detail)
             .bind(event.arguments_bytes)
+.bind(&event.name)
+.bind(&event.email)
             .execute(&mut *self)
             .await?;
             if let Some(arguments) = &event.arguments {

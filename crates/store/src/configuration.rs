@@ -25,11 +25,30 @@ pub struct KeyRow {
     pub revoked_at: Option<DateTime<Utc>>,
 }
 
+#[derive(Debug, sqlx::FromRow)]
+pub struct SigningKeyRow {
+    pub id: String,
+    pub sealed: Vec<u8>,
+    pub signs_from: DateTime<Utc>,
+}
+
 #[derive(Debug)]
 pub enum Write {
-    PutResource { kind: ResourceKind, name: String, document: String, sealed_secrets: Option<Vec<u8>> },
-    DeleteResource { kind: ResourceKind, name: String },
+    PutResource {
+        kind: ResourceKind,
+        name: String,
+        document: String,
+        sealed_secrets: Option<Vec<u8>>,
+    },
+    DeleteResource {
+        kind: ResourceKind,
+        name: String,
+    },
     PutKey(KeyRow),
+    AddSigningKey(SigningKeyRow),
+    DeleteSigningKey(String),
+    /// The check value of the master key that seals from now on.
+    SwitchMasterKey([u8; 32]),
 }
 
 impl Store {
@@ -55,6 +74,13 @@ impl Store {
         on_pool!(self, |pool| {
             sqlx::query_as("SELECT * FROM api_keys WHERE revision > $1").bind(since).fetch_all(pool).await
         })
+    }
+
+    /// Oldest first.
+    pub async fn signing_keys(&self) -> Result<Vec<SigningKeyRow>, Error> {
+        on_pool!(self, |pool| sqlx::query_as("SELECT * FROM signing_keys ORDER BY signs_from, id")
+            .fetch_all(pool)
+            .await)
     }
 
     pub async fn master_key_check(&self) -> Result<Option<Vec<u8>>, Error> {
@@ -101,8 +127,9 @@ impl Store {
                     .bind(revision),
                     Write::DeleteResource { kind, name } => {
                         if *kind == ResourceKind::Server {
-                            let forget = sqlx::query("DELETE FROM catalogs WHERE server = $1").bind(name);
-                            forget.execute(&mut *transaction).await?;
+                            for forget in ["DELETE FROM catalogs WHERE server = $1", "DELETE FROM connections WHERE server = $1"] {
+                                sqlx::query(forget).bind(name).execute(&mut *transaction).await?;
+                            }
                         }
                         sqlx::query("DELETE FROM resources WHERE kind = $1 AND name = $2")
                             .bind(kind.as_str())
@@ -122,6 +149,16 @@ impl Store {
                     .bind(key.expires_at)
                     .bind(key.revoked_at)
                     .bind(revision),
+                    Write::AddSigningKey(key) => {
+                        sqlx::query("INSERT INTO signing_keys (id, sealed, signs_from) VALUES ($1, $2, $3)")
+                            .bind(&key.id)
+                            .bind(&key.sealed)
+                            .bind(key.signs_from)
+                    }
+                    Write::DeleteSigningKey(id) => sqlx::query("DELETE FROM signing_keys WHERE id = $1").bind(id),
+                    Write::SwitchMasterKey(check) => {
+                        sqlx::query("UPDATE installation SET master_key_check = $1").bind(check.as_slice())
+                    }
                 };
                 statement.execute(&mut *transaction).await?;
             }

@@ -5,6 +5,9 @@ mod audit_query;
 mod catalogs;
 mod configuration;
 mod connect;
+mod delegations;
+mod oauth_records;
+mod sealed;
 
 use std::time::Duration;
 
@@ -12,8 +15,11 @@ use sqlx::{PgPool, SqlitePool};
 
 pub use audit_append::{AuditAppender, AuditBatch, EventRow, OutcomeRow};
 pub use audit_query::AuditFilter;
-pub use configuration::{KeyRow, ResourceRow, Write};
+pub use configuration::{KeyRow, ResourceRow, SigningKeyRow, Write};
 pub use connect::Location;
+pub use delegations::{Delegation, DelegationFilter, DelegationRow, NewDelegation};
+pub use oauth_records::RecordRow;
+pub use sealed::Sealed;
 
 /// A stalled database must not hold its callers for ever.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);

@@ -61,15 +61,17 @@ impl Client {
         self.send(Method::POST, path, serde_json::to_vec(body)?).await
     }
 
-    pub async fn delete(&self, path: &str) -> anyhow::Result<()> {
+    pub async fn delete<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
         self.send(Method::DELETE, path, Vec::new()).await
     }
 
     /// Every page of a list.
     pub async fn list<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<Vec<T>> {
         let (mut items, mut cursor) = (Vec::new(), String::new());
+        let separator = if path.contains('?') { '&' } else { '?' };
         loop {
-            let page: server::Page<T> = self.get(&format!("{path}?limit=1000&cursor={cursor}")).await?;
+            let page: server::Page<T> =
+                self.get(&format!("{path}{separator}limit=1000&cursor={cursor}")).await?;
             items.extend(page.items);
             let Some(next) = page.next_cursor else { return Ok(items) };
             cursor = next;
@@ -102,6 +104,11 @@ impl Client {
         serde_json::from_slice(if body.is_empty() { b"null" } else { body })
             .with_context(|| format!("{url} does not answer like a Toolgate gateway"))
     }
+}
+
+/// For a path segment or a query's value.
+pub fn encode(text: &str) -> String {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string()
 }
 
 fn advice(error: &egress::Error) -> &'static str {

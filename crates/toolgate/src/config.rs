@@ -9,7 +9,10 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use model::{EgressSettings, Interval, Issuer, Mistake, Resource, Resources, Role, Secret, Server, WebUrl};
+use model::{
+    EgressSettings, Interval, Issuer, Mistake, OauthSettings, Resource, Resources, Role, Secret, Server,
+    WebUrl,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -48,6 +51,8 @@ pub struct Config {
     pub egress: EgressSettings,
     #[serde(deserialize_with = "model::or_empty")]
     pub audit: AuditSettings,
+    #[serde(deserialize_with = "model::or_empty")]
+    pub oauth: OauthSettings,
     /// Host names at which the gateway is reached, besides that of `public_url` and loopback.
     #[serde(deserialize_with = "model::or_empty")]
     pub allowed_hosts: Vec<String>,
@@ -105,6 +110,7 @@ impl Default for Config {
             tls: TlsSettings::default(),
             egress: EgressSettings::default(),
             audit: AuditSettings::default(),
+            oauth: OauthSettings::default(),
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             catalog_refresh: None,
@@ -129,6 +135,13 @@ impl ConfigArg {
     pub fn file(&self) -> anyhow::Result<YamlFile> {
         let default = Some(Path::new(DEFAULT_FILE)).filter(|path| path.exists());
         self.config.as_deref().or(default).map_or_else(|| Ok(YamlFile::default()), YamlFile::read)
+    }
+
+    /// For a job that works on the database alone, where no secret but the database's may be at hand.
+    pub fn settings(&self) -> anyhow::Result<Config> {
+        let file = self.file()?;
+        let (host, Config { data_dir, database_url, .. }) = (Host::beside(&file), file.parse()?);
+        Config { data_dir: host.path(&data_dir), database_url, ..Config::default() }.completed(&host, &file)
     }
 
     pub fn load(&self) -> anyhow::Result<Loaded> {
@@ -181,27 +194,30 @@ impl Config {
     pub fn read(host: &Host, file: &YamlFile) -> anyhow::Result<(Self, Resources)> {
         let mut config: Self = file.parse()?;
         let paths = [&mut config.tls.cert, &mut config.tls.key, &mut config.egress.ca_bundle];
-        for path in paths.into_iter().flatten().chain([&mut config.data_dir]) {
+        let assertions = config
+            .issuers
+            .iter_mut()
+            .filter_map(|issuer| Some(&mut issuer.login.as_mut()?.client_assertion_file));
+        for path in paths.into_iter().chain(assertions).flatten().chain([&mut config.data_dir]) {
             *path = host.path(path);
         }
         // Read first, since `disabled` wins over the variable. A failure counts only if this is the one in force.
-        _ = config.admin_key.as_mut().map(|key| host.reveal_setting(key));
-        environment::overlay(&mut config)?;
-        config
-            .resolve_and_check(host)
-            .map_err(|mistake| environment::blame(&mistake).unwrap_or_else(|| file.locate(mistake)))?;
+        _ = config.admin_key.as_mut().filter(|_| !host.skip_secrets).map(|key| host.reveal_setting(key));
+        let mut config = config.completed(host, file)?;
         let resources = Resources { servers: config.servers.split_off(0), roles: config.roles.split_off(0) };
         Ok((config, resources))
     }
 
+    fn completed(mut self, host: &Host, file: &YamlFile) -> anyhow::Result<Self> {
+        environment::overlay(&mut self)?;
+        self.resolve_and_check(host)
+            .map_err(|mistake| environment::blame(&mistake).unwrap_or_else(|| file.locate(mistake)))?;
+        Ok(self)
+    }
+
     fn resolve_and_check(&mut self, host: &Host) -> Result<(), Mistake> {
-        for (pointer, secret) in
-            [("/database_url", &mut self.database_url), ("/admin_key", &mut self.admin_key)]
-        {
-            secret
-                .iter_mut()
-                .try_for_each(|secret| host.reveal_setting(secret))
-                .map_err(|why| Mistake::at(pointer, why))?;
+        for (pointer, secret) in self.secrets() {
+            host.reveal_setting(secret).map_err(|why| Mistake::at(pointer, why))?;
         }
         if let Some(url) = self.database_url.as_ref().and_then(Secret::value) {
             store::Location::postgres(url).map_err(|why| Mistake::at("/database_url", why))?;
@@ -241,7 +257,30 @@ impl Config {
         if self.max_request_bytes < 1024 {
             return Err(Mistake::at("/max_request_bytes", "it must be at least 1024"));
         }
+        egress::check_proxy(&self.egress).map_err(|why| Mistake::at("/egress/proxy", why))?;
+        self.oauth.check().map_err(|mistake| mistake.within("/oauth"))?;
         Issuer::check_all(&self.issuers).map_err(|mistake| mistake.within("/issuers"))
+    }
+
+    /// Every secret among the settings, with its place.
+    fn secrets(&mut self) -> Vec<(String, &mut Secret)> {
+        let mut all = vec![
+            ("/database_url".to_owned(), self.database_url.as_mut()),
+            ("/admin_key".to_owned(), self.admin_key.as_mut()),
+            ("/egress/proxy".to_owned(), self.egress.proxy.as_mut()),
+        ];
+        for (index, client) in self.oauth.clients.iter_mut().enumerate() {
+            all.push((format!("/oauth/clients/{index}/secret"), client.secret.as_mut()));
+        }
+        for (index, Issuer { login, introspection, .. }) in self.issuers.iter_mut().enumerate() {
+            let place = |section| format!("/issuers/{index}/{section}/client_secret");
+            all.push((place("login"), login.as_mut().and_then(|login| login.client_secret.as_mut())));
+            all.push((
+                place("introspection"),
+                introspection.as_mut().map(|introspection| &mut introspection.client_secret),
+            ));
+        }
+        all.into_iter().filter_map(|(pointer, secret)| Some((pointer, secret?))).collect()
     }
 
     pub async fn open_store(&self) -> anyhow::Result<store::Store> {

@@ -107,6 +107,7 @@ async fn tour(gateway: &Running, admin_key: &str) -> anyhow::Result<()> {
     print(format_args!(
         "\nThe audit trail has all three, with the rule that decided:\n\n{records}\n\n\
          Paste this into an MCP client's configuration:\n\n{client_config:#}\n\n\
+         Or give a client only the URL, and paste the key into the page that it opens.\n\n\
          To act as the admin, in another terminal:\n\n\
          export TOOLGATE_URL={url} TOOLGATE_TOKEN={admin_key}\n\
          curl -H \"Authorization: Bearer $TOOLGATE_TOKEN\" $TOOLGATE_URL/admin/v1/audit\n\n\

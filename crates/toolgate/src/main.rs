@@ -5,6 +5,7 @@ mod commands;
 mod config;
 mod demo;
 mod logging;
+mod root_keys;
 mod serve;
 
 use std::process::ExitCode;
@@ -38,6 +39,12 @@ enum Command {
     Servers(commands::Servers),
     /// Make, list and revoke API keys
     Keys(commands::Keys),
+    /// List and revoke what people and services have let OAuth clients do
+    Grants(commands::Grants),
+    /// List and disconnect users' own accounts at backends
+    Connections(commands::Connections),
+    /// Change the master key or the signing keys, while the gateway runs
+    Rotate(commands::Rotate),
     /// Show each server's health, revision, tool count and last error
     Status(commands::Status),
     /// Try a server layer by layer, and say which one broke
@@ -54,6 +61,9 @@ async fn main() -> ExitCode {
         Command::Apply(apply) => apply.run().await,
         Command::Servers(servers) => servers.run().await,
         Command::Keys(keys) => keys.run().await,
+        Command::Grants(grants) => grants.run().await,
+        Command::Connections(connections) => connections.run().await,
+        Command::Rotate(rotate) => rotate.run().await,
         Command::Status(status) => status.run().await,
         Command::Probe(probe) => probe.run().await,
     };

@@ -1,7 +1,6 @@
 //! `toolgate serve`: assembling a gateway, and running it until it is told to stop.
 
 mod listener;
-mod root_keys;
 mod signals;
 mod telemetry;
 
@@ -12,7 +11,7 @@ use anyhow::{anyhow, bail, ensure};
 use audit::Audit;
 use egress::Egress;
 use gateway::{Gateway, Parts};
-use identity::{Authenticator, Vault};
+use identity::Authority;
 use model::{Resource, WebUrl};
 use tokio_util::sync::CancellationToken;
 
@@ -20,6 +19,7 @@ pub use self::listener::{Certificate, Listener};
 pub use self::signals::{Signal, Signals};
 use self::telemetry::Telemetry;
 use crate::config::{Config, ConfigArg};
+use crate::root_keys;
 
 const DEFAULT_CATALOG_REFRESH: Duration = Duration::from_secs(60);
 const AUDIT_FLUSH_TIMEOUT: Duration = Duration::from_secs(4);
@@ -68,11 +68,21 @@ impl Running {
         let egress = Egress::new(&config.egress, address).map_err(|why| anyhow!(why))?;
         let telemetry = Telemetry::from_environment(&egress)?;
         let store = config.open_store().await?;
-        let vault = Vault::new(&root_keys::master_key(config, &store).await?);
+        let vault = root_keys::unlock_vault(config, &store).await?;
         let admin_key = root_keys::admin_key(config)?;
         let audit = Audit::start(store.clone());
+        let authority = Authority::start(identity::Parts {
+            public_url: &public_url,
+            settings: &config.oauth,
+            issuers: &config.issuers,
+            admin_key: admin_key.as_deref(),
+            store: store.clone(),
+            audit: audit.clone(),
+            egress: egress.clone(),
+            vault,
+        });
         let parts = Parts {
-            authenticator: Authenticator::start(&config.issuers, &public_url, admin_key.as_deref(), &egress),
+            authority: authority.await?,
             audit: audit.clone(),
             tracer: telemetry.tracer(),
             catalog_refresh: config
@@ -81,7 +91,6 @@ impl Running {
                 .map_or(DEFAULT_CATALOG_REFRESH, model::Interval::duration),
             tool_name_length: config.tool_name_length,
             store,
-            vault,
             egress,
         };
         let gateway = Gateway::start(parts, resources).await?;

@@ -103,7 +103,11 @@ impl Setup {
         let process = self.command(&["serve"]).stderr(File::create(&log).unwrap()).spawn().unwrap();
         let mut gateway = Gateway { setup: self.clone(), url: String::new(), process, log };
         eventually("the gateway listens", async || {
-            assert!(!gateway.log().lines().any(|line| line.starts_with("error:")), "{}", gateway.log());
+            assert!(
+                !gateway.log().lines().any(|line| line.starts_with("error:") || line.starts_with("fatal")),
+                "{}",
+                gateway.log()
+            );
             !gateway.logged("listening").is_empty()
         })
         .await;

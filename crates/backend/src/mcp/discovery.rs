@@ -13,6 +13,7 @@ use super::McpBackend;
 use super::exchange::Event;
 use super::handshake::discover;
 use super::session::Session;
+use crate::credential::Credential;
 use crate::failure::Failure;
 use crate::{About, ListedTool, Listing, Skipped, lock, within};
 
@@ -23,7 +24,21 @@ const ACKNOWLEDGEMENT_WAIT: Duration = Duration::from_millis(500);
 const RELISTEN_PAUSE: Duration = Duration::from_secs(2);
 
 impl McpBackend {
-    pub async fn discover(&self) -> Result<Listing, Failure> {
+    /// In a session of its own, and without the other lists, which would show everyone what is one user's.
+    pub async fn discover_tools_once(&self, credential: &Arc<Credential>) -> Result<Listing, Failure> {
+        let (_, session) = self
+            .pool
+            .connector
+            .for_holder_of(credential)
+            .detect(self.pool.catalog_capabilities, false)
+            .await?;
+        let has_resources = session.introduction.capabilities["resources"].is_object();
+        let about = About { revision: Some(session.revision), has_resources, ..About::default() };
+        Ok(Listing { about, tools: list_tools(&session).await?, ..Listing::default() })
+    }
+
+    pub async fn discover(&self, credential: &Arc<Credential>) -> Result<Listing, Failure> {
+        self.pool.connector.present(credential);
         let session = self.pool.own().await?.1.clone();
         match self.list_all(&session).await {
             Err(failure) if self.pool.recover(Some(&session), &failure).await => {
@@ -49,9 +64,7 @@ impl McpBackend {
             has_resources,
             ..About::default()
         };
-        let tools = list(session, List::Tools).await?.into_iter();
-        let tools = tools.map(|definition| ListedTool::new(definition, None)).collect();
-        let mut listing = Listing { about, tools, ..Listing::default() };
+        let mut listing = Listing { about, tools: list_tools(session).await?, ..Listing::default() };
         for (kind, is_offered, entries) in [
             (List::Prompts, capabilities["prompts"].is_object(), &mut listing.prompts),
             (List::Resources, has_resources, &mut listing.resources),
@@ -102,6 +115,14 @@ impl McpBackend {
                 shared.changed.notify_one();
             })));
     }
+}
+
+async fn list_tools(session: &Session) -> Result<Vec<ListedTool>, Failure> {
+    Ok(list(session, List::Tools)
+        .await?
+        .into_iter()
+        .map(|definition| ListedTool::new(definition, None))
+        .collect())
 }
 
 /// Every page, stopping at a cursor that repeats.

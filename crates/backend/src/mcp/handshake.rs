@@ -12,6 +12,7 @@ use super::line::{Line, Shared, Wire};
 use super::outgoing::own_request;
 use super::process::Program;
 use super::session::{Introduction, Session};
+use crate::credential::Credential;
 use crate::failure::Failure;
 use crate::within;
 
@@ -42,10 +43,30 @@ impl Connector {
         Self { transport, shared: Arc::default() }
     }
 
+    /// One whose sessions all carry this credential, and no other's.
+    pub fn for_holder_of(&self, credential: &Arc<Credential>) -> Self {
+        let transport = match &self.transport {
+            Transport::Http(endpoint) => Transport::Http(Arc::new(endpoint.for_holder_of(credential))),
+            Transport::Process(program) => Transport::Process(program.clone()),
+        };
+        Self { transport, shared: self.shared.clone() }
+    }
+
+    /// For every session that is not one holder's own.
+    pub fn present(&self, credential: &Arc<Credential>) {
+        if let Transport::Http(endpoint) = &self.transport {
+            endpoint.present(credential);
+        }
+    }
+
     /// Tries the newest way first, and returns the session that worked.
-    pub async fn detect(&self, capabilities: Capabilities) -> Result<(Speech, Session), Failure> {
+    pub async fn detect(
+        &self,
+        capabilities: Capabilities,
+        is_private: bool,
+    ) -> Result<(Speech, Session), Failure> {
         let open =
-            async |speech| self.open(speech, capabilities, false).await.map(|session| (speech, session));
+            async |speech| self.open(speech, capabilities, is_private).await.map(|session| (speech, session));
         let is_process = matches!(self.transport, Transport::Process(_));
         let stateless = if is_process {
             within(PROCESS_DISCOVER_WAIT, open(Speech::Stateless)).await

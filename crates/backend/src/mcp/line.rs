@@ -100,6 +100,14 @@ impl Line {
         sent.extend(self.session_id.get().map(|id| (headers::SESSION_ID, id.clone())));
     }
 
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        match &self.wire {
+            Wire::Streamable(endpoint) => Some(endpoint),
+            Wire::Sse(endpoint) => Some(endpoint),
+            Wire::Process(_) => None,
+        }
+    }
+
     /// Sends a message without reading any answer to it.
     pub async fn tell(&self, message: String, mut sent: HeaderMap) -> Result<(), Failure> {
         match &self.wire {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
 use http::StatusCode;
-use model::Server;
+use model::{Identity, Server};
 use protocol::json::ObjectWriter;
 use protocol::{Capabilities, Era, RpcError};
 use quick_cache::sync::Cache;
@@ -13,6 +13,7 @@ use quick_cache::sync::Cache;
 use super::handshake::{Connector, Speech, Transport};
 use super::process::MAX_PROCESSES;
 use super::session::Session;
+use crate::credential::Credential;
 use crate::failure::Failure;
 use crate::lock;
 
@@ -24,8 +25,10 @@ const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 pub(super) struct Pool {
     pub connector: Connector,
     /// The gateway declares all that it may, since some servers list a tool only for a client that can use it.
-    catalog_capabilities: Capabilities,
+    pub catalog_capabilities: Capabilities,
     is_shareable: bool,
+    /// Whether each caller has a credential of their own.
+    is_personal: bool,
     /// How the server speaks, and the session in which the gateway lists what it offers.
     own: ArcSwapOption<(Speech, Arc<Session>)>,
     detecting: tokio::sync::Mutex<()>,
@@ -39,6 +42,7 @@ impl Pool {
             connector,
             catalog_capabilities: allowed,
             is_shareable: server.shareable,
+            is_personal: server.credential.as_ref().is_some_and(model::Credential::is_personal),
             own: ArcSwapOption::empty(),
             detecting: tokio::sync::Mutex::default(),
         });
@@ -65,7 +69,7 @@ impl Pool {
                 {
                     Ok((speech, session))
                 }
-                _ => self.connector.detect(self.catalog_capabilities).await,
+                _ => self.connector.detect(self.catalog_capabilities, false).await,
             }
         })
         .await?;
@@ -80,10 +84,15 @@ impl Pool {
     /// The session for a principal whose client has these capabilities, opened once however many ask.
     pub async fn session(
         &self,
-        principal: &str,
+        caller: &Identity,
         capabilities: Capabilities,
+        credential: &Arc<Credential>,
     ) -> Result<Arc<Session>, Failure> {
-        let own = self.own().await?;
+        if self.is_personal {
+            return Box::pin(self.personal_session(caller, capabilities, credential)).await;
+        }
+        self.connector.present(credential);
+        let (own, principal) = (self.own().await?, caller.id.as_str());
         let is_process = matches!(self.connector.transport, Transport::Process(_));
         let key = match own.0 {
             // Every request stands alone, so there is nothing to share.
@@ -92,15 +101,42 @@ impl Pool {
             Speech::Stateless => (principal.to_owned(), Capabilities::NONE),
             _ => (principal.to_owned(), capabilities.without(Capabilities::TASKS)),
         };
-        self.by_holder.remove_if(&key, |session| session.line.closed.is_cancelled());
+        self.kept(&key, || Box::pin(self.connector.open(own.0, key.1, true))).await
+    }
+
+    /// The gateway's own session may be refused for want of a credential, so nothing here rests on it. An
+    /// assertion names the caller's client, so each of those has a session too.
+    async fn personal_session(
+        &self,
+        caller: &Identity,
+        capabilities: Capabilities,
+        credential: &Arc<Credential>,
+    ) -> Result<Arc<Session>, Failure> {
+        let key = (
+            serde_json::json!([caller.id, caller.client]).to_string(),
+            capabilities.without(Capabilities::TASKS),
+        );
+        let opening =
+            || Box::pin(async { Ok(self.connector.for_holder_of(credential).detect(key.1, true).await?.1) });
+        let session = self.kept(&key, opening).await?;
+        session.line.endpoint().into_iter().for_each(|endpoint| endpoint.present(credential));
+        Ok(session)
+    }
+
+    async fn kept<F: Future<Output = Result<Session, Failure>>>(
+        &self,
+        key: &(String, Capabilities),
+        open: impl FnOnce() -> F,
+    ) -> Result<Arc<Session>, Failure> {
+        self.by_holder.remove_if(key, |session| session.line.closed.is_cancelled());
         let opening = async {
-            let session = Box::pin(self.connector.open(own.0, key.1, true)).await?;
+            let session = open().await?;
             if key.1.has_any(Capabilities::QUESTIONS) {
                 session.open_standing_stream().await;
             }
             Ok::<_, Failure>(Arc::new(session))
         };
-        let session = self.by_holder.get_or_insert_async(&key, opening).await?;
+        let session = self.by_holder.get_or_insert_async(key, opening).await?;
         *lock(&session.last_used) = Instant::now();
         Ok(session)
     }
@@ -108,16 +144,16 @@ impl Pool {
     /// Whether a request that failed was turned away unread, and can now go on another session: the server
     /// has restarted and forgotten ours, or has been replaced by one of the other era.
     pub async fn recover(&self, session: Option<&Arc<Session>>, failure: &Failure) -> bool {
-        let Some(stale) = self.own.load_full() else { return false };
+        let stale = self.own.load_full();
         let is_unread = match session {
             // A tool may also act and then be answered so. Only a refusal of the next request too shows
             // that the session is at fault.
             Some(session) => is_turned_away(failure) && close_if_turned_away(session).await,
             None => is_turned_away(failure) || matches!(failure.cause(), Failure::Rpc(_)),
         };
-        if !is_unread {
-            return false;
-        }
+        let Some(stale) = stale.filter(|_| is_unread && !self.is_personal) else {
+            return is_unread && session.is_some();
+        };
         close_if_turned_away(&stale.1).await;
         self.own().await.is_ok_and(|own| session.is_some() || own.0 != stale.0)
     }

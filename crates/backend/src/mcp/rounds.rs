@@ -25,8 +25,10 @@ pub(super) async fn in_rounds(
     deadline: &mut Deadline,
 ) -> Result<Reply, Failure> {
     let is_stateless_client = call.client.revision.era() == Era::Stateless;
+    let answers_server =
+        is_stateless_client && !matches!(call.continuation, Some(Continuation::Connecting(_)));
     let mut round = Round {
-        responses: call.params.get("inputResponses").filter(|_| is_stateless_client).map(str::to_owned),
+        responses: call.params.get("inputResponses").filter(|_| answers_server).map(str::to_owned),
         state: if let Some(Continuation::State(state)) = call.continuation {
             Some(state.clone())
         } else {

@@ -121,6 +121,10 @@ async fn follow_standing_stream(line: Arc<Line>, opened: oneshot::Sender<()>) {
                 line.close("the server has forgotten the session");
                 return line.shared.changed.notify_one();
             }
+            // The next call brings a new token, and opens a session with it.
+            Err(failure) if failure.status() == Some(StatusCode::UNAUTHORIZED) => {
+                return line.close("the server no longer takes the session's credential");
+            }
             Err(_) => {}
         }
         tokio::time::sleep(STREAM_REOPEN_PAUSE).await;

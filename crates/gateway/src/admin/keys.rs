@@ -1,14 +1,15 @@
+use audit::Event;
 use chrono::{DateTime, SubsecRound, Utc};
 use model::{ADMIN_SERVICE, Mistake, Name};
 use serde_json::json;
 use store::{KeyRow, Write};
 
-use super::{Admin, AdminError, succeeded};
+use super::{Admin, AdminError};
 
 impl Admin {
     /// Every key, revoked and expired ones too, oldest first.
     pub fn keys(&self) -> Vec<KeyRow> {
-        let mut keys = self.gateway.parts.authenticator.keys().matching(|_| true);
+        let mut keys = self.gateway.parts.authority.keys().matching(|_| true);
         keys.sort_by(|a, b| (a.created_at, &a.id).cmp(&(b.created_at, &b.id)));
         keys
     }
@@ -33,7 +34,7 @@ impl Admin {
 
     pub async fn revoke_key(&self, id: &str) -> Result<(), AdminError> {
         self.change(|| async {
-            match self.gateway.parts.authenticator.keys().matching(|key| key.id == id).pop() {
+            match self.gateway.parts.authority.keys().matching(|key| key.id == id).pop() {
                 None => Err(AdminError::NotFound(format!("key `{id}`"))),
                 Some(KeyRow { revoked_at: Some(_), .. }) => Ok(Some(())),
                 Some(key) => {
@@ -51,7 +52,7 @@ impl Admin {
         event.detail(&json!({"name": key.id, "service": key.service, "expires_at": key.expires_at}));
         let based_on = self.gateway.configuration().revision;
         let committed =
-            parts.store.commit(based_on, &[Write::PutKey(key.clone())], &succeeded([event])).await?;
-        Ok(committed.then(|| parts.authenticator.keys().update(vec![key])))
+            parts.store.commit(based_on, &[Write::PutKey(key.clone())], &Event::succeeded([event])).await?;
+        Ok(committed.then(|| parts.authority.update_keys(vec![key])))
     }
 }

@@ -41,7 +41,7 @@ impl Admin {
             .detail(&json!({"mcp": server.mcp, "openapi": server.rest.as_ref().map(|rest| &rest.openapi)}));
         parts.audit.record(event, Outcome::Ok, "nothing was stored").await;
 
-        let listing = Backend::new(&server, Trust::Api, &parts.egress)
+        let listing = Backend::new(&server, Trust::Api, &parts.egress, &parts.authority)
             .map_err(unusable)?
             .discover()
             .await
@@ -85,6 +85,12 @@ impl Admin {
                 let advice = match error.kind {
                     ErrorKind::UnknownTool => {
                         "Check the tool's name, and that a role allows it to you: being an admin grants no tool."
+                    }
+                    ErrorKind::Denied => {
+                        "Probe with a token from the issuer that the server's `credential` needs."
+                    }
+                    ErrorKind::ConnectionRequired => {
+                        "Open the link, connect your own account, and probe again."
                     }
                     ErrorKind::InvalidArguments => "Give arguments that the tool's schema accepts.",
                     ErrorKind::Timeout => "Raise the server's `timeout`, or look at the backend's own log.",

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use store::Write;
 use utoipa::ToSchema;
 
-use super::{Admin, AdminError, succeeded};
+use super::{Admin, AdminError};
 use crate::live_server::LiveServer;
 use crate::{Defined, ServerStatus, sync};
 
@@ -80,7 +80,7 @@ impl Admin {
             .filter_map(|edit| if let Edit::Put(resource) = edit { resource.as_role() } else { None });
         let members = roles.flat_map(|role| role.members.iter().map(move |member| (role, member)));
         let unknown = members.filter(|(_, member)| {
-            member.kind().issuer().is_some_and(|name| !self.gateway.parts.authenticator.has_issuer(name))
+            member.kind().issuer().is_some_and(|name| !self.gateway.parts.authority.has_issuer(name))
         });
         unknown
             .map(|(role, member)| {
@@ -131,7 +131,7 @@ impl Admin {
             match after {
                 _ if change.action == Action::Unchanged => {}
                 Some(after) => {
-                    writes.push(sync::seal(&gateway.parts.vault, &after));
+                    writes.push(sync::seal(gateway.vault(), &after));
                     definitions.insert(key, Arc::new(after));
                 }
                 None => {
@@ -146,7 +146,7 @@ impl Admin {
         if dry_run || writes.is_empty() {
             return Ok(Some((changes, Vec::new())));
         }
-        let records = succeeded(changes.iter().filter_map(|change| self.record_of(change)));
+        let records = Event::succeeded(changes.iter().filter_map(|change| self.record_of(change)));
         let committed = gateway.parts.store.commit(current.revision, &writes, &records).await?;
         Ok(committed.then(|| (changes, gateway.activate(next))))
     }
@@ -200,19 +200,16 @@ impl Edit {
             Self::Delete(..) => return before.map(|_| None).ok_or(AdminError::NotFound(label)),
             Self::Put(resource) => resource.clone(),
         };
-        if let Resource::Server(server) = &mut resource
-            && server.secret() == Some(&Secret::Redacted)
-        {
-            let stored = before
+        if let Resource::Server(server) = &mut resource {
+            before
                 .and_then(|before| before.resource.as_server())
-                .filter(|old| old.same_destination(server));
-            server.credential =
-                Some(stored.and_then(|stored| stored.credential.clone()).ok_or_else(|| {
-                    Mistake::at(
-                        "",
-                        format!("{label} has no stored secret for this destination: send the secret itself"),
-                    )
-                })?);
+                .into_iter()
+                .for_each(|stored| server.keep_secrets_of(stored));
+            if server.secrets().any(|(_, secret)| *secret == Secret::Redacted) {
+                let problem =
+                    format!("{label} has no stored secret for this destination: send the secret itself");
+                return Err(Mistake::at("", problem).into());
+            }
         }
         Ok(Some(resource))
     }
@@ -242,7 +239,8 @@ impl Change {
             (Some(before), Some(after)) if before.resource == after.resource => Action::Unchanged,
             _ => Action::Update,
         };
-        let [old, new] = [before, after].map(|side| side?.resource.as_server()?.secret());
+        let [old, new] =
+            [before, after].map(|side| Some(side?.resource.as_server()?.secrets().collect::<Vec<_>>()));
         Self {
             kind: *kind,
             name: name.clone(),

@@ -9,10 +9,10 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::page::{Page, Pager, Paging};
 use crate::App;
 use crate::authenticate::Granted;
 use crate::extract::Query;
+use crate::page::{Page, Pager, Paging};
 use crate::problem::Problem;
 
 pub(super) fn routes() -> OpenApiRouter<App> {

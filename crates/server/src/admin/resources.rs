@@ -13,10 +13,10 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::page::{Page, Pager, Paging};
 use crate::App;
 use crate::authenticate::Granted;
 use crate::extract::{JsonBody, PathParameter, Query};
+use crate::page::{Page, Pager, Paging};
 use crate::problem::Problem;
 
 pub(super) fn routes() -> OpenApiRouter<App> {

@@ -41,11 +41,11 @@ impl Exchange {
             Ok(Answer::Json(json)) => return Ok(json),
             Ok(Answer::Subscribed(_)) => return Err(RpcError::method_not_found(method.as_str())),
             // A model reads results, and does not see errors.
-            Err(CallError { kind, message, protocol: None, .. })
+            Err(CallError { kind, message, protocol: None, link, .. })
                 if method == Method::CallTool && kind != ErrorKind::UnknownTool =>
             {
                 span.describe(|| [KeyValue::new("toolgate.error.kind", kind.as_str())]);
-                ToolResult::error(&message, Some(&json!({"toolgate/error": {"kind": kind}}).to_string()))
+                ToolResult::error(&message, Some(&error_meta(kind, link).to_string()))
             }
             Err(error) => return Err(rpc_error(error, method, &subject, era)),
         };
@@ -57,7 +57,7 @@ impl Exchange {
 }
 
 pub(super) fn rpc_error(
-    CallError { kind, message, protocol, .. }: CallError,
+    CallError { kind, message, protocol, link, .. }: CallError,
     method: Method,
     subject: &str,
     era: Era,
@@ -69,9 +69,13 @@ pub(super) fn rpc_error(
             let code = match kind {
                 ErrorKind::UnknownTool if is_resource && era == Era::Session => RpcError::RESOURCE_NOT_FOUND,
                 ErrorKind::UnknownTool | ErrorKind::InvalidArguments => RpcError::INVALID_PARAMS,
-                ErrorKind::Timeout | ErrorKind::Unavailable | ErrorKind::BackendError => RpcError::INTERNAL,
+                ErrorKind::Denied
+                | ErrorKind::ConnectionRequired
+                | ErrorKind::Timeout
+                | ErrorKind::Unavailable
+                | ErrorKind::BackendError => RpcError::INTERNAL,
             };
-            (code, Some(json!({"toolgate/error": {"kind": kind}})))
+            (code, Some(error_meta(kind, link)))
         }
     };
     if is_resource
@@ -81,4 +85,8 @@ pub(super) fn rpc_error(
         members.insert("uri".into(), model::clip(subject, 8192).into());
     }
     RpcError { code, message, data: data.map(Box::new) }
+}
+
+fn error_meta(kind: ErrorKind, link: Option<String>) -> Value {
+    json!({"toolgate/error": link.map_or_else(|| json!({"kind": kind}), |link| json!({"kind": kind, "link": link}))})
 }

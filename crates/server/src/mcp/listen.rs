@@ -21,7 +21,7 @@ use crate::authenticate::bearer_token;
 use crate::problem::Problem;
 
 const MAX_SUBSCRIPTIONS: usize = 100;
-/// How soon a quiet stream ends once its token has expired or been revoked.
+/// How soon a quiet stream ends once its token has expired, or its issuer has withdrawn it.
 const TOKEN_CHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Default, Serialize, Deserialize)]

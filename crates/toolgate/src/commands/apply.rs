@@ -42,7 +42,7 @@ impl Apply {
                         )));
                     }
                     Resource::Server(mut server) => {
-                        server.secret_mut().into_iter().for_each(model::Secret::disclose);
+                        server.secrets_mut().for_each(|(_, secret)| secret.disclose());
                         request.servers.push(*server);
                     }
                 }

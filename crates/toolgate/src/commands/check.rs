@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
 use gateway::Preview;
-use model::{Mistake, ResourceKind, Secret};
+use model::{Credential, Mistake, ResourceKind, Secret};
 
 use super::output::{print, printable};
 use crate::config::{ConfigArg, Host, Loaded, json_schema};
@@ -40,10 +40,20 @@ impl Check {
         {
             let at =
                 |key: &str, message: String| file.locate(Mistake::at(format!("{pointer}/{key}"), message));
-            if server.secret() == Some(&Secret::Redacted) && !self.skip_secrets {
+            for (key, _) in
+                server.secrets().filter(|(_, secret)| **secret == Secret::Redacted && !self.skip_secrets)
+            {
                 warnings.push(
-                    at("credential", "only `apply` can keep a stored secret; `serve` needs the value".into())
+                    at(key, "only `apply` can keep a stored secret; `serve` needs the value".into())
                         .to_string(),
+                );
+            }
+            if let Some(Credential::TokenExchange(exchange) | Credential::OnBehalfOf(exchange)) =
+                &server.credential
+                && !config.issuers.iter().any(|issuer| issuer.name == exchange.issuer)
+            {
+                warnings.push(
+                    at("credential", format!("this file has no issuer `{}`", exchange.issuer)).to_string(),
                 );
             }
             if server.is_self_described() {

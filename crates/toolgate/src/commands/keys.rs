@@ -1,10 +1,10 @@
 use anyhow::ensure;
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::Utc;
 use model::{Interval, Name};
 use serde_json::json;
 use server::{Key, KeyRequest};
 
-use super::output::{print, print_json, table};
+use super::output::{print, print_json, table, time};
 use crate::client::ClientArgs;
 
 const PATH: &str = "/admin/v1/keys";
@@ -70,7 +70,7 @@ impl Keys {
                     !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric()),
                     "give the key's id, as `toolgate keys list` shows it"
                 );
-                client.delete(&format!("{PATH}/{id}")).await?;
+                let () = client.delete(&format!("{PATH}/{id}")).await?;
                 if self.json {
                     print_json(&json!({"id": id, "revoked": true}))
                 } else {
@@ -88,8 +88,4 @@ fn row(key: Key) -> [String; 5] {
         None => "active",
     };
     [key.id, key.service, state.to_owned(), time(key.expires_at), key.description.unwrap_or_default()]
-}
-
-fn time(time: DateTime<Utc>) -> String {
-    time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }

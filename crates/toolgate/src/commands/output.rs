@@ -1,5 +1,6 @@
 use std::io::{ErrorKind, Write};
 
+use chrono::{DateTime, SecondsFormat, Utc};
 use comfy_table::{Table, presets};
 use serde::Serialize;
 
@@ -18,6 +19,10 @@ pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
 /// An enum's variant as the API spells it.
 pub fn word(variant: &impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+pub fn time(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
 /// Text from elsewhere, made unable to send escape sequences to the terminal.

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, ensure};
 use gateway::{Action, Preview};
-use model::{Resources, Secret, Selector, Server, ServerName, WebUrl};
+use model::{Resources, Selector, Server, ServerName, WebUrl};
 use serde_json::json;
 use server::{Applied, ApplyRequest};
 
@@ -79,7 +79,7 @@ impl Servers {
             Command::Add(add) => add.run(self.client, self.json).await,
             Command::Inspect { paths } => inspect::run(&paths, self.json),
             Command::Remove { name } => {
-                self.client.connect()?.delete(&format!("/admin/v1/servers/{name}")).await?;
+                let () = self.client.connect()?.delete(&format!("/admin/v1/servers/{name}")).await?;
                 if self.json {
                     print_json(&json!({"name": name, "removed": true}))
                 } else {
@@ -142,7 +142,7 @@ impl Add {
             .map_err(|mistake| anyhow!(mistake.message))?;
         let mut server = resolved.servers.pop().context("there is one server")?;
         server.check().map_err(|mistake| anyhow!(mistake.message))?;
-        server.secret_mut().into_iter().for_each(Secret::disclose);
+        server.secrets_mut().for_each(|(_, secret)| secret.disclose());
         Ok(server)
     }
 }

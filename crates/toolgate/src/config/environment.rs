@@ -21,6 +21,14 @@ pub(super) fn overlay(config: &mut Config) -> anyhow::Result<()> {
     set("/tls/cert", &mut config.tls.cert, Some)?;
     set("/tls/key", &mut config.tls.key, Some)?;
     set("/egress/ca_bundle", &mut config.egress.ca_bundle, Some)?;
+    set("/egress/proxy", &mut config.egress.proxy, secret)?;
+    let oauth = &mut config.oauth;
+    set("/oauth/access_token_lifetime", &mut oauth.access_token_lifetime, Some)?;
+    set("/oauth/grant_lifetime", &mut oauth.grant_lifetime, Some)?;
+    set("/oauth/signing_key_lifetime", &mut oauth.signing_key_lifetime, Some)?;
+    set("/oauth/dynamic_registration", &mut oauth.dynamic_registration, |is_on| is_on)?;
+    set("/oauth/metadata_documents", &mut oauth.metadata_documents, |is_on| is_on)?;
+    set("/oauth/device_flow", &mut oauth.device_flow, |is_on| is_on)?;
     set("/catalog_refresh", &mut config.catalog_refresh, Some)?;
     set("/max_request_bytes", &mut config.max_request_bytes, |bytes| bytes)?;
     set("/tool_name_length", &mut config.tool_name_length, |length| length)?;

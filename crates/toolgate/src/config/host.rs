@@ -42,8 +42,8 @@ impl Host {
     }
 
     fn resolve_server(&self, server: &mut Server) -> Result<(), Mistake> {
-        if let Some(secret) = server.secret_mut() {
-            self.reveal(secret).map_err(|why| Mistake::at("/credential", why))?;
+        for (key, secret) in server.secrets_mut() {
+            self.reveal(secret).map_err(|why| Mistake::at(format!("/{key}"), why))?;
         }
         if let Some(StdioBackend { command, env, cwd, hidden }) = &mut server.stdio {
             self.resolve_process(env, hidden, cwd)

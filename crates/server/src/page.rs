@@ -23,7 +23,7 @@ pub struct Page<T> {
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Paging {
+pub(crate) struct Paging {
     /// 100 by default.
     #[param(minimum = 1, maximum = 1000)]
     pub limit: Option<usize>,
@@ -32,7 +32,7 @@ pub(super) struct Paging {
 }
 
 /// One request for a page of a list whose items are ordered by a key of type `K`.
-pub(super) struct Pager<'a, K> {
+pub(crate) struct Pager<'a, K> {
     app: &'a App,
     caller: &'a Caller,
     list: &'static str,

@@ -1,0 +1,83 @@
+//! Which credential a request to a backend carries.
+
+use std::sync::Arc;
+
+use egress::Trust;
+use identity::{Authority, Principal, Stand, Token, TokenSource, UserTokens};
+use model::Server;
+
+use crate::credential::Credential;
+use crate::failure::Failure;
+use crate::listing::Lister;
+
+pub(crate) struct Credentials {
+    /// For every request, or beside `tokens` for listing alone. It may be empty.
+    pub fixed: Arc<Credential>,
+    tokens: Option<TokenSource>,
+    header: Option<String>,
+    lists_with_fixed: bool,
+}
+
+impl Credentials {
+    pub fn new(
+        server: &Server,
+        trust: Trust,
+        http: &egress::Client,
+        authority: &Arc<Authority>,
+    ) -> Result<Self, String> {
+        let tokens = TokenSource::new(authority, server, trust, http)?;
+        let declared = if tokens.is_some() { &server.catalog_credential } else { &server.credential };
+        Ok(Self {
+            fixed: Arc::new(
+                declared
+                    .as_ref()
+                    .map_or_else(|| Ok(Credential::hiding(server.hidden_values())), Credential::fixed)?,
+            ),
+            header: server.credential.as_ref().and_then(model::Credential::header_name).map(Into::into),
+            lists_with_fixed: declared.is_some(),
+            tokens,
+        })
+    }
+
+    pub fn users(&self) -> Option<&Arc<UserTokens>> {
+        self.tokens.as_ref()?.users()
+    }
+
+    /// `rejected` is one that the backend has just turned down.
+    pub async fn for_caller(
+        &self,
+        caller: &Principal,
+        rejected: Option<&Credential>,
+    ) -> Result<Arc<Credential>, Failure> {
+        let Some(tokens) = &self.tokens else { return Ok(self.fixed.clone()) };
+        self.present(
+            Box::pin(tokens.for_caller(caller, rejected.and_then(|rejected| rejected.token.as_deref())))
+                .await?,
+        )
+    }
+
+    pub async fn for_listing(&self) -> Result<Arc<Credential>, Failure> {
+        let token = match self.tokens.as_ref().filter(|_| !self.lists_with_fixed) {
+            Some(tokens) => Box::pin(tokens.for_gateway()).await?,
+            None => None,
+        };
+        token.map_or_else(|| Ok(self.fixed.clone()), |token| self.present(token))
+    }
+
+    /// What to list with once `rejected` was turned down, and whose it is. `None` if there is nothing else to try.
+    pub async fn for_listing_again(
+        &self,
+        rejected: &Credential,
+    ) -> Result<Option<(Lister, Arc<Credential>)>, Failure> {
+        let Some(tokens) = self.tokens.as_ref().filter(|_| !self.lists_with_fixed) else { return Ok(None) };
+        Ok(Some(match Box::pin(tokens.for_gateway_again(rejected.token.as_deref())).await? {
+            Stand::Own(token) => (Lister::Gateway, self.present(token)?),
+            Stand::Borrowed(token) => (Lister::User, self.present(token)?),
+            Stand::Nobody => (Lister::Nobody, self.fixed.clone()),
+        }))
+    }
+
+    fn present(&self, token: Arc<Token>) -> Result<Arc<Credential>, Failure> {
+        Credential::of_token(token, self.header.as_deref()).map(Arc::new).map_err(Failure::Unusable)
+    }
+}

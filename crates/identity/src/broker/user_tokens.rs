@@ -1,0 +1,196 @@
+//! Each user's own token for a backend, refreshed once however many want it.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use audit::{Actor, Event};
+use chrono::{DateTime, SubsecRound, Utc};
+use model::{AuditKind, Door, Identity, Server};
+use serde_json::json;
+use store::DelegationFilter;
+use uuid::Uuid;
+
+use super::connections::Connected;
+use super::registration::Site;
+use super::token::stale_at;
+use super::{REMEMBERED_CALLERS, Renewing, Token, TokenError};
+use crate::delegations::{Stored, uninterrupted};
+use crate::remote::RemoteError;
+use crate::{Authority, Handle, Principal, now, sha256};
+
+const LINK_LIFETIME: Duration = Duration::from_secs(3600);
+/// How often a caller looks for the result of another replica's refresh.
+const REFRESH_POLL: Duration = Duration::from_millis(50);
+const CONNECTION_POLL: Duration = Duration::from_millis(500);
+/// How many users' connections are tried for listing a server's tools.
+const LENDERS: usize = 3;
+
+/// The connections to one server, as it is defined now.
+pub struct UserTokens {
+    pub(super) authority: Arc<Authority>,
+    pub(super) server: String,
+    /// Of all that decides where the tokens go and what they allow. Those made for another are never used.
+    pub(super) fingerprint: String,
+    pub(super) site: Site,
+    by_principal: Renewing<String>,
+}
+
+impl UserTokens {
+    pub(super) fn new(site: Site, server: &Server, authority: Arc<Authority>) -> Self {
+        let client = &site.settings;
+        let destination =
+            json!([site.backend, client.issuer_url, client.token_url, client.client_id, client.scopes]);
+        Self {
+            fingerprint: hex::encode(sha256(&destination.to_string())),
+            server: server.name.to_string(),
+            by_principal: Renewing::new(REMEMBERED_CALLERS),
+            authority,
+            site,
+        }
+    }
+
+    pub(super) async fn for_caller(
+        self: &Arc<Self>,
+        caller: &Principal,
+        rejected: Option<&Token>,
+    ) -> Result<Arc<Token>, TokenError> {
+        self.token(&caller.id, rejected).await?.map_err(|reason| self.not_connected(caller, reason))
+    }
+
+    /// The error that asks a caller to connect, or says why they can't.
+    pub fn not_connected(&self, caller: &Principal, reason: impl Into<String>) -> TokenError {
+        let has_login = |issuer: &String| {
+            self.authority.provider(issuer).is_some_and(|provider| provider.settings.login.is_some())
+        };
+        if let Some(issuer) = caller.issuer.as_ref().filter(|issuer| !has_login(issuer)) {
+            return TokenError::Ineligible(format!(
+                "it needs the user's own account, and issuer `{issuer}` has no `login` by which to connect one"
+            ));
+        }
+        let ticket = self.authority.vault.seal_ticket(Handle::Link, &self.server, LINK_LIFETIME, &caller.id);
+        TokenError::NotConnected {
+            link: format!("{}?for={ticket}", self.authority.connect_url(&self.server, "")),
+            reason: reason.into(),
+        }
+    }
+
+    /// The token of whoever has been connected the longest.
+    pub(super) async fn borrow(self: &Arc<Self>) -> Result<Option<Arc<Token>>, TokenError> {
+        for connection in self.authority.connections(self.filter(None), LENDERS).await? {
+            if let Ok(token) = self.token(&connection.principal, None).await? {
+                return Ok(Some(token));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Resolves once the principal, or with none anyone, has connected after `since`, on any replica.
+    pub async fn connected_after(&self, principal: Option<&str>, since: DateTime<Utc>) {
+        // Ids are in order of time.
+        let after = Uuid::from_u128((since.timestamp_millis() as u128) << 80).to_string();
+        let filter = DelegationFilter { after: Some(&after), ..self.filter(principal) };
+        while !self.authority.connections(filter, 1).await.is_ok_and(|found| !found.is_empty()) {
+            tokio::time::sleep(CONNECTION_POLL).await;
+        }
+    }
+
+    /// The inner error says why the principal must connect.
+    async fn token(
+        self: &Arc<Self>,
+        principal: &str,
+        rejected: Option<&Token>,
+    ) -> Result<Result<Arc<Token>, String>, TokenError> {
+        let is_wanted = |token: &Token| {
+            token.differs_from(rejected)
+                && !token.connection.as_ref().is_some_and(|id| self.authority.revocations.has(id))
+        };
+        match self.by_principal.get(principal.to_owned(), is_wanted, self.load(principal, rejected)).await {
+            Err(TokenError::NotConnected { reason, .. }) => Ok(Err(reason)),
+            outcome => outcome.map(Ok),
+        }
+    }
+
+    async fn load(self: &Arc<Self>, principal: &str, rejected: Option<&Token>) -> Result<Token, TokenError> {
+        loop {
+            let found = self.authority.find::<Connected>(self.filter(Some(principal))).await?;
+            let connection = found.ok_or_else(|| missing("the user has not connected an account"))?;
+            let token = connection.token();
+            if connection.held.stale_at.is_none_or(|time| now() < time) && token.differs_from(rejected) {
+                return Ok(token);
+            }
+            if connection.held.refresh_token.is_none() {
+                return Err(missing(
+                    "the user's token has expired or was turned down, and there is none to refresh it with",
+                ));
+            }
+            if let Some(refreshed) = uninterrupted(self.clone().refresh(connection)).await? {
+                return Ok(refreshed);
+            }
+            tokio::time::sleep(REFRESH_POLL).await;
+        }
+    }
+
+    /// `None` if another replica is doing it. A refresh token that is used twice can end the user's consent.
+    async fn refresh(
+        self: Arc<Self>,
+        mut connection: Stored<Connected>,
+    ) -> Result<Option<Token>, TokenError> {
+        if !self.authority.lease(&connection).await? {
+            return Ok(None);
+        }
+        let held = &mut connection.held;
+        let refreshed = self
+            .site
+            .peer(&held.registration)
+            .refresh(held.refresh_token.as_deref().unwrap_or_default())
+            .await;
+        let is_own_client = self.site.settings.client_id.is_none();
+        match &refreshed {
+            Ok(tokens) => {
+                (held.access_token, held.stale_at) = (tokens.access().into(), stale_at(tokens));
+                held.refresh_token = tokens.refresh().or(held.refresh_token.take());
+                connection.summary.refreshed_at = Some(Utc::now().trunc_subsecs(3));
+            }
+            // A client that was registered for this connection alone ends with it.
+            Err(refusal @ RemoteError::Refused { code, .. })
+                if refusal.ends_consent() || (is_own_client && code == "invalid_client") =>
+            {
+                let reason = format!("the user's token can't be refreshed: {refusal}");
+                let user = Identity { id: connection.principal, ..Identity::default() };
+                let actor =
+                    Actor { identity: Some(&user), source: Ipv4Addr::UNSPECIFIED.into(), door: Door::Host };
+                let mut ended = Event::new(AuditKind::Auth, "connection.delete", actor);
+                ended.server(&self.server).detail(&json!({"id": connection.id, "reason": reason}));
+                self.authority.end::<Connected>(vec![connection.id], vec![ended]).await?;
+                return Err(missing(&reason));
+            }
+            Err(_) => {}
+        }
+        let is_still_there = self.authority.renew(&connection).await?;
+        refreshed?;
+        Ok(is_still_there.then(|| connection.token()))
+    }
+
+    pub(super) fn filter<'a>(&'a self, principal: Option<&'a str>) -> DelegationFilter<'a> {
+        DelegationFilter {
+            principal,
+            server: Some(&self.server),
+            fingerprint: Some(&self.fingerprint),
+            ..DelegationFilter::default()
+        }
+    }
+}
+
+impl Stored<Connected> {
+    fn token(&self) -> Token {
+        let mut token = Token::new(&self.held.access_token, self.held.stale_at);
+        token.connection = Some(self.id.clone());
+        token
+    }
+}
+
+/// Without its link, which only a caller can be given.
+fn missing(reason: &str) -> TokenError {
+    TokenError::NotConnected { link: String::new(), reason: reason.to_owned() }
+}

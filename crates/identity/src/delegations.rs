@@ -1,0 +1,102 @@
+//! What grants and connections share: a summary for people, sealed tokens, a lease for refreshing, and an end.
+
+use std::time::Duration;
+
+use audit::Event;
+use chrono::Utc;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use store::{Delegation, DelegationFilter, DelegationRow, Error, NewDelegation};
+
+use crate::Authority;
+use crate::revocations::REMEMBERED;
+
+/// Longer than all of one refresh's requests can take. A replica that dies holds it up no longer.
+const LEASE: Duration = Duration::from_secs(60);
+
+/// The secret part of a grant or a connection.
+pub(crate) trait Held: Serialize + DeserializeOwned {
+    const KIND: Delegation;
+    type Summary: Serialize + DeserializeOwned;
+}
+
+pub(crate) struct Stored<H: Held> {
+    pub id: String,
+    pub principal: String,
+    pub summary: H::Summary,
+    pub held: H,
+    pub version: i64,
+}
+
+impl Authority {
+    pub(crate) async fn find<H: Held>(
+        &self,
+        filter: DelegationFilter<'_>,
+    ) -> Result<Option<Stored<H>>, Error> {
+        let Some(row) = self.store.delegations(H::KIND, filter, 1).await?.pop() else { return Ok(None) };
+        Ok(Some(Stored {
+            summary: summary(&row)?,
+            held: self.vault.open(H::KIND.place(), &row.id, &row.sealed)?,
+            id: row.id,
+            principal: row.principal,
+            version: row.version,
+        }))
+    }
+
+    pub(crate) async fn summaries<H: Held>(
+        &self,
+        filter: DelegationFilter<'_>,
+        limit: usize,
+    ) -> Result<Vec<H::Summary>, Error> {
+        self.store.delegations(H::KIND, filter, limit).await?.iter().map(summary).collect()
+    }
+
+    /// False if another is in its place.
+    pub(crate) async fn add<H: Held>(
+        &self,
+        new: &Stored<H>,
+        particulars: NewDelegation<'_>,
+        event: Event,
+    ) -> Result<bool, Error> {
+        self.store.add_delegation(&self.row(new), &particulars, &Event::succeeded([event])).await
+    }
+
+    /// Whether this replica alone may now refresh it. [`Authority::renew`] ends the lease.
+    pub(crate) async fn lease<H: Held>(&self, stored: &Stored<H>) -> Result<bool, Error> {
+        self.store.lease(H::KIND, &stored.id, stored.version, Utc::now() + LEASE).await
+    }
+
+    /// False if it was revoked meanwhile.
+    pub(crate) async fn renew<H: Held>(&self, stored: &Stored<H>) -> Result<bool, Error> {
+        self.store.renew(H::KIND, &self.row(stored)).await
+    }
+
+    /// Here at once, and on other replicas when they next look.
+    pub(crate) async fn end<H: Held>(&self, ids: Vec<String>, events: Vec<Event>) -> Result<(), Error> {
+        self.store.revoke(H::KIND, &ids, Utc::now() + REMEMBERED, &Event::succeeded(events)).await?;
+        self.revocations.add(ids);
+        Ok(())
+    }
+
+    fn row<H: Held>(&self, stored: &Stored<H>) -> DelegationRow {
+        DelegationRow {
+            id: stored.id.clone(),
+            principal: stored.principal.replace('\0', "\u{fffd}"),
+            summary: serde_json::json!(stored.summary).to_string(),
+            sealed: self.vault.seal(H::KIND.place(), &stored.id, &stored.held),
+            version: stored.version,
+        }
+    }
+}
+
+fn summary<S: DeserializeOwned>(row: &DelegationRow) -> Result<S, Error> {
+    serde_json::from_str(&row.summary).map_err(|error| Error::Unreadable(format!("`{}`: {error}", row.id)))
+}
+
+/// Runs to its end even if the caller goes away: a refresh token that was spent must not be lost.
+pub(crate) async fn uninterrupted<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> T {
+    match tokio::spawn(work).await {
+        Ok(outcome) => outcome,
+        Err(failure) => std::panic::resume_unwind(failure.into_panic()),
+    }
+}

@@ -1,0 +1,116 @@
+//! Someone else's public keys, and the checking of what they signed.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::{Algorithm, DecodingKey, Header, Validation};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{AuthError, now, remote};
+
+/// For clocks that disagree.
+pub(crate) const LEEWAY_SECONDS: u64 = 30;
+
+pub(crate) struct KeySet {
+    /// Exactly as tokens must spell it.
+    pub issuer: String,
+    keys: Vec<(Jwk, DecodingKey)>,
+    /// Unix time.
+    trusted_until: AtomicU64,
+}
+
+impl KeySet {
+    pub async fn fetch(client: &egress::Client, url: &str, issuer: String) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Published {
+            keys: Vec<Value>,
+        }
+        let published: Published = remote::get(client, url).await?;
+        // One key of an unknown kind must not take the others down with it.
+        let keys = published.keys.into_iter().filter_map(|key| {
+            let jwk: Jwk = serde_json::from_value(key).ok()?;
+            let signs =
+                jwk.common.public_key_use.as_ref().is_none_or(|usage| *usage == PublicKeyUse::Signature);
+            let key = DecodingKey::from_jwk(&jwk).ok().filter(|_| signs)?;
+            Some((jwk, key))
+        });
+        Ok(Self { issuer, keys: keys.collect(), trusted_until: AtomicU64::new(0) })
+    }
+
+    pub fn trust_until(&self, time: u64) {
+        self.trusted_until.store(time, Ordering::Relaxed);
+    }
+
+    pub fn is_current(&self) -> bool {
+        now() < self.trusted_until.load(Ordering::Relaxed)
+    }
+
+    pub fn holds(&self, id: Option<&str>) -> bool {
+        id.is_none() || self.keys.iter().any(|(jwk, _)| jwk.common.key_id.as_deref() == id)
+    }
+
+    pub fn same_as(&self, other: &Self) -> bool {
+        self.issuer == other.issuer
+            && self.keys.iter().map(|key| &key.0).eq(other.keys.iter().map(|key| &key.0))
+    }
+
+    /// The claims of a JWT whose signature, issuer and times are good. Its audience is the caller's to check.
+    pub fn decode(&self, token: &str, header: &Header) -> Result<Value, AuthError> {
+        let validation = validation(header.alg, &self.issuer, LEEWAY_SECONDS);
+        let suits = |(jwk, key): &&(Jwk, DecodingKey)| {
+            let stated = jwk.common.key_algorithm.and_then(|stated| Algorithm::try_from(stated).ok());
+            (header.kid.is_none() || jwk.common.key_id == header.kid)
+                && key.family() == header.alg.family()
+                && stated.is_none_or(|stated| stated == header.alg)
+        };
+        let mut decoded =
+            Err(AuthError::invalid("the token is signed by a key that its issuer does not publish"));
+        for (_, key) in self.keys.iter().filter(suits) {
+            let attempt = jsonwebtoken::decode::<Value>(token, key, &validation);
+            let is_wrong_key =
+                attempt.as_ref().is_err_and(|error| *error.kind() == ErrorKind::InvalidSignature);
+            decoded = attempt.map(|decoded| decoded.claims).map_err(explain);
+            if !is_wrong_key {
+                break;
+            }
+        }
+        decoded
+    }
+}
+
+/// The header of a JWT that uses one of `algorithms`.
+pub(crate) fn header(token: &str, algorithms: &[model::Algorithm]) -> Result<Header, AuthError> {
+    let is_allowed =
+        |header: &Header| algorithms.iter().any(|allowed| allowed.as_str().parse().ok() == Some(header.alg));
+    jsonwebtoken::decode_header(token).ok().filter(is_allowed).ok_or_else(|| {
+        AuthError::invalid("the token's header is unreadable, or its algorithm is not one of the issuer's")
+    })
+}
+
+/// A header's `typ`, in its short form and in lower case.
+pub(crate) fn type_of(header: &Header) -> String {
+    header.typ.as_deref().unwrap_or("jwt").to_ascii_lowercase().trim_start_matches("application/").to_owned()
+}
+
+pub(crate) fn validation(algorithm: Algorithm, issuer: &str, leeway: u64) -> Validation {
+    let mut validation = Validation::new(algorithm);
+    validation.leeway = leeway;
+    validation.validate_nbf = true;
+    validation.validate_aud = false;
+    validation.set_issuer(&[issuer]);
+    validation.set_required_spec_claims(&["exp", "iss"]);
+    validation
+}
+
+pub(crate) fn explain(error: jsonwebtoken::errors::Error) -> AuthError {
+    AuthError::Invalid(match error.kind() {
+        ErrorKind::ExpiredSignature => "the token has expired".into(),
+        ErrorKind::ImmatureSignature => "the token is not valid yet".into(),
+        ErrorKind::InvalidSignature => "the token's signature is wrong".into(),
+        ErrorKind::InvalidIssuer => "the token's `iss` is not exactly its issuer's".into(),
+        ErrorKind::MissingRequiredClaim(claim) => format!("the token has no `{claim}`"),
+        _ => "the token is malformed".into(),
+    })
+}

@@ -1,0 +1,69 @@
+//! Enterprise-managed authorization: the issuer has agreed for the user, in an ID-JAG.
+
+use super::client::Client;
+use super::grant::{Flow, SignedIn};
+use super::{ClientRequest, IssuedTokens, OauthError};
+use crate::authenticate::issuer_named_by;
+use crate::provider::texts;
+use crate::{AuthError, Authority, key_set, random_secret};
+
+const TYPE: &str = "oauth-id-jag+jwt";
+
+impl Authority {
+    /// It gives no refresh token: the client comes back with the assertion while that lasts, and then with a new one.
+    pub(super) async fn redeem_identity_assertion(
+        &self,
+        client: &Client,
+        request: &ClientRequest,
+    ) -> Result<IssuedTokens, OauthError> {
+        let (form, refused) = (&request.form, |why: &str| refusal(AuthError::invalid(why)));
+        let assertion = form.require("assertion")?;
+        let provider = self.provider_at(&issuer_named_by(assertion).unwrap_or_default()).map_err(refusal)?;
+        let (header, claims, _) = provider.decode(assertion).await.map_err(refusal)?;
+        if key_set::type_of(&header) != TYPE {
+            return Err(refused("its `typ` is not oauth-id-jag+jwt"));
+        }
+        if !texts(&claims, "/aud").map(|audience| audience.trim_end_matches('/')).eq([self.url.as_str()]) {
+            return Err(refused("its `aud` is not this gateway alone"));
+        }
+        if claims["client_id"] != *client.id {
+            return Err(refused("it is for another client"));
+        }
+        if claims.get("cnf").is_some() {
+            return Err(refused("it is bound to a key (`cnf`), which the gateway can't check"));
+        }
+        // Of several resources, the client picks one.
+        let mut resources: Vec<Option<&str>> = texts(&claims, "/resource").map(Some).collect();
+        resources.extend(resources.is_empty().then_some(None));
+        let offers = resources.into_iter().map(|resource| {
+            let granted = self.access(client, resource, claims["scope"].as_str(), false)?;
+            self.narrow(&granted, form.get("resource"), None)
+        });
+        let mut access = offers.reduce(Result::or).unwrap_or_else(|| Err(refused("it names no resource")))?;
+        access
+            .scopes
+            .retain(|scope| form.get("scope").is_none_or(|asked| asked.split(' ').any(|one| one == scope)));
+
+        let signed_in = SignedIn {
+            identity: provider.identify(vec![claims]).await.map_err(refusal)?,
+            key: None,
+            upstream: None,
+        };
+        self.grant(
+            Flow::IdentityAssertion,
+            &random_secret(),
+            access.clone(),
+            &access,
+            signed_in,
+            request.source,
+        )
+        .await
+    }
+}
+
+fn refusal(error: AuthError) -> OauthError {
+    match error {
+        AuthError::Unavailable(why) => OauthError::unavailable(why),
+        _ => OauthError::grant(format_args!("the assertion was refused: {error}")),
+    }
+}

@@ -1,0 +1,135 @@
+//! The gateway's own tokens. An access token names its grant, which holds the groups, so it stays small.
+
+use jsonwebtoken::Algorithm;
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+
+use super::access::Access;
+use super::grant::{Granted, SignedIn, grant_id};
+use crate::audience::Audiences;
+use crate::authenticate::{VerifiedToken, Witness};
+use crate::delegations::Stored;
+use crate::keys::SECRET_PREFIX;
+use crate::principal::Basis;
+use crate::{Audience, AuthError, Authority, Principal, key_set, now, random, random_secret, sha256};
+
+const TYPE: &str = "at+jwt";
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct IssuedTokens {
+    pub access_token: String,
+    pub token_type: String,
+    pub expires_in: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refresh_token: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
+}
+
+/// RFC 9068.
+#[derive(Serialize, Deserialize)]
+struct Claims {
+    iss: String,
+    sub: String,
+    aud: String,
+    client_id: String,
+    iat: u64,
+    exp: u64,
+    jti: String,
+    /// The grant's id.
+    sid: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scope: Option<String>,
+}
+
+impl Authority {
+    /// With a `family`, also a refresh token, which replaces the one before it once `grant` is stored.
+    pub(super) fn issue(
+        &self,
+        grant: &mut Stored<Granted>,
+        access: &Access,
+        family: Option<&str>,
+    ) -> IssuedTokens {
+        let refresh_token =
+            family.map(|family| format!("{SECRET_PREFIX}refresh_{family}_{}", random_secret()));
+        grant.held.refresh_hash = refresh_token.as_deref().map(sha256);
+        // It never outlives the issuer's token, so that one is always at hand for an exchange.
+        let issuers_end = grant.held.signed_in.upstream.as_ref().and_then(|upstream| upstream.expires);
+        let ends = [
+            now() + self.settings.access_token_lifetime().as_secs(),
+            grant.summary.expires_at.timestamp() as u64,
+        ];
+        let claims = Claims {
+            iss: self.url.clone(),
+            sub: grant.principal.clone(),
+            aud: format!("{}{}", self.url, access.path),
+            client_id: access.client_id.clone(),
+            iat: now(),
+            exp: ends.into_iter().chain(issuers_end).min().unwrap_or_default(),
+            jti: hex::encode(random::<12>()),
+            sid: grant.id.clone(),
+            scope: Some(access.scopes.join(" ")).filter(|scope| !scope.is_empty()),
+        };
+        IssuedTokens {
+            access_token: self.signer.sign(TYPE, &claims),
+            token_type: "Bearer".into(),
+            expires_in: claims.exp.saturating_sub(claims.iat),
+            refresh_token,
+            scope: claims.scope,
+        }
+    }
+
+    /// Reads the store, so a replica does it once for each token.
+    pub(crate) async fn verify_own(&self, token: &str) -> Result<VerifiedToken, AuthError> {
+        let (key_id, claims) = self.decode_own(token).await?;
+        let audience = claims.aud.strip_prefix(&self.url).and_then(Audience::at);
+        let audience =
+            audience.ok_or_else(|| AuthError::invalid("the token's audience is not this resource"))?;
+        let grant = self.stored_grant(&claims.sid).await?.filter(|grant| grant.principal == claims.sub);
+        let SignedIn { identity, key, upstream } =
+            grant.ok_or_else(|| AuthError::invalid("the token's grant was revoked"))?.held.signed_in;
+        if identity.issuer.as_ref().is_some_and(|issuer| !self.has_issuer(issuer)) {
+            return Err(AuthError::invalid("the user's issuer is no longer one of `issuers`"));
+        }
+        let issuers_token = upstream.map(|upstream| SecretString::from(upstream.access_token));
+        Ok(VerifiedToken {
+            audiences: Audiences::only(audience),
+            principal: Principal::new(identity, Basis { key, grant: Some(claims.sid), issuers_token }),
+            expires: claims.exp,
+            witness: Witness::OwnKey(key_id),
+        })
+    }
+
+    /// For an access token or a refresh token.
+    pub(super) async fn grant_behind(&self, token: &str) -> Result<Option<Stored<Granted>>, store::Error> {
+        match (family_of(token), self.decode_own(token).await) {
+            (Some(family), _) => self.stored_grant(&grant_id(family)).await,
+            (None, Ok((_, claims))) => self.stored_grant(&claims.sid).await,
+            (None, Err(_)) => Ok(None),
+        }
+    }
+
+    async fn decode_own(&self, token: &str) -> Result<(String, Claims), AuthError> {
+        let header = key_set::header(token, &[model::Algorithm::Es256])?;
+        if key_set::type_of(&header) != TYPE {
+            return Err(AuthError::invalid("the token's `typ` is not that of an access token"));
+        }
+        let key_id = header.kid.unwrap_or_default();
+        let key = self.own_public_key(&key_id).await?;
+        let key = key.ok_or_else(|| {
+            AuthError::invalid("the token is signed by a key that the gateway does not have")
+        })?;
+        let decoded =
+            jsonwebtoken::decode::<Claims>(token, &key, &key_set::validation(Algorithm::ES256, &self.url, 0));
+        Ok((key_id, decoded.map_err(key_set::explain)?.claims))
+    }
+}
+
+/// The part that all refresh tokens of one grant share. It tells an old token from a guess.
+pub(super) fn family_of(refresh_token: &str) -> Option<&str> {
+    refresh_token
+        .strip_prefix(SECRET_PREFIX)?
+        .strip_prefix("refresh_")?
+        .split_once('_')
+        .map(|(family, _)| family)
+}

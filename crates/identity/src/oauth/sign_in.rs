@@ -1,0 +1,230 @@
+//! A browser's trip to another authorization server and back: to its issuer, or to a backend's.
+
+use std::time::Duration;
+
+use model::{Door, Identity, Outcome};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::consent::{Purpose, Step, Visit};
+use super::grant::SignedIn;
+use super::{Form, OauthError, event};
+use crate::broker::Registration;
+use crate::provider::{LoginError, Provider};
+use crate::records::Shelf;
+use crate::remote::{Departure, RemoteError};
+use crate::{Authority, sha256};
+
+const TRIPS: Shelf = Shelf { kind: "sign_in", lifetime: Duration::from_secs(900), limit: 20_000 };
+
+/// Stored under its `state`, its browser and the address that it must come back to.
+#[derive(Serialize, Deserialize)]
+struct Trip<T> {
+    verifier: String,
+    /// Whom the response must name as `iss`, and whether it may name nobody.
+    responder: Option<(String, bool)>,
+    errand: T,
+}
+
+#[derive(Serialize, Deserialize)]
+struct AtIssuer {
+    issuer: String,
+    purpose: Purpose,
+}
+
+#[derive(Serialize, Deserialize)]
+struct AtBackend {
+    identity: Identity,
+    registration: Registration,
+}
+
+impl Authority {
+    pub(super) async fn send_to_issuer(
+        &self,
+        provider: &Provider,
+        purpose: Purpose,
+        visit: &Visit<'_>,
+    ) -> Result<Step, OauthError> {
+        match provider.depart().await {
+            Ok((departure, responder)) => {
+                let errand = AtIssuer { issuer: provider.name().into(), purpose };
+                self.set_out(departure, Some(responder), None, errand, visit).await
+            }
+            Err(cause) => self.give_up(&purpose, refusal_by(provider.name(), cause.into())),
+        }
+    }
+
+    pub async fn return_from_issuer(&self, form: &Form, visit: &Visit<'_>) -> Result<Step, OauthError> {
+        let trip: Trip<AtIssuer> = self.come_back(form, None, visit).await?;
+        let AtIssuer { issuer, purpose } = trip.errand;
+        let signing_in = async {
+            let provider = self
+                .provider(&issuer)
+                .ok_or(LoginError::Refused("it is no longer one of `issuers`".into()))?;
+            let code =
+                code_in(form, trip.responder).map_err(|error| LoginError::Refused(error.to_string()))?;
+            provider.sign_in(code, &trip.verifier).await
+        };
+        match signing_in.await {
+            Ok((identity, upstream)) => {
+                self.fulfil(purpose, SignedIn { identity, key: None, upstream: Some(upstream) }, visit).await
+            }
+            Err(cause) => {
+                self.audit.count_failed_sign_in(
+                    Door::Oauth,
+                    visit.source,
+                    &format!("the sign-in at issuer `{issuer}` failed"),
+                );
+                self.give_up(&purpose, refusal_by(&issuer, cause))
+            }
+        }
+    }
+
+    /// Does what the user agreed to, now that it is known who they are.
+    pub(super) async fn fulfil(
+        &self,
+        purpose: Purpose,
+        signed_in: SignedIn,
+        visit: &Visit<'_>,
+    ) -> Result<Step, OauthError> {
+        match purpose {
+            Purpose::Authorize(request) => self.give_code(request, signed_in).await,
+            Purpose::Device { letters, .. } => {
+                let user = signed_in.identity.label();
+                self.answer_device(&letters, Some(signed_in)).await.map(|()| Step::DeviceAllowed { user })
+            }
+            Purpose::Connect { server, principal } => {
+                self.send_to_backend(&server, &principal, signed_in.identity, visit).await
+            }
+        }
+    }
+
+    async fn send_to_backend(
+        &self,
+        server: &str,
+        caller: &str,
+        identity: Identity,
+        visit: &Visit<'_>,
+    ) -> Result<Step, OauthError> {
+        // Otherwise whoever sent this person the link would get the use of their account.
+        if identity.id != caller {
+            let mut event = event("connection.create", Some(&identity), visit.source);
+            event.server(server).detail(&json!({"link_for": caller}));
+            self.audit.record(event, Outcome::Denied, "the link was made for someone else").await;
+            let user = identity.label();
+            return Err(OauthError::denied(format_args!(
+                "this link was made for someone else, and you are {user}; nothing was connected"
+            )));
+        }
+        let tokens = (visit.servers)(server).ok_or_else(|| no_such_server(server))?;
+        let (departure, responder, registration) =
+            tokens.depart().await.map_err(|cause| backend_failure(server, &cause))?;
+        self.set_out(departure, responder, Some(server), AtBackend { identity, registration }, visit).await
+    }
+
+    /// Each server has an address of its own to come back to, so that one can't be handed another's code.
+    pub async fn return_from_backend(
+        &self,
+        server: &str,
+        form: &Form,
+        visit: &Visit<'_>,
+    ) -> Result<Step, OauthError> {
+        let trip: Trip<AtBackend> = self.come_back(form, Some(server), visit).await?;
+        let AtBackend { identity, registration } = trip.errand;
+        let tokens = (visit.servers)(server)
+            .filter(|tokens| tokens.made(&registration))
+            .ok_or_else(|| no_such_server(server))?;
+        let redeeming =
+            async { tokens.redeem(&registration, code_in(form, trip.responder)?, &trip.verifier).await };
+        let redeemed = redeeming.await.map_err(|cause| backend_failure(server, &cause))?;
+        tokens.connect(&identity, registration, &redeemed, visit.source).await?;
+        Ok(Step::Connected { server: server.to_owned(), user: identity.label() })
+    }
+
+    async fn set_out(
+        &self,
+        Departure { url, state, verifier }: Departure,
+        responder: Option<(String, bool)>,
+        server: Option<&str>,
+        errand: impl Serialize,
+        visit: &Visit<'_>,
+    ) -> Result<Step, OauthError> {
+        self.add_record(&TRIPS, &trip_key(&state, server, visit), &Trip { verifier, responder, errand })
+            .await?;
+        Ok(Step::Redirect(url.into()))
+    }
+
+    async fn come_back<T: DeserializeOwned>(
+        &self,
+        form: &Form,
+        server: Option<&str>,
+        visit: &Visit<'_>,
+    ) -> Result<Trip<T>, OauthError> {
+        match self.record(&TRIPS, &trip_key(form.get("state").unwrap_or_default(), server, visit)).await? {
+            Some(trip) if self.remove_record(&trip).await? => Ok(trip.value),
+            _ => {
+                // Some providers leave out `state` when they report an error, which is what the user needs to see.
+                let said = code_in(form, None).err().filter(|_| form.get("error").is_some());
+                let said =
+                    said.map(|error| format!(". The address also reports: {error}")).unwrap_or_default();
+                Err(OauthError::request(format_args!(
+                    "this sign-in has expired, is over, or began in another browser; start again in the application{said}"
+                )))
+            }
+        }
+    }
+
+    fn give_up(&self, purpose: &Purpose, error: OauthError) -> Result<Step, OauthError> {
+        if let Purpose::Authorize(request) = purpose {
+            Ok(self.fail(&request.back, error))
+        } else {
+            Err(error)
+        }
+    }
+}
+
+fn trip_key(state: &str, server: Option<&str>, visit: &Visit<'_>) -> String {
+    json!([state, server, sha256(visit.browser)]).to_string()
+}
+
+fn code_in(form: &Form, responder: Option<(String, bool)>) -> Result<&str, RemoteError> {
+    let is_from_another = |(expected, may_be_absent): (String, bool)| {
+        form.get("iss").map_or(!may_be_absent, |named| named != expected)
+    };
+    match (form.get("error"), form.get("code")) {
+        (Some(code), _) => Err(RemoteError::refused(code, form.get("error_description").unwrap_or_default())),
+        _ if responder.is_some_and(is_from_another) => {
+            Err(RemoteError::refused("the response's `iss` is missing, or is another server's", ""))
+        }
+        (None, code) => code.ok_or_else(|| RemoteError::refused("the response has no code", "")),
+    }
+}
+
+pub(super) fn refusal_by(issuer: &str, cause: LoginError) -> OauthError {
+    tracing::warn!(issuer, %cause, "a sign-in failed");
+    match cause {
+        LoginError::Refused(why) => {
+            OauthError::denied(format_args!("the sign-in at `{issuer}` was refused: {why}"))
+        }
+        LoginError::Unavailable(why) => {
+            OauthError::unavailable(format_args!("the sign-in at `{issuer}` is not working: {why}"))
+        }
+    }
+}
+
+fn backend_failure(server: &str, cause: &RemoteError) -> OauthError {
+    tracing::warn!(server, %cause, "a connection failed");
+    match cause {
+        RemoteError::Refused { .. } => {
+            OauthError::denied(format_args!("the sign-in for server `{server}` was refused: {cause}"))
+        }
+        RemoteError::Down(_) => {
+            OauthError::unavailable(format_args!("the sign-in for server `{server}` is not working: {cause}"))
+        }
+    }
+}
+
+fn no_such_server(server: &str) -> OauthError {
+    OauthError::request(format_args!("server `{server}` has changed or is gone; call the tool again"))
+}

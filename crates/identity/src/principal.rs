@@ -1,0 +1,37 @@
+use std::ops::Deref;
+use std::sync::Arc;
+
+use model::Identity;
+use secrecy::SecretString;
+
+/// A caller whose credential was verified. Only this crate can make one.
+#[derive(Clone, Debug)]
+pub struct Principal(Arc<(Identity, Basis)>);
+
+/// What a principal's standing rests on.
+#[derive(Debug, Default)]
+pub(crate) struct Basis {
+    /// The hash of an API key.
+    pub key: Option<[u8; 32]>,
+    pub grant: Option<String>,
+    /// Their access token from their issuer, which may go back to that issuer in an exchange.
+    pub issuers_token: Option<SecretString>,
+}
+
+impl Principal {
+    pub(crate) fn new(identity: Identity, basis: Basis) -> Self {
+        Self(Arc::new((identity, basis)))
+    }
+
+    pub(crate) fn basis(&self) -> &Basis {
+        &self.0.1
+    }
+}
+
+impl Deref for Principal {
+    type Target = Identity;
+
+    fn deref(&self) -> &Identity {
+        &self.0.0
+    }
+}

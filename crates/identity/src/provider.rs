@@ -1,0 +1,146 @@
+//! One of the company's identity providers: an entry in `issuers`.
+
+mod claims;
+mod graph;
+mod introspection;
+mod keys;
+mod login;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use egress::{Egress, Trust};
+use jsonwebtoken::Header;
+use model::{Identity, Issuer, WebUrl};
+use serde_json::Value;
+use tokio::sync::{Mutex, Semaphore};
+
+pub(crate) use self::claims::texts;
+use self::keys::PublishedKeys;
+pub(crate) use self::login::{LoginError, Upstream};
+use crate::audience::Audiences;
+use crate::authenticate::{VerifiedToken, Witness};
+use crate::broker::Renewing;
+use crate::key_set::{self, KeySet, LEEWAY_SECONDS};
+use crate::principal::Basis;
+use crate::remote::Metadata;
+use crate::{AuthError, Principal};
+
+const METADATA_LIFETIME: Duration = Duration::from_secs(300);
+/// An outage must not become a flood of fetches.
+const FAILURE_LIFETIME: Duration = Duration::from_secs(1);
+const MAX_INTROSPECTIONS: usize = 128;
+
+type Discovery = Result<Arc<Metadata>, String>;
+
+pub(crate) struct Provider {
+    pub settings: Issuer,
+    public_url: String,
+    egress: Egress,
+    keys: PublishedKeys,
+    /// Held during a fetch, so that concurrent requests share it.
+    discovery: Mutex<Option<(Instant, Discovery)>>,
+    introspections: Semaphore,
+    graph_token: Renewing<()>,
+}
+
+impl Provider {
+    pub fn start(settings: &Issuer, public_url: &str, egress: &Egress) -> Arc<Self> {
+        let provider = Arc::new(Self {
+            settings: settings.clone(),
+            public_url: public_url.to_owned(),
+            egress: egress.clone(),
+            keys: PublishedKeys::default(),
+            discovery: Mutex::default(),
+            introspections: Semaphore::new(MAX_INTROSPECTIONS),
+            graph_token: Renewing::new(1),
+        });
+        tokio::spawn(provider.clone().keep_keys_fresh());
+        provider
+    }
+
+    pub fn name(&self) -> &str {
+        self.settings.name.as_str()
+    }
+
+    /// As its own metadata spells it, once that is known.
+    pub fn url(&self) -> String {
+        self.keys.current().map_or_else(|| self.settings.url.to_string(), |keys| keys.issuer.clone())
+    }
+
+    /// Checks an access token that is a JWT.
+    pub async fn verify(&self, token: &str) -> Result<VerifiedToken, AuthError> {
+        let (header, claims, keys) = self.decode(token).await?;
+        claims::check_is_access_token(&self.settings, &key_set::type_of(&header), &claims)?;
+        let expires = (claims["exp"].as_f64().unwrap_or_default() as u64).saturating_add(LEEWAY_SECONDS);
+        self.verified(token, claims, expires, Witness::IssuersKeys(keys)).await
+    }
+
+    /// Any JWT that it signed and that is in force, whatever it is for.
+    pub async fn decode(&self, token: &str) -> Result<(Header, Value, Arc<KeySet>), AuthError> {
+        let header = key_set::header(token, &self.settings.algorithms)?;
+        let keys = self.keys_holding(header.kid.as_deref()).await?;
+        let claims = keys.decode(token, &header)?;
+        Ok((header, claims, keys))
+    }
+
+    /// Whom its statements are about. Where they differ, a later one wins.
+    pub async fn identify(&self, statements: Vec<Value>) -> Result<Identity, AuthError> {
+        claims::check_required(&self.settings, &statements)?;
+        let mut claims = claims::merge(statements);
+        if claims::omits_groups(&self.settings, &claims) {
+            claims["groups"] = self.look_up_groups(&claims).await?;
+        }
+        claims::identify(&self.settings, claims)
+    }
+
+    pub async fn metadata(&self) -> Discovery {
+        self.metadata_newer_than(METADATA_LIFETIME).await
+    }
+
+    async fn metadata_newer_than(&self, age: Duration) -> Discovery {
+        let mut last = self.discovery.lock().await;
+        let serves = |(time, outcome): &&(Instant, Discovery)| {
+            time.elapsed() < if outcome.is_ok() { age } else { FAILURE_LIFETIME }
+        };
+        if let Some((_, outcome)) = last.as_ref().filter(serves) {
+            return outcome.clone();
+        }
+        let outcome =
+            Metadata::discover(self.egress.client(Trust::Operator), &self.settings.url).await.map(Arc::new);
+        last.insert((Instant::now(), outcome)).1.clone()
+    }
+
+    /// An address on another origin is the metadata's word, not the operator's.
+    pub fn client_for(&self, discovered: &WebUrl) -> &egress::Client {
+        self.egress.client(if discovered.same_origin(&self.settings.url) {
+            Trust::Operator
+        } else {
+            Trust::Api
+        })
+    }
+
+    async fn verified(
+        &self,
+        token: &str,
+        claims: Value,
+        expires: u64,
+        witness: Witness,
+    ) -> Result<VerifiedToken, AuthError> {
+        let claimed = texts(&claims, self.settings.audience_claim.as_str());
+        let audiences = Audiences::new(claimed, &self.settings, &self.public_url);
+        let basis = Basis { issuers_token: Some(token.into()), ..Basis::default() };
+        Ok(VerifiedToken {
+            principal: Principal::new(self.identify(vec![claims]).await?, basis),
+            audiences,
+            expires,
+            witness,
+        })
+    }
+
+    /// The cause is for the log: it may name hosts, and a failed sign-in is counted by its text.
+    fn unavailable(&self, what: &str, cause: impl std::fmt::Display) -> AuthError {
+        tracing::warn!(issuer = self.name(), %cause, "{what}");
+        AuthError::Unavailable(format!("at issuer `{}`, {what}", self.name()))
+    }
+}

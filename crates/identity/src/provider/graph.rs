@@ -1,0 +1,51 @@
+//! The groups of an Entra user who is in too many for a token to list.
+
+use http::Request;
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use model::{Scopes, WebUrl};
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::Provider;
+use crate::remote::{self, RemoteError};
+use crate::{AuthError, Token};
+
+impl Provider {
+    /// At the operator's address. The token names one too, which is never fetched.
+    pub(super) async fn look_up_groups(&self, claims: &Value) -> Result<Value, AuthError> {
+        let graph =
+            self.settings.login.as_ref().and_then(|login| login.graph_url.as_ref()).ok_or_else(|| {
+                AuthError::invalid(
+                    "the user is in too many groups for the provider to list them in a token; \
+                 set `login.graph_url`, send only the groups assigned to the application, or use app roles",
+                )
+            })?;
+        let id = claims["oid"].as_str().and_then(|id| Uuid::try_parse(id).ok());
+        let id =
+            id.ok_or_else(|| AuthError::invalid("the token has no `oid` by which to look up its groups"))?;
+        self.ask_graph(graph, id).await.map_err(|cause| self.unavailable("groups can't be looked up", cause))
+    }
+
+    async fn ask_graph(&self, graph: &WebUrl, id: Uuid) -> Result<Value, RemoteError> {
+        let fetching = async {
+            let scopes = Scopes(vec![format!("{}/.default", graph.url().origin().ascii_serialization())]);
+            let peer = self.peer(Vec::new()).await?;
+            peer.client_credentials(&scopes).await.map(|tokens| Token::of(&tokens))
+        };
+        let token = self.graph_token.get((), |_| true, fetching).await?;
+        let request = Request::post(format!(
+            "{}/directoryObjects/{id}/getMemberGroups",
+            graph.without_trailing_slash()
+        ))
+        .header(AUTHORIZATION, format!("Bearer {}", token.expose()))
+        .header(CONTENT_TYPE, "application/json");
+        let client = self.egress.client(egress::Trust::Operator);
+        let mut answer =
+            remote::send(client, request, r#"{"securityEnabledOnly":false}"#, &[token.expose()]).await?;
+        answer
+            .get_mut("value")
+            .map(Value::take)
+            .filter(Value::is_array)
+            .ok_or("its answer lists no groups".to_owned().into())
+    }
+}

@@ -1,0 +1,230 @@
+//! Signing a person in at their issuer by OpenID Connect, and asking about them again later.
+
+use std::time::Duration;
+
+use http::Request;
+use http::header::AUTHORIZATION;
+use model::{Identity, Login, Scopes, Secret, WebUrl};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Provider, claims, texts};
+use crate::remote::{self, Departure, Peer, Proof, RemoteError, Tokens};
+use crate::{AuthError, now};
+
+/// So that a browser is told here when the issuer is down, and is not sent there.
+const LIVENESS: Duration = Duration::from_secs(1);
+
+/// A person's tokens from their issuer.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Upstream {
+    pub access_token: String,
+    pub expires: Option<u64>,
+    refresh_token: Option<String>,
+    /// OpenID's `sub`, which may differ from the claim that the gateway names people by.
+    subject: String,
+    /// Whether there is a way to ask about them again.
+    pub is_renewable: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum LoginError {
+    /// The person is not, or no longer, let in.
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl From<RemoteError> for LoginError {
+    fn from(error: RemoteError) -> Self {
+        if error.ends_consent() {
+            Self::Refused(error.to_string())
+        } else {
+            Self::Unavailable(error.to_string())
+        }
+    }
+}
+
+impl From<AuthError> for LoginError {
+    fn from(error: AuthError) -> Self {
+        if let AuthError::Unavailable(why) = error {
+            Self::Unavailable(why)
+        } else {
+            Self::Refused(error.to_string())
+        }
+    }
+}
+
+impl Provider {
+    /// Also returns whom the response must come from. The verifier doubles as the source of the nonce.
+    pub async fn depart(&self) -> Result<(Departure, (String, bool)), RemoteError> {
+        let (metadata, mut scopes) =
+            (self.metadata_newer_than(LIVENESS).await?, self.login()?.scopes.0.clone());
+        if scopes.is_empty() {
+            scopes.extend(["profile", "email"].map(String::from));
+            scopes.extend(
+                metadata.lists("scopes_supported", "offline_access").then(|| "offline_access".into()),
+            );
+        }
+        if !scopes.iter().any(|scope| scope == "openid") {
+            scopes.insert(0, "openid".into());
+        }
+        let endpoint = metadata.endpoint("authorization_endpoint")?;
+        let mut departure = self.login_peer().await?.depart(&endpoint, &self.callback()?, &Scopes(scopes));
+        departure.url.query_pairs_mut().append_pair("nonce", &nonce(&departure.verifier));
+        Ok((departure, metadata.responder()))
+    }
+
+    pub async fn sign_in(&self, code: &str, verifier: &str) -> Result<(Identity, Upstream), LoginError> {
+        let tokens = self.login_peer().await?.redeem(code, verifier, &self.callback()?).await?;
+        let id_token = self
+            .check_id_token(tokens.id().ok_or(LoginError::Refused("it sent no ID token".into()))?)
+            .await?;
+        if id_token["nonce"] != nonce(verifier) {
+            return Err(LoginError::Refused("its ID token is from another sign-in".into()));
+        }
+        let subject = id_token["sub"].as_str().unwrap_or_default().to_owned();
+        let mut upstream = Upstream {
+            access_token: String::new(),
+            expires: None,
+            refresh_token: None,
+            subject,
+            is_renewable: true,
+        };
+        upstream.take(&tokens);
+        let (signed, profile) =
+            (self.claims_of_access_token(&upstream).await, self.user_info(&upstream).await?);
+        upstream.is_renewable = upstream.refresh_token.is_some() || profile.is_some();
+        if upstream.refresh_token.is_none() {
+            tracing::warn!(
+                issuer = self.name(),
+                "the issuer gave no refresh token, so this sign-in lasts only as long as its access token"
+            );
+        }
+        Ok((
+            self.identify([signed, Some(id_token), profile].into_iter().flatten().collect()).await?,
+            upstream,
+        ))
+    }
+
+    /// Who they are now. `upstream` may have changed even on an error, and must be kept.
+    pub async fn sign_in_again(
+        &self,
+        known: &Identity,
+        upstream: &mut Upstream,
+    ) -> Result<Identity, LoginError> {
+        let (mut signed, mut id_token) = (None, None);
+        if let Some(refresh_token) = &upstream.refresh_token {
+            let tokens = self.login_peer().await?.refresh(refresh_token).await?;
+            upstream.take(&tokens);
+            signed = self.claims_of_access_token(upstream).await;
+            if let Some(token) = tokens.id() {
+                id_token = Some(self.check_id_token(token).await?);
+            }
+        }
+        let is_same_person = id_token.as_ref().is_none_or(|claims| claims["sub"] == *upstream.subject);
+        let mut statements: Vec<_> =
+            [signed, id_token, self.user_info(upstream).await?].into_iter().flatten().collect();
+        if statements.is_empty() {
+            return Err(LoginError::Refused("it no longer says who the user is".into()));
+        }
+        // What was known fills in only where the issuer is silent now.
+        let mut lasting = claims::lasting(&self.settings, &known.claims);
+        let is_restated = |name: &String| statements.iter().any(|claims| claims.get(name).is_some());
+        lasting.as_object_mut().into_iter().for_each(|members| members.retain(|name, _| !is_restated(name)));
+        statements.insert(0, lasting);
+        let identity = self.identify(statements).await?;
+        if !is_same_person || identity.id != known.id {
+            return Err(LoginError::Refused("it now names another person".into()));
+        }
+        Ok(identity)
+    }
+
+    /// The token endpoint, for the client of `login`.
+    pub async fn peer(&self, parameters: Vec<(String, String)>) -> Result<Peer, RemoteError> {
+        let login = self.login()?;
+        let peer = self.peer_as(&login.client_id, login.client_secret.as_ref(), parameters).await?;
+        let proof = match (peer.proof, &login.client_assertion_file, login.client_auth) {
+            (_, Some(path), _) => Proof::AssertionFile(path.clone()),
+            (Proof::Secret(secret, _), _, Some(place)) => Proof::Secret(secret, place),
+            (proof, ..) => proof,
+        };
+        Ok(Peer { proof, ..peer })
+    }
+
+    pub async fn peer_as(
+        &self,
+        client_id: &str,
+        secret: Option<&Secret>,
+        parameters: Vec<(String, String)>,
+    ) -> Result<Peer, RemoteError> {
+        let metadata = self.metadata().await?;
+        let url = metadata.endpoint("token_endpoint")?;
+        let proof = Proof::of(secret.and_then(Secret::value), metadata.client_auth());
+        Ok(Peer { http: self.client_for(&url).clone(), url, client_id: client_id.into(), proof, parameters })
+    }
+
+    async fn login_peer(&self) -> Result<Peer, RemoteError> {
+        let login = self.login()?;
+        let resource = login.send_resource.then(|| ("resource".into(), format!("{}/mcp", self.public_url)));
+        self.peer(login.parameters.pairs().into_iter().chain(resource).collect()).await
+    }
+
+    fn login(&self) -> Result<&Login, RemoteError> {
+        Ok(self.settings.login.as_ref().ok_or_else(|| format!("issuer `{}` has no `login`", self.name()))?)
+    }
+
+    fn callback(&self) -> Result<WebUrl, RemoteError> {
+        Ok(format!("{}/oauth/callback", self.public_url).parse::<WebUrl>()?)
+    }
+
+    async fn check_id_token(&self, token: &str) -> Result<Value, LoginError> {
+        let ((_, claims, _), client_id) = (self.decode(token).await?, &self.login()?.client_id);
+        let is_ours = texts(&claims, "/aud").any(|audience| audience == client_id)
+            && claims["azp"].as_str().is_none_or(|holder| holder == client_id);
+        if is_ours {
+            Ok(claims)
+        } else {
+            Err(LoginError::Refused("its ID token is for another client".into()))
+        }
+    }
+
+    /// Keycloak has roles, and Okta `uid`, only there. An opaque token, or one for another reader, says nothing.
+    async fn claims_of_access_token(&self, upstream: &Upstream) -> Option<Value> {
+        let is_ours = self.url().trim_end_matches('/')
+            == crate::authenticate::issuer_named_by(&upstream.access_token)?.trim_end_matches('/');
+        if is_ours {
+            self.decode(&upstream.access_token).await.ok().map(|(_, claims, _)| claims)
+        } else {
+            None
+        }
+    }
+
+    /// `None` if there is no such endpoint, or it does not take this token, as when that is for an API.
+    async fn user_info(&self, upstream: &Upstream) -> Result<Option<Value>, LoginError> {
+        let metadata = self.metadata().await.map_err(LoginError::Unavailable)?;
+        let Ok(url) = metadata.endpoint("userinfo_endpoint") else { return Ok(None) };
+        let request =
+            Request::get(url.as_str()).header(AUTHORIZATION, format!("Bearer {}", upstream.access_token));
+        match remote::send(self.client_for(&url), request, "", &[&upstream.access_token]).await {
+            Ok(claims) if claims["sub"] == *upstream.subject => Ok(Some(claims)),
+            Ok(Value::Object(_)) => Err(LoginError::Refused("its user info is about another person".into())),
+            Ok(_) | Err(RemoteError::Refused { .. }) => Ok(None),
+            Err(RemoteError::Down(why)) => Err(LoginError::Unavailable(format!("its user info: {why}"))),
+        }
+    }
+}
+
+impl Upstream {
+    fn take(&mut self, tokens: &Tokens) {
+        self.access_token = tokens.access().to_owned();
+        self.expires = tokens.lifetime().map(|seconds| now() + seconds);
+        self.refresh_token = tokens.refresh().or(self.refresh_token.take());
+    }
+}
+
+/// Not the PKCE challenge, which is the hash of the verifier alone.
+fn nonce(verifier: &str) -> String {
+    hex::encode(&crate::sha256(&format!("nonce {verifier}"))[..16])
+}

@@ -1,0 +1,129 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{ADMIN_SERVICE, AllowedHost, Interval, Mistake, Name, RedirectUri, Secret, WebUrl};
+
+pub const LONGEST_ACCESS_TOKEN_LIFETIME: Duration = Duration::from_secs(DAY);
+const DAY: u64 = 86_400;
+const MIN_SECRET_LENGTH: usize = 16;
+
+/// The gateway as the authorization server that clients see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct OauthSettings {
+    /// By default 15m, and at most 24h.
+    pub access_token_lifetime: Option<Interval>,
+    /// How long a sign-in can be refreshed. By default 30d.
+    pub grant_lifetime: Option<Interval>,
+    /// How long a key signs before the next takes over. By default 30d.
+    pub signing_key_lifetime: Option<Interval>,
+    /// Whether clients may register themselves (RFC 7591). On by default.
+    pub dynamic_registration: bool,
+    /// Whether a client's id may be the URL of a document that describes it. On by default.
+    pub metadata_documents: bool,
+    /// Whether devices with no browser may sign in (RFC 8628). On by default.
+    pub device_flow: bool,
+    /// If set, metadata documents may be only at these hosts, which may then be private.
+    #[serde(deserialize_with = "crate::empty::listed")]
+    pub metadata_hosts: Option<Vec<AllowedHost>>,
+    /// If set, clients that are not in `clients` may redirect only to these: hosts, `localhost`, or schemes such as `cursor:`.
+    #[serde(deserialize_with = "crate::empty::listed")]
+    pub allowed_redirects: Option<Vec<String>>,
+    #[serde(deserialize_with = "crate::or_empty")]
+    pub clients: Vec<KnownClient>,
+}
+
+/// A client that the operator registered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KnownClient {
+    pub id: String,
+    /// What the consent page calls it.
+    pub name: Option<String>,
+    #[serde(default, deserialize_with = "crate::or_empty")]
+    pub redirect_uris: Vec<RedirectUri>,
+    pub secret: Option<Secret>,
+    /// Its public keys, if it proves itself with a signed JWT.
+    pub jwks_url: Option<WebUrl>,
+    /// Lets it use client credentials, as `service:NAME`.
+    pub service: Option<Name>,
+    /// Lets it ask for tokens for the admin API.
+    #[serde(default)]
+    pub admin: bool,
+}
+
+impl Default for OauthSettings {
+    fn default() -> Self {
+        Self {
+            access_token_lifetime: None,
+            grant_lifetime: None,
+            signing_key_lifetime: None,
+            dynamic_registration: true,
+            metadata_documents: true,
+            device_flow: true,
+            metadata_hosts: None,
+            allowed_redirects: None,
+            clients: Vec::new(),
+        }
+    }
+}
+
+impl OauthSettings {
+    pub fn access_token_lifetime(&self) -> Duration {
+        self.access_token_lifetime.as_ref().map_or(Duration::from_secs(15 * 60), Interval::duration)
+    }
+
+    pub fn grant_lifetime(&self) -> Duration {
+        self.grant_lifetime.as_ref().map_or(Duration::from_secs(30 * DAY), Interval::duration)
+    }
+
+    pub fn signing_key_lifetime(&self) -> Duration {
+        self.signing_key_lifetime.as_ref().map_or(Duration::from_secs(30 * DAY), Interval::duration)
+    }
+
+    pub fn check(&self) -> Result<(), Mistake> {
+        if !(Duration::from_secs(1)..=LONGEST_ACCESS_TOKEN_LIFETIME).contains(&self.access_token_lifetime()) {
+            return Err(Mistake::at("/access_token_lifetime", "it must be from 1s to 24h"));
+        }
+        if self.signing_key_lifetime() < Duration::from_secs(2) {
+            return Err(Mistake::at("/signing_key_lifetime", "it must be at least 2s"));
+        }
+        if let Some(index) = self.allowed_redirects.iter().flatten().position(|entry| entry.contains('/')) {
+            let message =
+                "write a host (claude.ai), a domain (.example.com), `localhost` or a scheme (`cursor:`)";
+            return Err(Mistake::at(format!("/allowed_redirects/{index}"), message));
+        }
+        for (index, client) in self.clients.iter().enumerate() {
+            if let Some(problem) = client.problem(&self.clients[..index]) {
+                return Err(Mistake::at(
+                    format!("/clients/{index}"),
+                    format!("client `{}` {problem}", client.id),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl KnownClient {
+    fn problem(&self, earlier: &[Self]) -> Option<String> {
+        let secret = self.secret.as_ref().and_then(Secret::value);
+        Some(if self.id.is_empty() || !self.id.bytes().all(|byte| byte.is_ascii_graphic()) {
+            "needs an id of ASCII characters with no space".into()
+        } else if earlier.iter().any(|other| other.id == self.id) {
+            "is defined twice".into()
+        } else if self.secret.is_some() && self.jwks_url.is_some() {
+            "has both `secret` and `jwks_url`; keep one".into()
+        } else if secret.is_some_and(|secret| secret.len() < MIN_SECRET_LENGTH) {
+            format!("needs a secret of at least {MIN_SECRET_LENGTH} characters")
+        } else if self.service.is_some() && self.secret.is_none() && self.jwks_url.is_none() {
+            "needs `secret` or `jwks_url` to act as a service".into()
+        } else if self.service.as_ref().is_some_and(|service| service.as_str() == ADMIN_SERVICE) {
+            "can't be the service `admin`, which is reserved for the first admin key".into()
+        } else {
+            return None;
+        })
+    }
+}

@@ -1,0 +1,124 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use gateway::{Admin, AdminError};
+use identity::{Connection, OauthGrant};
+use serde::{Deserialize, Serialize};
+use store::DelegationFilter;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::App;
+use crate::authenticate::Granted;
+use crate::extract::{PathParameter, Query};
+use crate::page::{Page, Pager, Paging};
+use crate::problem::Problem;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_grants, revoke_grants))
+        .routes(routes!(revoke_grant))
+        .routes(routes!(list_connections))
+        .routes(routes!(delete_connection))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct ListQuery {
+    /// Such as `user:corp/00u1ab`. By default, everyone's.
+    principal: Option<String>,
+    /// 100 by default.
+    #[param(minimum = 1, maximum = 1000)]
+    limit: Option<usize>,
+    /// The `next_cursor` of the previous page.
+    cursor: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Whose {
+    /// Such as `user:corp/00u1ab`.
+    principal: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Revoked {
+    /// How many grants there were.
+    pub revoked: usize,
+}
+
+/// List the grants in force: what principals have let OAuth clients do
+#[utoipa::path(get, path = "/admin/v1/grants", tag = "grants", params(ListQuery),
+    responses((status = OK, description = "A page of grants", body = Page<OauthGrant>)))]
+async fn list_grants(
+    Granted(admin): Granted<Admin>,
+    State(app): State<App>,
+    Query(ListQuery { principal, limit, cursor }): Query<ListQuery>,
+) -> Result<Json<Page<OauthGrant>>, Problem> {
+    let pager = Pager::<String>::new(&app, &admin.caller, "grants", Paging { limit, cursor })?;
+    let filter = DelegationFilter {
+        principal: principal.as_deref(),
+        after: pager.after.as_deref(),
+        ..Default::default()
+    };
+    Ok(Json(pager.page(admin.grants(filter, pager.limit + 1).await?, |grant| grant.id.clone())))
+}
+
+/// Revoke all of a principal's grants
+///
+/// Their tokens stop working, and their open streams end.
+#[utoipa::path(delete, path = "/admin/v1/grants", tag = "grants", params(Whose),
+    responses((status = OK, description = "They are revoked", body = Revoked)))]
+async fn revoke_grants(
+    Granted(admin): Granted<Admin>,
+    Query(whose): Query<Whose>,
+) -> Result<Json<Revoked>, Problem> {
+    let filter = DelegationFilter { principal: Some(&whose.principal), ..Default::default() };
+    Ok(Json(Revoked { revoked: admin.revoke_grants(filter).await? }))
+}
+
+/// Revoke one grant
+#[utoipa::path(delete, path = "/admin/v1/grants/{id}", tag = "grants", params(("id" = String, Path)),
+    responses((status = NO_CONTENT, description = "It is revoked")))]
+async fn revoke_grant(
+    Granted(admin): Granted<Admin>,
+    PathParameter(id): PathParameter,
+) -> Result<StatusCode, Problem> {
+    match admin.revoke_grants(DelegationFilter { id: Some(&id), ..Default::default() }).await? {
+        0 => Err(AdminError::NotFound(format!("grant `{id}`")).into()),
+        _ => Ok(StatusCode::NO_CONTENT),
+    }
+}
+
+/// List users' own accounts at backends, oldest first
+#[utoipa::path(get, path = "/admin/v1/connections", tag = "connections", params(ListQuery),
+    responses((status = OK, description = "A page of connections", body = Page<Connection>)))]
+async fn list_connections(
+    Granted(admin): Granted<Admin>,
+    State(app): State<App>,
+    Query(ListQuery { principal, limit, cursor }): Query<ListQuery>,
+) -> Result<Json<Page<Connection>>, Problem> {
+    let pager = Pager::<String>::new(&app, &admin.caller, "all connections", Paging { limit, cursor })?;
+    let filter = DelegationFilter {
+        principal: principal.as_deref(),
+        after: pager.after.as_deref(),
+        ..Default::default()
+    };
+    Ok(Json(
+        pager.page(admin.connections(filter, pager.limit + 1).await?, |connection| connection.id.clone()),
+    ))
+}
+
+/// Disconnect a user's account
+#[utoipa::path(delete, path = "/admin/v1/connections/{id}", tag = "connections", params(("id" = String, Path)),
+    responses((status = NO_CONTENT, description = "The gateway has forgotten its tokens")))]
+async fn delete_connection(
+    Granted(admin): Granted<Admin>,
+    PathParameter(id): PathParameter,
+) -> Result<StatusCode, Problem> {
+    admin.disconnect(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,61 @@
+//! Every column that is encrypted under the master key, for moving it to another.
+
+use sqlx::AssertSqlSafe;
+
+use crate::{Error, Store, on_pool};
+
+const PAGE_ROWS: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sealed {
+    Resources,
+    SigningKeys,
+    Grants,
+    Connections,
+    OauthRecords,
+}
+
+impl Sealed {
+    pub const ALL: [Self; 5] =
+        [Self::Resources, Self::SigningKeys, Self::Grants, Self::Connections, Self::OauthRecords];
+
+    /// The table, the expression for the owner that a value is bound to, and the column.
+    fn place(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Resources => ("resources", "kind || '/' || name", "sealed_secrets"),
+            Self::SigningKeys => ("signing_keys", "id", "sealed"),
+            Self::Grants => ("grants", "id", "sealed"),
+            Self::Connections => ("connections", "id", "sealed"),
+            Self::OauthRecords => ("oauth_records", "id", "sealed"),
+        }
+    }
+}
+
+impl Store {
+    /// Some owners with their values, in order, from the one that follows `after`.
+    pub async fn sealed_values(&self, place: Sealed, after: &str) -> Result<Vec<(String, Vec<u8>)>, Error> {
+        let (table, owner, column) = place.place();
+        let sql = format!(
+            "SELECT {owner}, {column} FROM {table} WHERE {column} IS NOT NULL AND {owner} > $1 ORDER BY 1 LIMIT {PAGE_ROWS}"
+        );
+        on_pool!(self, |pool| sqlx::query_as(AssertSqlSafe(sql.as_str())).bind(after).fetch_all(pool).await)
+    }
+
+    /// Each change is an owner, its old value and its new one. A value that was written meanwhile is left as it is.
+    pub async fn reseal(&self, place: Sealed, changes: &[(&str, &[u8], Vec<u8>)]) -> Result<(), Error> {
+        let (table, owner, column) = place.place();
+        let sql = format!("UPDATE {table} SET {column} = $3 WHERE {owner} = $1 AND {column} = $2");
+        on_pool!(self, |pool| {
+            let mut transaction = pool.begin().await?;
+            for (owner, old, new) in changes {
+                sqlx::query(AssertSqlSafe(sql.as_str()))
+                    .bind(owner)
+                    .bind(old)
+                    .bind(new)
+                    .execute(&mut *transaction)
+                    .await?;
+            }
+            transaction.commit().await
+        })
+    }
+}

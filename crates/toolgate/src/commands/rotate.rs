@@ -1,0 +1,67 @@
+use anyhow::{anyhow, ensure};
+use identity::{MasterKey, Vault};
+use store::Store;
+
+use super::print;
+use crate::config::ConfigArg;
+use crate::root_keys::{MasterKeys, unlock_vault};
+
+#[derive(clap::Args)]
+pub struct Rotate {
+    key: Key,
+    #[command(flatten)]
+    file: ConfigArg,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Key {
+    /// Encrypt all that is stored under a new master key: the first in TOOLGATE_MASTER_KEY=NEW,OLD, or else a generated one
+    MasterKey,
+    /// Replace the keys that sign tokens, at once, as after a leak. Clients refresh by themselves
+    SigningKey,
+}
+
+impl Rotate {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let config = self.file.settings()?;
+        let store = config.open_store().await?;
+        ensure!(
+            store.master_key_check().await?.is_some(),
+            "no gateway has run on this database; is this the right file and folder?"
+        );
+        let vault = unlock_vault(&config, &store).await?;
+        match self.key {
+            Key::MasterKey => rotate_master_key(&MasterKeys::of(&config), &store, vault).await,
+            Key::SigningKey => {
+                identity::replace_signing_keys(&vault, &store).await?;
+                print("A new key signs from now on, and what the old ones signed is refused.")
+            }
+        }
+    }
+}
+
+async fn rotate_master_key(source: &MasterKeys, store: &Store, vault: Vault) -> anyhow::Result<()> {
+    let read = || source.read().map_err(|why| anyhow!(why));
+    let switch = async |key: &MasterKey| identity::switch_master_key(&vault, store, key).await;
+    match source {
+        MasterKeys::Variable(_) => ensure!(
+            read()?.len() > 1,
+            "{source} holds one key. Start every replica with {source}=NEW,OLD, then run this with the same value"
+        ),
+        // With a new key already first, an earlier run was interrupted before it took effect.
+        MasterKeys::File(path) if vault.is_under(&read()?[0]) => {
+            // One that was interrupted later has left values under the key that is about to be dropped.
+            switch(&read()?[0]).await?;
+            source.add_new(path, &vault)?;
+        }
+        MasterKeys::File(_) => {}
+    }
+    let (moved, unreadable) = switch(&read()?[0]).await?;
+    for owner in &unreadable {
+        eprintln!("warning: no key in {source} opens the secret of {owner}");
+    }
+    print(format_args!(
+        "The database is under the first key in {source}; {moved} values were encrypted again. Back that key up.\n\
+         The old key now serves only open sessions, tasks and earlier backups."
+    ))
+}
