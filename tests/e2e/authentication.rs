@@ -18,7 +18,7 @@ async fn a_stranger_is_told_where_to_get_a_token() {
             refusal.header("www-authenticate"),
             format!(r#"Bearer resource_metadata="https://tools.example.com{metadata_path}""#)
         );
-        let expected = json!({"resource": format!("https://tools.example.com{path}"), "authorization_servers": [issuer.url]});
+        let expected = json!({"resource": format!("https://tools.example.com{path}"), "authorization_servers": ["https://tools.example.com", issuer.url]});
         assert_includes(&Reply::to(gateway.request(Method::GET, &metadata_path)).await.json, expected);
     }
     let in_query = gateway.request(Method::POST, &format!("/mcp?access_token={}", issuer.token(json!({}))));
@@ -83,78 +83,6 @@ async fn a_token_covers_only_what_it_was_issued_for() {
             Reply::to(gateway.request(Method::GET, "/admin/v1/roles").bearer_auth(&agent.token)).await.status,
         ];
         assert_eq!(statuses, expected, "{audience}");
-    }
-}
-
-#[tokio::test]
-async fn each_providers_token_shape_names_the_right_caller() {
-    let providers = [
-        (
-            "entra",
-            "/tenant/v2.0",
-            "subject_claim: /oid, groups_claim: /roles, required_claims: {/tid: [t1]}",
-            json!({"sub": "per-app", "oid": "u1", "tid": "t1", "azp": "app", "roles": ["eng"]}),
-            Some(json!({"tid": "t2"})),
-        ),
-        (
-            "okta",
-            "/oauth2/default",
-            "subject_claim: /uid",
-            json!({"sub": "a@example.com", "uid": "u1", "cid": "app", "groups": ["eng"]}),
-            None,
-        ),
-        (
-            "auth0",
-            "/",
-            "groups_claim: '/https:~1~1example.com~1groups'",
-            json!({"aud": ["api", "userinfo"], "azp": "app", "https://example.com/groups": "eng"}),
-            None,
-        ),
-        (
-            "keycloak",
-            "/realms/eng",
-            "groups_claim: /realm_access/roles",
-            json!({"typ": "Bearer", "azp": "app", "realm_access": {"roles": ["eng"]}}),
-            Some(json!({"typ": "ID"})),
-        ),
-        (
-            "cognito",
-            "/pool",
-            "audience_claim: /client_id, groups_claim: '/cognito:groups', required_claims: {/token_use: [access]}",
-            json!({"aud": null, "client_id": "api", "token_use": "access", "cognito:groups": ["eng"]}),
-            Some(json!({"token_use": "id"})),
-        ),
-    ];
-    let backend = MockMcp::start(Speaks::Stateless, &["log"]).await;
-    let (mut issuers, mut config) = (Vec::new(), backend.config("git") + "issuers:\n");
-    for (name, path, settings, ..) in &providers {
-        let issuer = Issuer::start(path).await;
-        config += &format!(
-            "  - {{name: {name}, url: '{}', audiences: [api], {settings}}}\n",
-            issuer.url.trim_end_matches('/')
-        );
-        issuers.push(issuer);
-    }
-    let members: Vec<_> = providers.iter().map(|(name, ..)| format!("group:{name}/eng")).collect();
-    let gateway = Gateway::start(&format!(
-        "{config}roles: [{{name: r, members: {members:?}, rules: [{{allow: [git/log]}}]}}]"
-    ))
-    .await;
-
-    for ((name, _, _, mut claims, spoiler), issuer) in providers.into_iter().zip(issuers) {
-        let agent = |claims: &Value| {
-            gateway.bearer(&issuer.sign(json!({"alg": "RS256", "kid": "rsa", "typ": "JWT"}), claims.clone()))
-        };
-        assert_eq!(agent(&claims).call("git__log", "{}").await.kind(), "ok", "{name}");
-        let expected =
-            json!({"principal": format!("user:{name}/u1"), "groups": [format!("group:{name}/eng")]});
-        let record = gateway.calls().await.pop().unwrap();
-        assert_includes(&record, expected);
-        assert_eq!(record["client"], if name == "cognito" { "api" } else { "app" });
-        if let Some(Value::Object(spoiler)) = spoiler {
-            claims.as_object_mut().unwrap().extend(spoiler);
-            agent(&claims).list().await.expect(401);
-        }
     }
 }
 

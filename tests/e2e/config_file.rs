@@ -41,6 +41,11 @@ async fn a_mistake_names_the_file_the_line_and_the_remedy() {
         (format!("{issuer}    groups_claim: groups"), 4, "write `/groups`"),
         (format!("{issuer}    audiences: [a]\n    admin_audiences: [a]"), 5, "never an admin's"),
         (issuer.replace("login.example.com", "token.actions.githubusercontent.com"), 3, "required_claims"),
+        (format!("{issuer}    login:\n      client_id: a\n      client_secret: {{env: TOOLGATE_UNSET}}"), 6, "TOOLGATE_UNSET is not set"),
+        (format!("{issuer}    login: {{client_id: a, parameters: {{scope: x}}}}"), 4, "the gateway's to set"),
+        ("oauth:\n  clients:\n    - {id: a, redirect_uris: ['http://app.example/cb']}".into(), 3, "only loopback"),
+        ("oauth:\n  clients:\n    - {id: a, service: ci}".into(), 3, "needs `secret` or `jwks_url`"),
+        ("oauth:\n  access_token_lifetime: 2d".into(), 2, "to 24h"),
         (bomb, 1, "unknown key `a0`"),
     ] {
         let error = check(&content).await.failure();
@@ -77,7 +82,7 @@ async fn a_file_as_people_save_it_reads_like_a_clean_one() {
 async fn every_scalar_setting_is_also_a_variable() {
     let setup = Setup::new("").await;
     let schema: Value = serde_json::from_str(&setup.run(&["check", "--schema"]).await.success()).unwrap();
-    let documentation = std::fs::read_to_string(repository().join("docs/configuration.md")).unwrap();
+    let page = |name: &str| std::fs::read_to_string(repository().join("docs").join(name)).unwrap();
     let mut pending = vec![(String::new(), &schema)];
     while let Some((path, node)) = pending.pop() {
         let node =
@@ -86,7 +91,10 @@ async fn every_scalar_setting_is_also_a_variable() {
             pending.extend(properties.iter().map(|(key, child)| (format!("{path}.{key}"), child)));
             continue;
         }
-        assert_contains(&documentation, &format!("`{}`", &path[1..]));
+        match path.strip_prefix(".oauth.") {
+            Some(key) => assert_contains(page("sign-in.md"), &format!("`{key}`")),
+            None => assert_contains(page("configuration.md"), &format!("`{}`", &path[1..])),
+        }
         // Any folder name is valid; `a_document_can_be_a_file_beside_the_configuration` sets this one.
         if !node["type"].to_string().contains("array") && path != ".data_dir" {
             let name = format!("TOOLGATE{}", path.replace('.', "_").to_uppercase());

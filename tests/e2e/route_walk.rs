@@ -16,6 +16,22 @@ const ROUTES: &[(&str, u16, u16)] = &[
     ("GET /.well-known/oauth-protected-resource/admin", 200, 200),
     ("GET /.well-known/oauth-protected-resource/mcp", 200, 200),
     ("GET /.well-known/oauth-protected-resource/mcp/servers/{name}", 200, 200),
+    ("GET /.well-known/oauth-authorization-server", 200, 200),
+    ("GET /console/style.css", 200, 200),
+    ("GET /oauth/jwks", 200, 200),
+    ("POST /oauth/register", 400, 400),
+    ("POST /oauth/token", 400, 400),
+    ("POST /oauth/revoke", 400, 400),
+    ("POST /oauth/device_authorization", 400, 400),
+    ("GET /oauth/authorize", 400, 400),
+    ("POST /oauth/consent", 400, 400),
+    ("GET /oauth/callback", 400, 400),
+    ("GET /oauth/device", 200, 200),
+    ("GET /oauth/connect/{server}", 400, 400),
+    ("GET /oauth/connect/{server}/callback", 400, 400),
+    ("GET /oauth/connect/{server}/client.json", 200, 200),
+    ("GET /v1/connections", 401, 200),
+    ("DELETE /v1/connections/{server}", 401, 404),
     ("POST /mcp", 401, 200),
     ("GET /mcp", 401, 405),
     ("DELETE /mcp", 401, 405),
@@ -36,6 +52,11 @@ const ROUTES: &[(&str, u16, u16)] = &[
     ("GET /admin/v1/keys", 401, 403),
     ("POST /admin/v1/keys", 401, 403),
     ("DELETE /admin/v1/keys/{id}", 401, 403),
+    ("GET /admin/v1/grants", 401, 403),
+    ("DELETE /admin/v1/grants", 401, 403),
+    ("DELETE /admin/v1/grants/{id}", 401, 403),
+    ("GET /admin/v1/connections", 401, 403),
+    ("DELETE /admin/v1/connections/{id}", 401, 403),
     ("GET /admin/v1/audit", 401, 403),
 ];
 
@@ -63,15 +84,19 @@ async fn no_route_gives_anything_away() {
     for (route, anonymous, roleless) in ROUTES {
         let (method, path) = route.split_once(' ').unwrap();
         let request = || {
-            let request =
-                gateway.request(method.parse().unwrap(), &path.replace("{name}", "x").replace("{id}", "x"));
+            let request = gateway.request(
+                method.parse().unwrap(),
+                &path.replace("{name}", "x").replace("{id}", "x").replace("{server}", "x"),
+            );
             request.json(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}))
         };
         for (request, status) in [(request(), anonymous), (request().bearer_auth(&nobody), roleless)] {
             let reply = Reply::to(request).await;
             assert_eq!(reply.status, *status, "{route}: {}", reply.text);
             assert!(!reply.text.contains("classified"), "{route}: {}", reply.text);
-            assert_eq!(reply.header("content-type") == "application/problem+json", *status >= 400, "{route}");
+            // OAuth has its own form for errors, and people get pages.
+            let is_problem = *status >= 400 && !path.starts_with("/oauth/");
+            assert_eq!(reply.header("content-type") == "application/problem+json", is_problem, "{route}");
         }
     }
     assert_eq!(gateway.items("audit?kind=admin&outcome=ok").await, changes);

@@ -118,3 +118,68 @@ async fn the_first_admin_key_is_generated_privately_and_can_be_retired() {
     assert_eq!(status(setup.launch().await, &key).await, 401);
     assert_eq!(status(setup.env("TOOLGATE_ADMIN_KEY", ADMIN_KEY).launch().await, ADMIN_KEY).await, 401);
 }
+
+#[tokio::test]
+async fn no_secret_of_a_sign_in_or_a_connection_is_left_anywhere() {
+    let (provider, guard) = (MockProvider::start("").await, MockProvider::start("").await);
+    let collector = MockRest::start(json!({}), json!({})).await;
+    let (own, exchanged) = (
+        MockMcp::guarded(Speaks::Sessions, &guard).await,
+        MockMcp::guarded(Speaks::Stateless, &provider).await,
+    );
+    let roles = "roles: [{name: eng, members: [group:corp/eng], rules: [{allow: ['*/*']}]}]";
+    let setup =
+        Setup::new(&(sign_in_at(&provider, "client_auth: post") + roles)).await.env("TOOLGATE_LOG", "debug");
+    let mut gateway = setup.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).start().await;
+    let client = json!({"issuer_url": guard.url, "client_id": "gateway", "client_secret": MockProvider::SECRET, "client_auth": "post"});
+    let listing_key = guard.state().access_token("the catalog");
+    let mut seen = gateway.put("servers/own", json!({"mcp": {"url": own.url}, "credential": {"user_oauth": client}, "catalog_credential": {"bearer": listing_key}})).await.text;
+    seen += &gateway.put("servers/x", json!({"mcp": {"url": exchanged.url}, "credential": {"token_exchange": {"issuer": "corp", "client_id": "gateway", "client_secret": MockProvider::SECRET}}})).await.text;
+    gateway.settle().await;
+
+    let (app, browser) = (App::register(&gateway).await, Browser::new(&gateway));
+    let code = app.ask(&browser, &[], ("issuer", "corp")).await.sent()["code"].clone();
+    let first = app.redeem(&code, &[]).await;
+    let tokens = app.refresh(&first).await;
+    let device = app.post("device_authorization", &[]).await;
+    let agent = gateway.holder(&tokens);
+    let link =
+        agent.call("own__whoami", "{}").await.json["result"]["_meta"]["toolgate/error"]["link"].clone();
+    seen += &browser.answer(&browser.open(link.as_str().unwrap()).await, ("issuer", "corp")).await.reply.text;
+    for tool in ["own__whoami", "x__whoami"] {
+        seen += agent.call(tool, json!({"show_request": true})).await.said();
+    }
+    assert_eq!(seen.matches("Bearer [redacted]").count(), 2);
+    let mut dump = gateway.setup.database.dump().await;
+    seen += &[gateway.get("grants").await.text, gateway.get("connections").await.text].concat();
+
+    // Both servers now refuse, and quote each request in their errors.
+    guard.state().access_tokens.clear();
+    guard.state().people.clear();
+    provider.state().people.clear();
+    seen += &agent.call("own__whoami", "{}").await.text;
+    seen += &app.refresh(&tokens).await.text;
+    seen += &app.ask(&browser, &[], ("issuer", "corp")).await.reply.text;
+    seen += &[gateway.get("servers").await.text, gateway.get("audit?limit=1000").await.text].concat();
+    assert_contains(&seen, "invalid_grant");
+    gateway.stop().await;
+    dump += &gateway.setup.database.dump().await;
+    let traces = format!("{:?}", collector.received());
+    assert_contains(&traces, "tools/call");
+    seen += &[gateway.log(), traces].concat();
+
+    let mut secrets = [provider.state().secrets.clone(), guard.state().secrets.clone()].concat();
+    let ours = [&first, &tokens]
+        .into_iter()
+        .flat_map(|reply| [reply.field("access_token"), reply.field("refresh_token")]);
+    secrets.extend(
+        ours.chain([&code, device.field("device_code"), MockProvider::SECRET, "client%2Bsecret"])
+            .map(str::to_owned),
+    );
+    for secret in secrets {
+        assert!(
+            !seen.contains(&secret) && !dump.contains(&secret) && !dump.contains(&hex::encode_upper(&secret)),
+            "{secret}"
+        );
+    }
+}

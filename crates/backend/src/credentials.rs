@@ -64,13 +64,17 @@ impl Credentials {
         token.map_or_else(|| Ok(self.fixed.clone()), |token| self.present(token))
     }
 
-    /// What to list with once `rejected` was turned down, and whose it is. `None` if there is nothing else to try.
+    /// What to list with once these were turned down, and whose it is. `None` if there is nothing else to try.
     pub async fn for_listing_again(
         &self,
-        rejected: &Credential,
+        rejected: &[Arc<Credential>],
     ) -> Result<Option<(Lister, Arc<Credential>)>, Failure> {
-        let Some(tokens) = self.tokens.as_ref().filter(|_| !self.lists_with_fixed) else { return Ok(None) };
-        Ok(Some(match Box::pin(tokens.for_gateway_again(rejected.token.as_deref())).await? {
+        let Some(source) = self.tokens.as_ref().filter(|_| !self.lists_with_fixed) else { return Ok(None) };
+        let tokens: Vec<_> = rejected.iter().filter_map(|credential| credential.token.clone()).collect();
+        let Some(stand) = Box::pin(source.for_gateway_again(&tokens, rejected.len())).await? else {
+            return Ok(None);
+        };
+        Ok(Some(match stand {
             Stand::Own(token) => (Lister::Gateway, self.present(token)?),
             Stand::Borrowed(token) => (Lister::User, self.present(token)?),
             Stand::Nobody => (Lister::Nobody, self.fixed.clone()),

@@ -38,24 +38,21 @@ impl Backend {
             },
         );
         *lock(&self.unlisted_since) = None;
-        let first = if is_guarded { self.credentials.for_listing().await? } else { Arc::default() };
-        let refusal = match self.list_as(Lister::Gateway, &first).await {
-            Err(failure)
-                if is_guarded
-                    && matches!(failure.status(), Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)) =>
-            {
-                failure
-            }
-            outcome => return outcome,
-        };
-        match self.credentials.for_listing_again(&first).await? {
-            None => Err(refusal),
-            Some((Lister::Nobody, _)) => {
-                *lock(&self.unlisted_since) = Some(started);
-                self.invitation()
-            }
-            Some((lister, credential)) => self.list_as(lister, &credential).await,
+        let mut credential = if is_guarded { self.credentials.for_listing().await? } else { Arc::default() };
+        let (mut lister, mut rejected) = (Lister::Gateway, Vec::new());
+        while lister != Lister::Nobody {
+            let is_refusal = |failure: &Failure| {
+                matches!(failure.status(), Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN))
+            };
+            let refusal = match self.list_as(lister, &credential).await {
+                Err(failure) if is_guarded && is_refusal(&failure) => failure,
+                outcome => return outcome,
+            };
+            rejected.push(credential);
+            (lister, credential) = self.credentials.for_listing_again(&rejected).await?.ok_or(refusal)?;
         }
+        *lock(&self.unlisted_since) = Some(started);
+        self.invitation()
     }
 
     async fn list_as(&self, lister: Lister, credential: &Arc<Credential>) -> Result<Listing, Failure> {

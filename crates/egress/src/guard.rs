@@ -65,6 +65,11 @@ impl Guard {
         if resolved.is_empty() && self.trust == Trust::Api && is_unlisted {
             return Err(format!("egress to {host} is refused: it is not in `egress.allow`"));
         }
+        if resolved.is_empty() && self.trust == Trust::Anonymous {
+            return Err(format!(
+                "egress to {host} is refused: it does not resolve here, so it may not be public"
+            ));
+        }
         resolved.iter().try_for_each(|address| self.filter(host, [*address].into_iter()).map(drop))
     }
 
@@ -197,6 +202,7 @@ mod tests {
         assert!(guard.pass_to_proxy("git.internal", &[private, metadata]).is_err());
         assert!(guard.pass_to_proxy("git.internal", &[]).is_ok());
         assert!(guard.pass_to_proxy("example.com", &[]).is_err());
+        assert!(Guard { trust: Trust::Anonymous, ..guard }.pass_to_proxy("git.internal", &[]).is_err());
     }
 
     #[test]

@@ -97,9 +97,11 @@ impl TokenSource {
                 Kind::User(Arc::new(UserTokens::new(site(client), server, authority)))
             }
             Credential::TokenExchange(exchange) => {
-                Kind::Exchange(Exchanges::new(&authority, exchange, false)?)
+                Kind::Exchange(Exchanges::new(&authority, exchange, trust, false)?)
             }
-            Credential::OnBehalfOf(exchange) => Kind::Exchange(Exchanges::new(&authority, exchange, true)?),
+            Credential::OnBehalfOf(exchange) => {
+                Kind::Exchange(Exchanges::new(&authority, exchange, trust, true)?)
+            }
             Credential::Assertion(_) => Kind::Assertion(Assertions::new(authority, &server.name, url)),
             Credential::Bearer(_)
             | Credential::Basic { .. }
@@ -132,14 +134,19 @@ impl TokenSource {
         })
     }
 
-    /// What it shows once that was turned down.
-    pub async fn for_gateway_again(&self, rejected: Option<&Token>) -> Result<Stand, TokenError> {
-        Ok(match &self.0 {
-            Kind::Service(service) => Stand::Own(service.token(rejected).await?),
-            Kind::Exchange(exchanges) => Stand::Own(exchanges.own(rejected).await?),
-            Kind::Assertion(assertions) => Stand::Own(assertions.of(None).await),
-            Kind::User(users) => users.borrow().await?.map_or(Stand::Nobody, Stand::Borrowed),
-        })
+    /// What it shows once those were turned down. `None` if there is nothing more to try.
+    pub async fn for_gateway_again(
+        &self,
+        rejected: &[Arc<Token>],
+        attempts: usize,
+    ) -> Result<Option<Stand>, TokenError> {
+        let last = rejected.last().map(Arc::as_ref);
+        Ok(Some(match &self.0 {
+            Kind::User(users) => users.borrow(rejected).await?.map_or(Stand::Nobody, Stand::Borrowed),
+            Kind::Service(service) if attempts == 1 => Stand::Own(service.token(last).await?),
+            Kind::Exchange(exchanges) if attempts == 1 => Stand::Own(exchanges.own(last).await?),
+            Kind::Service(_) | Kind::Exchange(_) | Kind::Assertion(_) => return Ok(None),
+        }))
     }
 
     pub fn users(&self) -> Option<&Arc<UserTokens>> {

@@ -14,6 +14,9 @@ use crate::revocations::REMEMBERED;
 /// Longer than all of one refresh's requests can take. A replica that dies holds it up no longer.
 const LEASE: Duration = Duration::from_secs(60);
 
+/// How often a request looks for the result of another's refresh.
+pub(crate) const REFRESH_POLL: Duration = Duration::from_millis(50);
+
 /// The secret part of a grant or a connection.
 pub(crate) trait Held: Serialize + DeserializeOwned {
     const KIND: Delegation;

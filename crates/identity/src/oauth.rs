@@ -13,6 +13,7 @@ mod device;
 mod error;
 mod grant;
 mod identity_assertion;
+mod memory;
 mod own_token;
 mod refresh;
 mod registration;
@@ -21,43 +22,20 @@ mod token;
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::Arc;
-use std::time::Instant;
 
 use audit::{Actor, Event};
+use chrono::{DateTime, Utc};
 use model::{AuditKind, Door, Identity};
-use quick_cache::sync::Cache;
 
 pub use self::client::Origin;
 pub use self::consent::{Asking, Question, Step, Visit};
 pub use self::device::DeviceAuthorization;
 pub use self::error::OauthError;
 pub use self::grant::{Flow, OauthGrant};
+pub(crate) use self::memory::Memory;
 pub use self::own_token::IssuedTokens;
-use crate::key_set::KeySet;
 
 pub(crate) const JWT_ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
-const REMEMBERED_CLIENTS: usize = 1000;
-const MAX_DOCUMENT_FETCHES: usize = 32;
-
-/// What one replica remembers to spare others the work. Losing it changes no answer.
-pub(crate) struct Memory {
-    documents: Cache<String, (Instant, Arc<client::Client>)>,
-    client_keys: Cache<String, (Instant, Arc<KeySet>)>,
-    document_fetches: tokio::sync::Semaphore,
-    device_polls: Cache<[u8; 32], Instant>,
-}
-
-impl Default for Memory {
-    fn default() -> Self {
-        Self {
-            documents: Cache::new(REMEMBERED_CLIENTS),
-            client_keys: Cache::new(REMEMBERED_CLIENTS),
-            document_fetches: tokio::sync::Semaphore::new(MAX_DOCUMENT_FETCHES),
-            device_polls: Cache::new(REMEMBERED_CLIENTS),
-        }
-    }
-}
 
 /// The parameters of a query or a form. As in OAuth, an empty one counts as absent.
 pub struct Form(HashMap<String, String>);
@@ -68,6 +46,7 @@ pub struct ClientRequest {
     /// The `Authorization` header.
     pub authorization: Option<String>,
     pub source: IpAddr,
+    pub arrived_at: DateTime<Utc>,
 }
 
 impl Form {

@@ -9,6 +9,7 @@ mod login;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use arc_swap::ArcSwapOption;
 use egress::{Egress, Trust};
 use jsonwebtoken::Header;
 use model::{Identity, Issuer, WebUrl};
@@ -40,6 +41,7 @@ pub(crate) struct Provider {
     keys: PublishedKeys,
     /// Held during a fetch, so that concurrent requests share it.
     discovery: Mutex<Option<(Instant, Discovery)>>,
+    last_metadata: ArcSwapOption<Metadata>,
     introspections: Semaphore,
     graph_token: Renewing<()>,
 }
@@ -52,6 +54,7 @@ impl Provider {
             egress: egress.clone(),
             keys: PublishedKeys::default(),
             discovery: Mutex::default(),
+            last_metadata: ArcSwapOption::empty(),
             introspections: Semaphore::new(MAX_INTROSPECTIONS),
             graph_token: Renewing::new(1),
         });
@@ -94,8 +97,11 @@ impl Provider {
         claims::identify(&self.settings, claims)
     }
 
+    /// If discovery alone is down, the endpoints are where they last were.
     pub async fn metadata(&self) -> Discovery {
-        self.metadata_newer_than(METADATA_LIFETIME).await
+        self.metadata_newer_than(METADATA_LIFETIME)
+            .await
+            .or_else(|failure| self.last_metadata.load_full().ok_or(failure))
     }
 
     async fn metadata_newer_than(&self, age: Duration) -> Discovery {
@@ -108,6 +114,7 @@ impl Provider {
         }
         let outcome =
             Metadata::discover(self.egress.client(Trust::Operator), &self.settings.url).await.map(Arc::new);
+        outcome.iter().for_each(|metadata| self.last_metadata.store(Some(metadata.clone())));
         last.insert((Instant::now(), outcome)).1.clone()
     }
 

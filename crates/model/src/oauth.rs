@@ -49,6 +49,9 @@ pub struct KnownClient {
     pub jwks_url: Option<WebUrl>,
     /// Lets it use client credentials, as `service:NAME`.
     pub service: Option<Name>,
+    /// Lets it use the device flow, in which no redirect URI protects it.
+    #[serde(default)]
+    pub device_flow: bool,
     /// Lets it ask for tokens for the admin API.
     #[serde(default)]
     pub admin: bool,

@@ -8,7 +8,7 @@ fn policy(roles: Value) -> Policy {
 
 fn user(groups: &[&str], claims: Value) -> Identity {
     let groups = groups.iter().map(|group| format!("group:corp/{group}")).collect();
-    Identity { id: "user:corp/u1".into(), issuer: Some("corp".into()), groups, claims, client: None }
+    Identity { id: "user:corp/u1".into(), issuer: Some("corp".into()), groups, claims, ..Identity::default() }
 }
 
 fn explain(policy: &Policy, identity: &Identity, tool: &str) -> String {

@@ -39,6 +39,21 @@ impl Reply {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }
 
+    #[track_caller]
+    pub fn field(&self, name: &str) -> &str {
+        self.json[name].as_str().unwrap_or_else(|| panic!("no `{name}` in {}", self.text))
+    }
+
+    /// An OAuth error.
+    #[track_caller]
+    pub fn refused(&self, code: &str, cause: &str) {
+        assert!(
+            self.status >= 400 && self.json["error"] == code && self.text.contains(cause),
+            "not {code} `{cause}`: {}",
+            self.text
+        );
+    }
+
     /// The first text of a tool's result.
     #[track_caller]
     pub fn said(&self) -> &str {

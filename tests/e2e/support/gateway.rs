@@ -181,6 +181,12 @@ impl Gateway {
         Agent::new(&format!("{}/mcp", self.url), token)
     }
 
+    /// The holder of a token endpoint's answer.
+    #[track_caller]
+    pub fn holder(&self, tokens: &Reply) -> Agent {
+        self.bearer(tokens.field("access_token"))
+    }
+
     pub async fn service(&self, name: &str) -> Agent {
         self.bearer(
             self.post("keys", json!({"service": name})).await.expect(201).json["key"].as_str().unwrap(),

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::mock_script;
+use super::{MockProvider, mock_script};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Speaks {
@@ -45,6 +45,8 @@ pub struct MockState {
     pub tools: Vec<String>,
     pub repeats_cursor: bool,
     pub is_stalled: bool,
+    /// Whose tokens it demands.
+    pub guard: Option<MockProvider>,
     /// How many of the next calls get a 503.
     pub failures: usize,
     pub sessions: HashSet<String>,
@@ -89,6 +91,7 @@ impl MockMcp {
             tools,
             repeats_cursor: false,
             is_stalled: false,
+            guard: None,
             failures,
             sessions,
             received,
@@ -102,6 +105,19 @@ impl MockMcp {
         };
         mock.url = super::serve(Router::new().fallback(handle).with_state(mock.clone())).await + "/mcp";
         mock
+    }
+
+    /// With the one tool `whoami`, for holders of `guard`'s tokens alone.
+    pub async fn guarded(speaks: Speaks, guard: &MockProvider) -> Self {
+        let mock = Self::start(speaks, &["whoami"]).await;
+        mock.state().guard = Some(guard.clone());
+        mock
+    }
+
+    /// Whose token the latest call carried.
+    pub fn last_caller(&self) -> String {
+        let guard = self.state().guard.clone().unwrap();
+        guard.bearer_in(&self.calls().pop().unwrap().headers).unwrap()
     }
 
     /// The start of a configuration in which it is the server `name`.
@@ -161,6 +177,9 @@ async fn handle(
     if is_stalled {
         return std::future::pending().await;
     }
+    if let Some(refusal) = challenge(&mock, &request) {
+        return refusal;
+    }
     if let Err(status) = admit(&mock, speaks, &method, &request) {
         return (status, "refused").into_response();
     }
@@ -190,6 +209,19 @@ async fn handle(
         _ => {}
     }
     StatusCode::ACCEPTED.into_response()
+}
+
+fn challenge(mock: &MockMcp, request: &Received) -> Option<Response> {
+    let (guard, origin) = (mock.state().guard.clone()?, format!("http://{}", request.header("host")));
+    if request.uri.path() == "/about-auth" {
+        return Some(
+            axum::Json(json!({"resource": format!("{origin}/mcp"), "authorization_servers": [guard.url]}))
+                .into_response(),
+        );
+    }
+    let challenge =
+        [("www-authenticate", format!(r#"Bearer scope="notes", resource_metadata="{origin}/about-auth""#))];
+    guard.bearer_in(&request.headers).is_none().then(|| (StatusCode::UNAUTHORIZED, challenge).into_response())
 }
 
 fn admit(mock: &MockMcp, speaks: Speaks, method: &Method, request: &Received) -> Result<(), StatusCode> {

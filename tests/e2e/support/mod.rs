@@ -1,23 +1,31 @@
+mod browser;
 mod client;
 mod database;
 mod events;
 mod gateway;
 mod issuer;
 mod mock_mcp;
+mod mock_provider;
 mod mock_rest;
 mod mock_script;
+mod oauth_app;
+mod tls;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use browser::{Browser, PUBLIC_URL, Page};
 pub use client::{Agent, Era, Reply, http};
 pub use database::Database;
 pub use events::Events;
 pub use gateway::{ADMIN_KEY, Gateway, Output, Setup, toolgate};
 pub use issuer::{Issuer, now};
 pub use mock_mcp::{MockMcp, Speaks};
+pub use mock_provider::MockProvider;
 pub use mock_rest::MockRest;
+pub use oauth_app::{App, Company, REDIRECT_URI, claims_of, sign_in_at};
 pub use serde_json::{Value, json};
+pub use tls::Authority;
 
 /// Lets `service:agent` use every tool.
 pub const ALLOW_ALL: &str = "roles: [{name: all, members: [service:agent], rules: [{allow: ['*/*']}]}]\n";

@@ -105,15 +105,16 @@ impl Pool {
     }
 
     /// The gateway's own session may be refused for want of a credential, so nothing here rests on it. An
-    /// assertion names the caller's client, so each of those has a session too.
+    /// assertion names the caller's client, and a new connection may be another account, so each has its own.
     async fn personal_session(
         &self,
         caller: &Identity,
         capabilities: Capabilities,
         credential: &Arc<Credential>,
     ) -> Result<Arc<Session>, Failure> {
+        let connection = credential.token.as_ref().and_then(|token| token.connection());
         let key = (
-            serde_json::json!([caller.id, caller.client]).to_string(),
+            serde_json::json!([caller.id, caller.client, connection]).to_string(),
             capabilities.without(Capabilities::TASKS),
         );
         let opening =

@@ -51,8 +51,14 @@ impl UserTokens {
         let (mut registration, entrance) =
             self.site.for_users(&self.authority.client_document(&self.server)).await?;
         registration.fingerprint.clone_from(&self.fingerprint);
-        let departure =
+        let mut departure =
             self.site.peer(&registration).depart(&entrance.url, &self.callback()?, &entrance.scopes);
+        // OpenID providers drop `offline_access` without it. Entra, which it would trouble, is never discovered.
+        let is_offline =
+            entrance.responder.is_some() && entrance.scopes.0.iter().any(|scope| scope == "offline_access");
+        if is_offline && departure.url.query_pairs().all(|(name, _)| name != "prompt") {
+            departure.url.query_pairs_mut().append_pair("prompt", "consent");
+        }
         Ok((departure, entrance.responder, registration))
     }
 
@@ -93,6 +99,12 @@ impl UserTokens {
             stale_at: stale_at(tokens),
             refresh_token: tokens.refresh(),
         };
+        if held.refresh_token.is_none() && held.stale_at.is_some() {
+            tracing::warn!(
+                server = self.server,
+                "the server gave no refresh token, so the user must connect again when this one expires"
+            );
+        }
         let new = Stored { id: summary.id.clone(), principal: user.id.clone(), summary, held, version: 0 };
         loop {
             let mut created = event("connection.create", Some(user), source);

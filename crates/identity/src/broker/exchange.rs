@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use egress::Trust;
 use model::Exchange;
 use secrecy::ExposeSecret;
 
@@ -21,10 +22,19 @@ pub(super) struct Exchanges {
 }
 
 impl Exchanges {
-    pub fn new(authority: &Authority, settings: &Exchange, is_on_behalf_of: bool) -> Result<Self, String> {
+    pub fn new(
+        authority: &Authority,
+        settings: &Exchange,
+        trust: Trust,
+        is_on_behalf_of: bool,
+    ) -> Result<Self, String> {
         let name = &settings.issuer;
         let provider =
             authority.provider(name.as_str()).ok_or_else(|| format!("`{name}` is not one of `issuers`"))?;
+        // Or whoever may define a server could have tokens of the operator's client sent there.
+        if settings.client_id.is_none() && trust != Trust::Operator {
+            return Err("only the operator's file may use an issuer's `login` client; give `client_id` and `client_secret`".into());
+        }
         if settings.client_id.is_none() && provider.settings.login.is_none() {
             return Err(format!(
                 "issuer `{name}` has no `login`, so the exchange needs `client_id` and `client_secret`"

@@ -37,6 +37,10 @@ impl Token {
         self.value.expose_secret()
     }
 
+    pub fn connection(&self) -> Option<&str> {
+        self.connection.as_deref()
+    }
+
     pub(super) fn is_fresh(&self) -> bool {
         now() < self.stale_at
     }

@@ -15,16 +15,14 @@ use super::connections::Connected;
 use super::registration::Site;
 use super::token::stale_at;
 use super::{REMEMBERED_CALLERS, Renewing, Token, TokenError};
-use crate::delegations::{Stored, uninterrupted};
+use crate::delegations::{REFRESH_POLL, Stored, uninterrupted};
 use crate::remote::RemoteError;
 use crate::{Authority, Handle, Principal, now, sha256};
 
 const LINK_LIFETIME: Duration = Duration::from_secs(3600);
-/// How often a caller looks for the result of another replica's refresh.
-const REFRESH_POLL: Duration = Duration::from_millis(50);
 const CONNECTION_POLL: Duration = Duration::from_millis(500);
 /// How many users' connections are tried for listing a server's tools.
-const LENDERS: usize = 3;
+const LENDERS: usize = 100;
 
 /// The connections to one server, as it is defined now.
 pub struct UserTokens {
@@ -38,9 +36,15 @@ pub struct UserTokens {
 
 impl UserTokens {
     pub(super) fn new(site: Site, server: &Server, authority: Arc<Authority>) -> Self {
-        let client = &site.settings;
-        let destination =
-            json!([site.backend, client.issuer_url, client.token_url, client.client_id, client.scopes]);
+        let (client, document) = (&site.settings, server.rest.as_ref().map(|rest| &rest.openapi));
+        let destination = json!([
+            site.backend,
+            document,
+            client.issuer_url,
+            client.token_url,
+            client.client_id,
+            client.scopes
+        ]);
         Self {
             fingerprint: hex::encode(sha256(&destination.to_string())),
             server: server.name.to_string(),
@@ -75,10 +79,15 @@ impl UserTokens {
         }
     }
 
-    /// The token of whoever has been connected the longest.
-    pub(super) async fn borrow(self: &Arc<Self>) -> Result<Option<Arc<Token>>, TokenError> {
+    /// The token of whoever has been connected the longest, of those that were not turned down.
+    pub(super) async fn borrow(
+        self: &Arc<Self>,
+        rejected: &[Arc<Token>],
+    ) -> Result<Option<Arc<Token>>, TokenError> {
         for connection in self.authority.connections(self.filter(None), LENDERS).await? {
-            if let Ok(token) = self.token(&connection.principal, None).await? {
+            if rejected.iter().all(|token| token.connection() != Some(&connection.id))
+                && let Ok(token) = self.token(&connection.principal, None).await?
+            {
                 return Ok(Some(token));
             }
         }

@@ -1,7 +1,7 @@
 //! Finding a client by its id: in the operator's file, in its own document, or among those that registered.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use egress::Trust;
 use http::Request;
@@ -12,6 +12,8 @@ use serde_json::Value;
 
 use super::OauthError;
 use super::registration::REGISTERED;
+use super::token::DEVICE_CODE;
+use crate::provider::texts;
 use crate::{Authority, remote, sha256};
 
 const MAX_ID_BYTES: usize = 512;
@@ -36,6 +38,8 @@ pub(crate) struct Client {
     pub origin: Origin,
     pub redirect_uris: Vec<RedirectUri>,
     pub proof: ClientProof,
+    /// There, anyone can pass for a public client, so one with a name to lose must ask for it.
+    pub has_device_flow: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -99,19 +103,13 @@ impl Authority {
         let url = url.ok_or_else(|| {
             OauthError::client("a client id that is a URL must be in its normal form, with a path")
         })?;
-        self.memory.documents.remove_if(id, |(fetched, _)| fetched.elapsed() > DOCUMENT_LIFETIME);
-        let fetching =
-            async { Ok::<_, OauthError>((Instant::now(), Arc::new(self.fetch_document(&url).await?))) };
-        Ok(self.memory.documents.get_or_insert_async(id, fetching).await?.1)
+        let fetching = async { self.fetch_document(&url).await.map(Arc::new) };
+        self.memory.documents.get(id, |_| DOCUMENT_LIFETIME, fetching).await
     }
 
     async fn fetch_document(&self, url: &WebUrl) -> Result<Client, OauthError> {
         let http = self.strangers_egress(url)?;
-        let _place = self
-            .memory
-            .document_fetches
-            .try_acquire()
-            .map_err(|_| OauthError::unavailable("too many clients' documents are being fetched"))?;
+        let _place = self.memory.place_to_fetch()?;
         let request = Request::get(url.as_str()).header(ACCEPT, "application/json");
         // The cause would tell a stranger which names resolve inside the network, and to what.
         let reply = remote::fetch(http, request, "", MAX_DOCUMENT_BYTES).await.map_err(|cause| {
@@ -146,6 +144,7 @@ impl Authority {
                 ));
             }
         };
+        let has_device_flow = texts(&document, "/grant_types").any(|kind| kind == DEVICE_CODE);
         let redirect_uris = redirect_uris_in(&document).filter_map(Result::ok).collect();
         Ok(Client {
             id: url.to_string(),
@@ -153,6 +152,7 @@ impl Authority {
             origin: Origin::Document,
             redirect_uris,
             proof,
+            has_device_flow,
         })
     }
 }
@@ -170,6 +170,7 @@ impl From<&KnownClient> for Client {
             origin: Origin::Operator,
             redirect_uris: known.redirect_uris.clone(),
             proof,
+            has_device_flow: known.device_flow,
         }
     }
 }

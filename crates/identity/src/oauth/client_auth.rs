@@ -1,7 +1,7 @@
 //! Who is at the token endpoint.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -115,24 +115,17 @@ impl Authority {
         } else {
             self.strangers_egress(url)?
         };
-        let remembered = &self.memory.client_keys;
-        remembered.remove_if(&client.id, |(fetched, keys)| {
-            fetched.elapsed() > if keys.holds(wanted) { KEYS_LIFETIME } else { KEYS_COOLDOWN }
-        });
         let fetching = async {
-            let _place = self
-                .memory
-                .document_fetches
-                .try_acquire()
-                .map_err(|_| "too many fetches are running".to_owned())?;
-            KeySet::fetch(http, url.as_str(), client.id.clone())
-                .await
-                .map(|keys| (Instant::now(), Arc::new(keys)))
+            // Strangers must not be able to crowd out the operator's own clients.
+            let _place =
+                (client.origin != Origin::Operator).then(|| self.memory.place_to_fetch()).transpose()?;
+            KeySet::fetch(http, url.as_str(), client.id.clone()).await.map(Arc::new).map_err(|cause| {
+                tracing::warn!(client = client.id, cause, "cannot fetch a client's keys");
+                OauthError::unavailable("the client's keys can't be fetched; the gateway's log has the cause")
+            })
         };
-        remembered.get_or_insert_async(&client.id, fetching).await.map(|(_, keys)| keys).map_err(|cause| {
-            tracing::warn!(client = client.id, cause, "cannot fetch a client's keys");
-            OauthError::unavailable("the client's keys can't be fetched; the gateway's log has the cause")
-        })
+        let lifetime = |keys: &KeySet| if keys.holds(wanted) { KEYS_LIFETIME } else { KEYS_COOLDOWN };
+        self.memory.client_keys.get(&client.id, lifetime, fetching).await
     }
 }
 
@@ -154,6 +147,7 @@ fn service_client(id: String, holder: Principal) -> Result<Proven, OauthError> {
         origin: Origin::Operator,
         redirect_uris: Vec::new(),
         proof: ClientProof::None,
+        has_device_flow: false,
     };
     Ok(Proven { client: Arc::new(client), key_holder: Some(holder) })
 }

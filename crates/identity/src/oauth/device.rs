@@ -51,6 +51,7 @@ impl Authority {
         let client = self.prove_client(request).await?.client;
         // Such a client is a program on someone's machine, as one that redirects to loopback is.
         if !self.settings.device_flow
+            || !client.has_device_flow
             || (client.origin != Origin::Operator && !self.strangers_may_use("localhost"))
         {
             return Err(OauthError::new(

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use super::access::Access;
 use super::client::Origin;
+use super::refresh::Refreshed;
 use super::{IssuedTokens, OauthError, event};
 use crate::delegations::{Held, Stored};
 use crate::provider::Upstream;
@@ -61,6 +62,7 @@ pub(crate) struct Granted {
     pub signed_in: SignedIn,
     /// Of the one refresh token that is good.
     pub refresh_hash: Option<[u8; 32]>,
+    pub refreshed: Option<Refreshed>,
 }
 
 impl Held for Granted {
@@ -111,7 +113,7 @@ impl Authority {
         }
         let mut created = event("grant.create", Some(identity), source);
         created.detail(&json!(summary));
-        let held = Granted { access, signed_in, refresh_hash: None };
+        let held = Granted { access, signed_in, refresh_hash: None, refreshed: None };
         let mut grant = Stored {
             id: summary.id.clone(),
             principal: summary.principal.clone(),

@@ -1,17 +1,34 @@
 //! Refreshing: each refresh token is good once, and the issuer is asked about the user every time.
 
+use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use chrono::{SubsecRound, Utc};
+use chrono::{DateTime, SubsecRound, Utc};
+use serde::{Deserialize, Serialize};
 
+use super::access::Access;
 use super::client::Client;
 use super::grant::{Granted, SignedIn, grant_id};
 use super::own_token::family_of;
 use super::sign_in::refusal_by;
 use super::{ClientRequest, IssuedTokens, OauthError};
-use crate::delegations::{Stored, uninterrupted};
+use crate::delegations::{REFRESH_POLL, Stored, uninterrupted};
 use crate::provider::LoginError;
-use crate::{Authority, sha256};
+use crate::{Audience, Authority, sha256};
+
+/// A client with parallel calls refreshes once for each. The answer is held back this long, so that all of those
+/// requests arrive before it, and can be told from a later reuse.
+const GATHERING: Duration = Duration::from_millis(200);
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
+/// The latest refresh, whose answer is shared by the requests that arrived before it was given.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Refreshed {
+    spent_hash: [u8; 32],
+    answered_at: DateTime<Utc>,
+    answer: IssuedTokens,
+}
 
 impl Authority {
     pub(super) async fn refresh(
@@ -19,40 +36,59 @@ impl Authority {
         client: &Client,
         request: &ClientRequest,
     ) -> Result<IssuedTokens, OauthError> {
-        let (token, source) = (request.form.require("refresh_token")?, request.source);
-        let family = family_of(token).unwrap_or_default().to_owned();
-        let found = self
-            .stored_grant(&grant_id(&family))
-            .await?
-            .filter(|grant| grant.held.access.client_id == client.id);
-        let mut grant = found.ok_or_else(unknown)?;
-        // One of the two who had it is a thief.
-        if grant.held.refresh_hash != Some(sha256(token)) {
-            self.end_grant(&grant.id, "a refresh token was used twice", source).await?;
-            return Err(OauthError::grant(
-                "the refresh token was used before, so its grant is revoked; sign in again",
-            ));
-        }
-        let access =
-            self.narrow(&grant.held.access, request.form.get("resource"), request.form.get("scope"))?;
-
-        let authority = self.clone();
-        uninterrupted(async move {
-            if !authority.lease(&grant).await? {
-                return Err(OauthError::unavailable(
-                    "another request is using this refresh token; take its result",
+        let (form, token) = (&request.form, request.form.require("refresh_token")?);
+        let (family, hash) = (family_of(token).unwrap_or_default(), sha256(token));
+        while Utc::now() < request.arrived_at + LONGEST_WAIT {
+            let found = self.stored_grant(&grant_id(family)).await?;
+            let mut grant =
+                found.filter(|grant| grant.held.access.client_id == client.id).ok_or_else(unknown)?;
+            let is_shared =
+                |last: &mut Refreshed| last.spent_hash == hash && request.arrived_at < last.answered_at;
+            if let Some(last) = grant.held.refreshed.take_if(is_shared) {
+                return Ok(last.when_due().await);
+            }
+            // One of the two who had it is a thief.
+            if grant.held.refresh_hash != Some(hash) {
+                self.end_grant(&grant.id, "a refresh token was used twice", request.source).await?;
+                return Err(OauthError::grant(
+                    "the refresh token was used before, so its grant is revoked; sign in again",
                 ));
             }
-            let outcome = match authority.check_again(&mut grant).await {
-                Err(error) if error.code == "access_denied" => {
-                    authority.end_grant(&grant.id, &error.description, source).await?;
-                    return Err(OauthError::grant(error));
-                }
-                checked => checked.map(|()| authority.issue(&mut grant, &access, Some(&family))),
-            };
-            if authority.renew(&grant).await? { outcome } else { Err(unknown()) }
-        })
-        .await
+            let access = self.narrow(&grant.held.access, form.get("resource"), form.get("scope"))?;
+            match uninterrupted(self.clone().spend(grant, family.to_owned(), access, request.source)).await? {
+                Some(refreshed) => return Ok(refreshed.when_due().await),
+                None => tokio::time::sleep(REFRESH_POLL).await,
+            }
+        }
+        Err(OauthError::unavailable("another request is still using this refresh token"))
+    }
+
+    /// `None` if another request is doing it.
+    async fn spend(
+        self: Arc<Self>,
+        mut grant: Stored<Granted>,
+        family: String,
+        access: Access,
+        source: IpAddr,
+    ) -> Result<Option<Refreshed>, OauthError> {
+        if !self.lease(&grant).await? {
+            return Ok(None);
+        }
+        let checked = self.check_again(&mut grant).await;
+        match &checked {
+            Ok(()) => {
+                let spent_hash = grant.held.refresh_hash.unwrap_or_default();
+                let answer = self.issue(&mut grant, &access, Some(&family));
+                grant.held.refreshed =
+                    Some(Refreshed { spent_hash, answered_at: Utc::now() + GATHERING, answer });
+            }
+            Err(refusal) if refusal.code == "access_denied" => {
+                self.end_grant(&grant.id, &refusal.description, source).await?;
+                return Err(OauthError::grant(refusal));
+            }
+            Err(_) => {}
+        }
+        if self.renew(&grant).await? { checked.map(|()| grant.held.refreshed) } else { Err(unknown()) }
     }
 
     async fn check_again(
@@ -60,6 +96,10 @@ impl Authority {
         Stored { held, summary, .. }: &mut Stored<Granted>,
     ) -> Result<(), OauthError> {
         let SignedIn { identity, key, upstream } = &mut held.signed_in;
+        let may_administer = self.known_client(&held.access.client_id).is_none_or(|known| known.admin);
+        if held.access.path == Audience::Admin.path() && !may_administer {
+            return Err(OauthError::denied("this client may no longer ask for the admin API"));
+        }
         key.iter().try_for_each(|key| self.keys.check(key)).map_err(OauthError::denied)?;
         if let (Some(issuer), Some(upstream)) = (identity.issuer.clone(), upstream) {
             let provider = self.provider(&issuer).filter(|provider| provider.settings.login.is_some());
@@ -74,6 +114,13 @@ impl Authority {
         (summary.name, summary.email) = (identity.name.clone(), identity.email.clone());
         summary.refreshed_at = Some(Utc::now().trunc_subsecs(3));
         Ok(())
+    }
+}
+
+impl Refreshed {
+    async fn when_due(self) -> IssuedTokens {
+        tokio::time::sleep((self.answered_at - Utc::now()).to_std().unwrap_or_default().min(GATHERING)).await;
+        self.answer
     }
 }
 

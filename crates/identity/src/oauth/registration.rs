@@ -62,6 +62,7 @@ impl Authority {
             origin: Origin::Registration,
             redirect_uris,
             proof,
+            has_device_flow: true,
         };
         self.add_record(&REGISTERED, &client.id, &client).await?;
         let common = json!({

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Provider, claims, texts};
+use crate::authenticate::issuer_named_by;
 use crate::remote::{self, Departure, Peer, Proof, RemoteError, Tokens};
 use crate::{AuthError, now};
 
@@ -23,9 +24,14 @@ pub(crate) struct Upstream {
     refresh_token: Option<String>,
     /// OpenID's `sub`, which may differ from the claim that the gateway names people by.
     subject: String,
+    /// Which of [`Statements`] last gave the groups.
+    groups_from: Option<usize>,
     /// Whether there is a way to ask about them again.
     pub is_renewable: bool,
 }
+
+/// What the issuer says in its access token, its ID token and its user info.
+type Statements = [Option<Value>; 3];
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum LoginError {
@@ -90,22 +96,31 @@ impl Provider {
             expires: None,
             refresh_token: None,
             subject,
+            groups_from: None,
             is_renewable: true,
         };
         upstream.take(&tokens);
         let (signed, profile) =
-            (self.claims_of_access_token(&upstream).await, self.user_info(&upstream).await?);
+            (self.claims_of_access_token(&upstream).await?, self.user_info(&upstream).await?);
+        // A token for an API may be no good there. An opaque one is for nothing else.
+        let is_profile_withheld = profile.is_none()
+            && issuer_named_by(&upstream.access_token).is_none()
+            && self.metadata().await.is_ok_and(|metadata| metadata.endpoint("userinfo_endpoint").is_ok());
         upstream.is_renewable = upstream.refresh_token.is_some() || profile.is_some();
+        let statements = [signed, Some(id_token), profile];
+        upstream.groups_from = self.source_of_groups(&statements);
+        if is_profile_withheld && upstream.groups_from.is_none() {
+            return Err(LoginError::Unavailable(
+                "it refuses to give the user info, which may hold the user's groups".into(),
+            ));
+        }
         if upstream.refresh_token.is_none() {
             tracing::warn!(
                 issuer = self.name(),
                 "the issuer gave no refresh token, so this sign-in lasts only as long as its access token"
             );
         }
-        Ok((
-            self.identify([signed, Some(id_token), profile].into_iter().flatten().collect()).await?,
-            upstream,
-        ))
+        Ok((self.identify(statements.into_iter().flatten().collect()).await?, upstream))
     }
 
     /// Who they are now. `upstream` may have changed even on an error, and must be kept.
@@ -118,17 +133,22 @@ impl Provider {
         if let Some(refresh_token) = &upstream.refresh_token {
             let tokens = self.login_peer().await?.refresh(refresh_token).await?;
             upstream.take(&tokens);
-            signed = self.claims_of_access_token(upstream).await;
+            signed = self.claims_of_access_token(upstream).await?;
             if let Some(token) = tokens.id() {
                 id_token = Some(self.check_id_token(token).await?);
             }
         }
         let is_same_person = id_token.as_ref().is_none_or(|claims| claims["sub"] == *upstream.subject);
-        let mut statements: Vec<_> =
-            [signed, id_token, self.user_info(upstream).await?].into_iter().flatten().collect();
-        if statements.is_empty() {
-            return Err(LoginError::Refused("it no longer says who the user is".into()));
+        let statements = [signed, id_token, self.user_info(upstream).await?];
+        // Silence is not "no groups": one of them could be what a `deny` depends on.
+        let groups_from = self.source_of_groups(&statements).or(upstream.groups_from);
+        if statements.iter().all(Option::is_none)
+            || groups_from.is_some_and(|source| statements[source].is_none())
+        {
+            return Err(LoginError::Refused("it no longer says who the user is, and in which groups".into()));
         }
+        upstream.groups_from = groups_from;
+        let mut statements: Vec<_> = statements.into_iter().flatten().collect();
         // What was known fills in only where the issuer is silent now.
         let mut lasting = claims::lasting(&self.settings, &known.claims);
         let is_restated = |name: &String| statements.iter().any(|claims| claims.get(name).is_some());
@@ -191,14 +211,22 @@ impl Provider {
     }
 
     /// Keycloak has roles, and Okta `uid`, only there. An opaque token, or one for another reader, says nothing.
-    async fn claims_of_access_token(&self, upstream: &Upstream) -> Option<Value> {
-        let is_ours = self.url().trim_end_matches('/')
-            == crate::authenticate::issuer_named_by(&upstream.access_token)?.trim_end_matches('/');
-        if is_ours {
-            self.decode(&upstream.access_token).await.ok().map(|(_, claims, _)| claims)
-        } else {
-            None
+    async fn claims_of_access_token(&self, upstream: &Upstream) -> Result<Option<Value>, LoginError> {
+        if issuer_named_by(&upstream.access_token) != Some(self.url()) {
+            return Ok(None);
         }
+        match self.decode(&upstream.access_token).await {
+            Err(outage @ AuthError::Unavailable(_)) => Err(outage.into()),
+            decoded => Ok(decoded.ok().map(|(_, claims, _)| claims)),
+        }
+    }
+
+    fn source_of_groups(&self, statements: &Statements) -> Option<usize> {
+        let has_groups = |claims: &Value| {
+            claims.pointer(self.settings.groups_claim.as_str()).is_some()
+                || claims::omits_groups(&self.settings, claims)
+        };
+        statements.iter().rposition(|claims| claims.as_ref().is_some_and(has_groups))
     }
 
     /// `None` if there is no such endpoint, or it does not take this token, as when that is for an API.

@@ -103,14 +103,12 @@ impl Peer {
     }
 
     pub async fn post(&self, form: &[(&str, &str)]) -> Result<Value, RemoteError> {
-        let encode = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
         let mut request =
             http::Request::post(self.url.as_str()).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
         let mut form = form.to_vec();
         match &self.proof {
             Proof::Secret(secret, ClientAuth::Basic) => {
-                let pair = STANDARD.encode(format!("{}:{}", encode(&self.client_id), encode(secret)));
-                request = request.header(AUTHORIZATION, format!("Basic {pair}"));
+                request = request.header(AUTHORIZATION, format!("Basic {}", self.basic(secret)));
             }
             Proof::Secret(secret, ClientAuth::Post) => {
                 form.extend([("client_id", &*self.client_id), ("client_secret", secret)])
@@ -119,6 +117,10 @@ impl Peer {
         }
         let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
         self.sender().await?.send(request, body).await
+    }
+
+    fn basic(&self, secret: &str) -> String {
+        STANDARD.encode(format!("{}:{}", encode(&self.client_id), encode(secret)))
     }
 
     fn client(&self) -> Client<EndpointSet> {
@@ -149,8 +151,9 @@ impl Sender<'_> {
             form_urlencoded::parse(form.as_bytes()).filter(|(name, _)| SECRET_FIELDS.contains(&&**name));
         let mut secrets: Vec<String> = fields.map(|(_, value)| value.into_owned()).collect();
         if let Proof::Secret(secret, _) = &self.peer.proof {
-            secrets.push(secret.clone());
+            secrets.extend([secret.clone(), self.peer.basic(secret)]);
         }
+        secrets.extend(secrets.iter().map(|secret| encode(secret)).collect::<Vec<_>>());
         send(&self.peer.http, request, form, &secrets.iter().map(String::as_str).collect::<Vec<_>>()).await
     }
 }
@@ -177,6 +180,10 @@ impl<'c> AsyncHttpClient<'c> for Sender<'_> {
 /// The library's other errors hold the answer, which may hold a token.
 fn explain(error: RequestTokenError<RemoteError, BasicErrorResponse>) -> RemoteError {
     if let RequestTokenError::Request(error) = error { error } else { no_token() }
+}
+
+fn encode(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }
 
 fn no_token() -> RemoteError {

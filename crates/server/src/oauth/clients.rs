@@ -72,7 +72,9 @@ impl FromRequest<App> for Posted {
             );
         }
         let (authorization, source) = (header(AUTHORIZATION).map(Into::into), authenticate::source(&head));
-        Ok(Self(ClientRequest { form: Form::parse(&small_body(body).await?)?, authorization, source }))
+        let form = Form::parse(&small_body(body).await?)?;
+        // Taken after the body, so that a request can't be begun early and finished with a token stolen later.
+        Ok(Self(ClientRequest { form, authorization, source, arrived_at: chrono::Utc::now() }))
     }
 }
 

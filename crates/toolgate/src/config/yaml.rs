@@ -101,8 +101,8 @@ fn explain(error: &Error) -> String {
 
 /// Around a credential, a word that is no slip of a valid one may be the secret, so it is not repeated.
 fn unknown(what: &str, word: &str, valid: &[&'static str]) -> String {
-    let is_in_credential =
-        ["bearer", "password", "value", "env"].iter().any(|key| valid.contains(key)) && valid.len() <= 4;
+    let is_in_credential = ["bearer", "client_secret", "secret"].iter().any(|key| valid.contains(key))
+        || (["password", "value", "env"].iter().any(|key| valid.contains(key)) && valid.len() <= 4);
     let quoted = if is_in_credential && nearest_is_far(word, valid) {
         String::new()
     } else {

@@ -1,0 +1,107 @@
+use std::collections::HashMap;
+use std::sync::{LazyLock, Mutex};
+
+use reqwest::{Method, Url};
+
+use super::{Gateway, Reply};
+
+/// Replicas share it. A [`Browser`] takes it to mean the gateway that it was made for, and never resolves it.
+pub const PUBLIC_URL: &str = "https://gw.test";
+
+static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
+    let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
+    builder.redirect(reqwest::redirect::Policy::none()).build().unwrap()
+});
+
+/// Keeps the gateway's cookie, and follows redirects to the gateway and to mock providers.
+pub struct Browser {
+    gateway: String,
+    cookie: Mutex<String>,
+}
+
+/// Where a browser came to rest: at a page, or about to leave for the client.
+#[derive(Debug)]
+pub struct Page {
+    pub reply: Reply,
+}
+
+impl Browser {
+    pub fn new(gateway: &Gateway) -> Self {
+        Self { gateway: gateway.url.clone(), cookie: Mutex::default() }
+    }
+
+    /// The same browser, with the load balancer now choosing another replica.
+    pub fn at(&self, gateway: &Gateway) -> Self {
+        Self { gateway: gateway.url.clone(), cookie: Mutex::new(self.cookie.lock().unwrap().clone()) }
+    }
+
+    pub async fn open(&self, url: &str) -> Page {
+        self.follow(self.send(url, None).await).await
+    }
+
+    /// Submits the consent page.
+    pub async fn answer(&self, page: &Page, field: (&str, &str)) -> Page {
+        self.follow(self.submit(page, field).await).await
+    }
+
+    /// The same, without following the redirect.
+    pub async fn submit(&self, page: &Page, field: (&str, &str)) -> Reply {
+        let form =
+            super::oauth_app::form(&[("ticket", page.between("name=\"ticket\" value=\"", "\"")), field]);
+        self.send(&format!("{PUBLIC_URL}/oauth/consent"), Some(form)).await
+    }
+
+    /// One request.
+    pub async fn send(&self, url: &str, form: Option<String>) -> Reply {
+        let Some(path) = url.strip_prefix(PUBLIC_URL) else {
+            assert!(url.starts_with("http://127.0.0.1:"), "{url}");
+            return Reply::to(HTTP.get(url)).await;
+        };
+        let cookie = format!("other=1; {}", self.cookie.lock().unwrap());
+        let request = HTTP.request(
+            if form.is_some() { Method::POST } else { Method::GET },
+            format!("{}{path}", self.gateway),
+        );
+        let request =
+            form.into_iter().fold(request, |request, form| request.header("origin", PUBLIC_URL).body(form));
+        let reply = Reply::to(request.header("cookie", cookie)).await;
+        if let Some((cookie, _)) = reply.header("set-cookie").split_once(';') {
+            *self.cookie.lock().unwrap() = cookie.to_owned();
+        }
+        reply
+    }
+
+    async fn follow(&self, mut reply: Reply) -> Page {
+        loop {
+            let next = reply.header("location").to_owned();
+            if !next.starts_with(PUBLIC_URL) && !next.contains("/authorize?") {
+                return Page { reply };
+            }
+            reply = self.send(&next, None).await;
+        }
+    }
+}
+
+impl Page {
+    #[track_caller]
+    pub fn between(&self, start: &str, end: &str) -> &str {
+        let rest = self.reply.text.split_once(start).unwrap_or_else(|| panic!("no `{start}` in {self:?}")).1;
+        rest.split_once(end).unwrap().0
+    }
+
+    /// What the client is sent.
+    #[track_caller]
+    pub fn sent(&self) -> HashMap<String, String> {
+        let url =
+            Url::parse(self.reply.header("location")).unwrap_or_else(|_| panic!("no redirect: {self:?}"));
+        url.query_pairs().into_owned().collect()
+    }
+
+    #[track_caller]
+    pub fn shows(&self, status: u16, text: &str) {
+        assert!(
+            self.reply.status == status && self.reply.text.contains(text),
+            "not {status} `{text}`: {self:?}"
+        );
+    }
+}
