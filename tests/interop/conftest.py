@@ -6,13 +6,15 @@ import pytest
 
 from harness import PEER_SOURCES, Json
 from harness.agent import Agent
+from harness.browser import Browser, start_browser
 from harness.clients import REVISIONS, Client, start_client
 from harness.fleet import Fleet, start_fleet
 from harness.gateway import Gateway, start_gateway
 from harness.gitea import Gitea, start_gitea
 from harness.mcp_servers import start_everything, start_mirror
 from harness.otlp import Receiver, start_receiver
-from harness.provider import ISSUER_NAME, Caller, Provider, start_provider
+from harness.provider import ISSUER_NAME, Account, Caller, Provider, start_provider
+from harness.sign_in import start_sign_in_gateway
 from harness.tls import Certificates
 
 
@@ -121,6 +123,28 @@ def fleet_agent(fleet: Fleet, provider: Provider, client: Client) -> Agent:
     """Every client, on /mcp. Each keeps one principal, since a new one would start its own processes."""
     caller = provider.new_caller(f"{fleet.gateway.url}/mcp", groups=["eng"])
     return Agent(fleet.gateway, client, caller, merged=True)
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory: pytest.TempPathFactory, certificates: Certificates) -> Iterator[Browser]:
+    with start_browser(tmp_path_factory.mktemp("browser"), certificates) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def sign_in_gateway(
+    tmp_path_factory: pytest.TempPathFactory, certificates: Certificates, provider: Provider, mirror_url: str
+) -> Iterator[Gateway]:
+    servers: list[Json] = [{"name": "mirror", "mcp": {"url": mirror_url}}]
+    with start_sign_in_gateway(
+        tmp_path_factory.mktemp("sign-in"), certificates, provider, servers
+    ) as started:
+        yield started
+
+
+@pytest.fixture
+def account(provider: Provider) -> Account:
+    return provider.new_account(name="User One", email="user1@example.com", groups=["eng"])
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ class Agent:
         return f"{server}__{tool}" if self.merged else tool
 
     def visit(self, server: str, call: Json | None = None, **extras: object) -> Json:
-        return self.client.visit(self.url(server), self.caller.token, call, **extras)
+        return self.client.visit(self.url(server), self.caller.token, call, browse=None, **extras)
 
     def tools(self, server: str) -> dict[str, Json]:
         prefix = self.exposed(server, "")

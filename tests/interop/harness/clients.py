@@ -12,19 +12,23 @@ A line may have these extras, and the report then tells what came of each:
 - `progress`, if true, asks for the call's progress. `progress` has each step as `[progress, total]`.
 - `requests`, pairs of a method and its params, are sent after the call. `replies` has their results.
 - `subscribe`, a URI, is subscribed to before the call. The client stays for one update: `updated` is its URI.
+- `burst`, an `{after, calls}`, waits that many seconds and repeats the call that many times at once. `burst`
+  has each `{result}` or `{error}`.
+- `user` turns on the client's own OAuth, whose registration and tokens are kept under this name.
+- `service`, a `{issuer, client_id, client_secret}`, turns on its client credentials grant.
+- `opens_links`, if true, opens the URL of an elicitation before answering it.
+
+To open a URL in the user's browser, a driver prints `{open}` ahead of its report.
 """
 
-import json
-import select
-import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import PEER_SOURCES, Json, installed
-from harness.process import Process, spawn
+from harness.driver import Driver, start_driver
 from harness.tls import Certificates
 
 # Every client negotiates as it would with any server. This is what it should arrive at.
@@ -38,20 +42,21 @@ class ClientError(Exception):
 @dataclass
 class Client:
     revision: str
-    process: Process
+    driver: Driver
 
-    def visit(self, url: str, token: str | None = None, call: Json | None = None, **extras: object) -> Json:
-        requests, reports = self.process.child.stdin, self.process.child.stdout
-        assert requests is not None
-        assert reports is not None
+    def visit(
+        self,
+        url: str,
+        token: str | None = None,
+        call: Json | None = None,
+        browse: Callable[[str], object] | None = None,
+        **extras: object,
+    ) -> Json:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        requests.write(json.dumps({"url": url, "headers": headers, "call": call, **extras}).encode() + b"\n")
-        requests.flush()
-        line = self.process.wait_for(
-            "the client's report",
-            lambda: reports.readline() if select.select([reports], [], [], 0)[0] else None,
-        )
-        report: Json = json.loads(line)
+        self.driver.send({"url": url, "headers": headers, "call": call, **extras})
+        while "open" in (report := self.driver.receive()):
+            assert browse, f"the client wants a browser for {report['open']}"
+            browse(report["open"])
         if "failure" in report:
             raise ClientError(report["failure"])
         return report
@@ -65,5 +70,5 @@ def start_client(name: str, folder: Path, certificates: Certificates) -> Iterato
         "python": [sys.executable, PEER_SOURCES / "client.py"],
     }
     trust = dict.fromkeys(["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"], str(certificates.authority))
-    with spawn(commands[name], folder, trust, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield Client(REVISIONS[name], process)
+    with start_driver(commands[name], folder, trust) as driver:
+        yield Client(REVISIONS[name], driver)

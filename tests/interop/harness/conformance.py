@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,9 +67,19 @@ def run_suite(folder: Path, url: str, revision: str, scenarios: Sequence[str]) -
             process.child.wait(PATIENCE_SECONDS)
 
 
-def read_checks(folder: Path, scenario: str) -> list[Check]:
+def run_authorization(
+    folder: Path, certificates: Certificates, options: Sequence[str], browse: Callable[[str], object]
+) -> None:
+    """Runs every scenario, since the code grant takes its endpoints from the one before it."""
+    command = ["node", str(installed(f"{PACKAGE}/dist/index.js")), "authorization", "-o", str(folder)]
+    with spawn([*command, *options], folder, {"NODE_EXTRA_CA_CERTS": str(certificates.authority)}) as process:
+        browse(process.wait_for_log(r"Access the following URL.*\n(\S+)\n")[1])
+        process.child.wait(PATIENCE_SECONDS)
+
+
+def read_checks(folder: Path, scenario: str, role: str = "server") -> list[Check]:
     # The date in the pattern keeps a name from matching the longer names that start with it.
-    reports = folder.glob(f"server-{scenario}-????-??-??T*/checks.json")
+    reports = folder.glob(f"{role}-{scenario}-????-??-??T*/checks.json")
     checks = [
         Check(check["id"], check["status"], check.get("errorMessage") or json.dumps(check.get("details")))
         for report in reports

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness import PEER_SOURCES, installed, setting
-from harness.process import spawn
+from harness.process import free_ports, spawn
+from harness.tls import Certificates
 
 
 @contextmanager
@@ -28,6 +29,14 @@ def start_mirror(folder: Path) -> Iterator[str]:
 def start_travel(folder: Path) -> Iterator[str]:
     env = {"FASTMCP_CHECK_FOR_UPDATES": "off"}
     with spawn([sys.executable, PEER_SOURCES / "travel.py"], folder, env) as process:
+        yield process.wait_for_log(r"running on (\S+) ")[1] + "/mcp"
+
+
+@contextmanager
+def start_wiki(folder: Path, certificates: Certificates, issuer: str) -> Iterator[str]:
+    [port] = free_ports(1)
+    env = {"SSL_CERT_FILE": str(certificates.authority)}
+    with spawn([sys.executable, PEER_SOURCES / "wiki.py", issuer, str(port)], folder, env) as process:
         yield process.wait_for_log(r"running on (\S+) ")[1] + "/mcp"
 
 

@@ -1,5 +1,6 @@
 """`oidc-provider`, the company's identity provider."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import httpx2
 
-from harness import installed
+from harness import Json, installed
 from harness.process import spawn
 from harness.tls import Certificates
 
@@ -21,14 +22,38 @@ class Caller:
 
 
 @dataclass
+class Account:
+    issuer: str
+    id: str
+    claims: Json
+
+    @property
+    def principal(self) -> str:
+        return f"user:{ISSUER_NAME}/{self.id}"
+
+
+@dataclass
 class Provider:
     url: str
     http: httpx2.Client
 
+    def register(self, **metadata: object) -> Json:
+        client = self.http.post("/reg", json=metadata).raise_for_status().json()
+        return {"client_id": client["client_id"], "client_secret": client["client_secret"]}
+
+    def new_account(self, **claims: object) -> Account:
+        """The claim `token_seconds` sets how long their access tokens last."""
+        account = Account(self.url, f"user-{secrets.token_hex(4)}", {})
+        self.update(account, **claims)
+        return account
+
+    def update(self, account: Account, **claims: object) -> None:
+        account.claims |= claims
+        self.http.put(f"/accounts/{account.id}", json=account.claims).raise_for_status()
+
     def new_caller(self, audience: str, groups: list[str]) -> Caller:
         """A principal that no other test uses, so that its audit trail is this test's alone."""
-        metadata = {"grant_types": ["client_credentials"], "response_types": [], "groups": groups}
-        client = self.http.post("/reg", json=metadata).raise_for_status().json()
+        client = self.register(grant_types=["client_credentials"], response_types=[], groups=groups)
         granted = self.http.post(
             "/token",
             auth=(client["client_id"], client["client_secret"]),

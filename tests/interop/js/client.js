@@ -1,9 +1,13 @@
 // Drives an official TypeScript client. harness/clients.py describes the input and the output.
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as v2 from "@modelcontextprotocol/client";
+import { ClientCredentialsProvider } from "@modelcontextprotocol/sdk/client/auth-extensions.js";
+import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import * as v1 from "@modelcontextprotocol/sdk/types.js";
+import { newOAuthProvider, openInBrowser } from "./sign-in.js";
 
 // 1.x names a handler's method by its schema.
 const SCHEMAS = {
@@ -17,6 +21,9 @@ const sdk = {
   1: {
     Client,
     Transport: StreamableHTTPClientTransport,
+    ClientCredentialsProvider,
+    UnauthorizedError,
+    finishAuth: (transport, response) => transport.finishAuth(response.get("code")),
     handled: (method) => SCHEMAS[method],
     call: (client, call, options) => client.callTool(call, undefined, options),
     subscribe: (client, uri) => client.subscribeResource({ uri }),
@@ -24,6 +31,9 @@ const sdk = {
   2: {
     Client: v2.Client,
     Transport: v2.StreamableHTTPClientTransport,
+    ClientCredentialsProvider: v2.ClientCredentialsProvider,
+    UnauthorizedError: v2.UnauthorizedError,
+    finishAuth: (transport, response) => transport.finishAuth(response),
     options: { versionNegotiation: { mode: "auto" } },
     handled: (method) => method,
     call: (client, call, options) => client.callTool(call, options),
@@ -46,12 +56,13 @@ const REQUESTS = {
   "completion/complete": "complete",
 };
 
-function newClient(answers, asked) {
+function newClient({ answers = {}, opens_links }, asked) {
   const capabilities = Object.fromEntries(Object.keys(answers).map((method) => CAPABILITIES[method]));
   const client = new sdk.Client({ name: "interop", version: "1" }, { ...sdk.options, capabilities });
   for (const [method, answer] of Object.entries(answers)) {
     client.setRequestHandler(sdk.handled(method), ({ params }) => {
       asked.push({ method, params });
+      if (opens_links && params?.mode === "url") openInBrowser(params.url);
       return answer;
     });
   }
@@ -67,13 +78,42 @@ async function outcome(reply) {
   }
 }
 
-async function visit({ url, headers, call, requests = [], answers = {}, progress, subscribe }) {
+const users = new Map();
+
+async function authProviderFor({ user, service }) {
+  if (service) {
+    const { client_id: clientId, client_secret: clientSecret, issuer: expectedIssuer } = service;
+    return new sdk.ClientCredentialsProvider({ clientId, clientSecret, expectedIssuer });
+  }
+  if (user && !users.has(user)) users.set(user, await newOAuthProvider("Interop client"));
+  return users.get(user);
+}
+
+async function connect(client, plan) {
+  const authProvider = await authProviderFor(plan);
+  const options = { authProvider, requestInit: { headers: plan.headers } };
+  const newTransport = () => new sdk.Transport(new URL(plan.url), options);
+  const first = newTransport();
+  try {
+    await client.connect(first);
+    return first;
+  } catch (error) {
+    if (!plan.user || !(error instanceof sdk.UnauthorizedError)) throw error;
+  }
+  await sdk.finishAuth(first, await authProvider.authorizationResponse());
+  await client.close();
+  const second = newTransport();
+  await client.connect(second);
+  return second;
+}
+
+async function visit(plan) {
+  const { call, requests = [], progress, subscribe, burst } = plan;
   const report = { asked: [], progress: [], replies: [] };
-  const client = newClient(answers, report.asked);
+  const client = newClient(plan, report.asked);
   const update = Promise.withResolvers();
   client.setNotificationHandler(sdk.handled("notifications/resources/updated"), update.resolve);
-  const transport = new sdk.Transport(new URL(url), { requestInit: { headers } });
-  await client.connect(transport);
+  const transport = await connect(client, plan);
   try {
     report.revision = transport.protocolVersion;
     report.tools = (await client.listTools()).tools;
@@ -81,6 +121,11 @@ async function visit({ url, headers, call, requests = [], answers = {}, progress
     if (call) {
       const onprogress = (step) => report.progress.push([step.progress, step.total]);
       Object.assign(report, await outcome(sdk.call(client, call, progress ? { onprogress } : {})));
+    }
+    if (burst) {
+      await sleep(burst.after * 1000);
+      const calls = Array.from({ length: burst.calls }, () => outcome(sdk.call(client, call)));
+      report.burst = await Promise.all(calls);
     }
     for (const [method, params] of requests) report.replies.push(await client[REQUESTS[method]](params));
     if (subscribe) {

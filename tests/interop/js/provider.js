@@ -1,30 +1,55 @@
-// An OpenID provider. Clients register with their `groups`, and get JWTs for any resource.
+// An OpenID provider. Clients register with their `groups`, and get tokens for any resource.
+// `PUT /accounts/ID` sets a person's claims, and any password then logs them in.
 import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
+import { json } from "node:stream/consumers";
 import Provider from "oidc-provider";
 
 const [cert, key] = process.argv.slice(2).map((path) => readFileSync(path));
 const server = createServer({ cert, key }).listen(0, "127.0.0.1");
 await once(server, "listening");
 
-const issuer = `https://127.0.0.1:${server.address().port}`;
+const { port } = server.address();
+const issuer = `https://127.0.0.1:${port}`;
+const accounts = new Map();
 const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
 const provider = new Provider(issuer, {
   jwks: { keys: [privateKey.export({ format: "jwk" })] },
+  // A browser shares cookies among the ports of a host.
+  cookies: { names: { session: `session-${port}` } },
+  claims: { profile: ["name", "groups"], email: ["email"] },
+  findAccount: (_context, sub) =>
+    accounts.has(sub) ? { accountId: sub, claims: () => ({ ...accounts.get(sub), sub }) } : undefined,
   features: {
     clientCredentials: { enabled: true },
-    devInteractions: { enabled: false },
+    introspection: { enabled: true, allowedPolicy: () => true },
     registration: { enabled: true },
     resourceIndicators: {
       enabled: true,
-      getResourceServerInfo: (_context, audience) => ({ audience, scope: "", accessTokenFormat: "jwt" }),
+      getResourceServerInfo: (_context, audience, client) => ({
+        audience,
+        scope: "use",
+        accessTokenFormat: client.token_format ?? "jwt",
+      }),
     },
   },
-  extraClientMetadata: { properties: ["groups"] },
-  extraTokenClaims: (context) => ({ groups: context.oidc.client.groups }),
-  ttl: { ClientCredentials: 600 },
+  extraClientMetadata: { properties: ["groups", "token_format"] },
+  extraTokenClaims: (context, token) => ({
+    groups: (accounts.get(token.accountId) ?? context.oidc.client).groups,
+  }),
+  ttl: {
+    AccessToken: (_context, token) => accounts.get(token.accountId).token_seconds ?? 600,
+    ClientCredentials: 600,
+  },
+});
+
+provider.use(async (context, next) => {
+  const [, id] = context.path.match(/^\/accounts\/(.+)/) ?? [];
+  if (!id) return next();
+  accounts.set(id, await json(context.req));
+  context.status = 204;
 });
 
 server.on("request", provider.callback());

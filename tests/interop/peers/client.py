@@ -7,11 +7,13 @@ import sys
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from functools import cache
 from typing import Any
 
 import httpx2
 import mcp_types as types
 from mcp import Client, MCPError
+from mcp.client.oauth import BrowserAuth, ClientCredentialsAuth
 from mcp.client.streamable_http import streamable_http_client
 from mcp.client.subscriptions import ResourceUpdated
 from pydantic import BaseModel
@@ -40,12 +42,30 @@ def as_sent(model: BaseModel) -> Json:
     return model.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
-def callbacks(answers: Json, asked: list[Json]) -> Json:
+async def open_in_browser(url: str) -> None:
+    print(json.dumps({"open": url}), flush=True)
+
+
+@cache
+def auth_of(_user: str) -> BrowserAuth:
+    return BrowserAuth("Interop client", open_url=open_in_browser)
+
+
+def auth_for(plan: Json) -> httpx2.Auth | None:
+    if service := plan.get("service"):
+        return ClientCredentialsAuth(plan["url"], scopes=[], **service)
+    return auth_of(plan["user"]) if "user" in plan else None
+
+
+def callbacks(plan: Json, asked: list[Json]) -> Json:
     """The client declares a capability for each callback that it is given."""
+    answers = plan.get("answers", {})
 
     def answering(method: str) -> Callable[..., Awaitable[BaseModel]]:
         async def answer(_context: object, params: BaseModel | None = None) -> BaseModel:
             asked.append({"method": method, "params": params and as_sent(params)})
+            if plan.get("opens_links") and isinstance(params, types.ElicitRequestURLParams):
+                await open_in_browser(params.url)
             return CALLBACKS[method][1].model_validate(answers[method])
 
         return answer
@@ -75,10 +95,12 @@ async def visit(plan: Json) -> Json:
     report: Json = {"asked": [], "replies": []}
     trust = ssl.create_default_context()
     async with (
-        httpx2.AsyncClient(headers=plan["headers"], verify=trust, timeout=PATIENCE_SECONDS) as http,
+        httpx2.AsyncClient(
+            headers=plan["headers"], auth=auth_for(plan), verify=trust, timeout=PATIENCE_SECONDS
+        ) as http,
         Client(
             streamable_http_client(plan["url"], http_client=http),
-            **callbacks(plan.get("answers", {}), report["asked"]),
+            **callbacks(plan, report["asked"]),
         ) as client,
         AsyncExitStack() as streams,
     ):
@@ -87,6 +109,10 @@ async def visit(plan: Json) -> Json:
             updates = await streams.enter_async_context(client.listen(resource_subscriptions=[uri]))
         if plan["call"]:
             report |= await call_tool(client, plan["call"], plan.get("progress", False))
+        if burst := plan.get("burst"):
+            await asyncio.sleep(burst["after"])
+            calls = (call_tool(client, plan["call"], False) for _ in range(burst["calls"]))
+            report["burst"] = await asyncio.gather(*calls)
         for method, params in plan.get("requests", []):
             report["replies"].append(as_sent(await REQUESTS[method](client, **params)))
         if uri:
@@ -97,12 +123,14 @@ async def visit(plan: Json) -> Json:
 
 
 def main() -> None:
-    for line in sys.stdin:
-        try:
-            report = asyncio.run(visit(json.loads(line)))
-        except Exception:
-            report = {"failure": traceback.format_exc()}
-        print(json.dumps(report), flush=True)
+    # One event loop, since a user's `BrowserAuth` outlives a visit.
+    with asyncio.Runner() as runner:
+        for line in sys.stdin:
+            try:
+                report = runner.run(visit(json.loads(line)))
+            except Exception:
+                report = {"failure": traceback.format_exc()}
+            print(json.dumps(report), flush=True)
 
 
 if __name__ == "__main__":
