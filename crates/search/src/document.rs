@@ -1,0 +1,75 @@
+//! What is searched of a tool.
+
+use model::clip;
+use serde_json::Value;
+
+use crate::words::spell_out;
+
+pub(crate) const MAX_EMBEDDING_BYTES: usize = 1024;
+const MAX_FIELD_BYTES: usize = 8192;
+const MAX_SCHEMA_DEPTH: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Document {
+    pub(crate) server: String,
+    pub(crate) server_description: String,
+    pub(crate) name: String,
+    /// Begins with the tool's title, if it has one.
+    pub(crate) description: String,
+    /// With the values of enumerations.
+    pub(crate) parameter_names: String,
+    pub(crate) parameter_descriptions: String,
+}
+
+impl Document {
+    /// `definition` is the JSON of an MCP tool, under its backend's name. What cannot be read is left out.
+    pub fn new(server: &str, server_description: Option<&str>, definition: &str) -> Self {
+        let tool: Value = serde_json::from_str(definition).unwrap_or_default();
+        let name = tool["name"].as_str().unwrap_or_default();
+        let mut document =
+            Self { server: server.into(), name: clip(name, MAX_FIELD_BYTES).into(), ..Self::default() };
+        append(&mut document.server_description, server_description);
+        let description = tool["description"].as_str();
+        let title = tool["title"].as_str().or(tool["annotations"]["title"].as_str());
+        let is_repeated = |title: &str| {
+            description.is_some_and(|description| description.starts_with(title))
+                || spell_out(title).eq_ignore_ascii_case(&spell_out(name))
+        };
+        append(&mut document.description, title.filter(|title| !is_repeated(title)));
+        append(&mut document.description, description);
+        document.read_schema(&tool["inputSchema"], 0);
+        document
+    }
+
+    /// Parameters are left to the keywords: here they would cost time and gain nothing.
+    pub fn embedding_text(&self) -> String {
+        let text = format!("{} {}: {}", spell_out(&self.server), spell_out(&self.name), self.description);
+        clip(&text, MAX_EMBEDDING_BYTES).trim_end().into()
+    }
+
+    fn read_schema(&mut self, schema: &Value, depth: usize) {
+        if depth > MAX_SCHEMA_DEPTH || !schema.is_object() {
+            return;
+        }
+        let members = |keyword| schema[keyword].as_object().into_iter().flatten();
+        let items = |keyword| schema[keyword].as_array().into_iter().flatten();
+        if depth > 0 {
+            append(&mut self.parameter_descriptions, schema["description"].as_str());
+        }
+        members("properties").for_each(|(name, _)| append(&mut self.parameter_names, Some(name)));
+        items("enum").for_each(|value| append(&mut self.parameter_names, value.as_str()));
+
+        let named =
+            ["properties", "$defs", "definitions"].into_iter().flat_map(members).map(|(_, inner)| inner);
+        let listed = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(items);
+        named.chain(listed).chain([&schema["items"]]).for_each(|inner| self.read_schema(inner, depth + 1));
+    }
+}
+
+fn append(field: &mut String, text: Option<&str>) {
+    let room = MAX_FIELD_BYTES.saturating_sub(field.len());
+    for word in clip(text.unwrap_or_default(), room).split_whitespace() {
+        field.push_str(word);
+        field.push(' ');
+    }
+}

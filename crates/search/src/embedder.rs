@@ -1,0 +1,128 @@
+use std::path::Path;
+use std::time::Duration;
+
+use egress::{Egress, Trust};
+use model::{SearchSettings, clip};
+use tokio::sync::Semaphore;
+
+use crate::endpoint::Endpoint;
+#[cfg(feature = "embeddings")]
+use crate::local::Local;
+use crate::{MAX_QUERY_BYTES, document};
+
+/// Turns texts into vectors of length one.
+pub struct Embedder {
+    source: Source,
+    queries: Queue,
+    batches: Queue,
+}
+
+enum Source {
+    Endpoint(Box<Endpoint>),
+    #[cfg(feature = "embeddings")]
+    Local(Local),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Query,
+    Documents,
+}
+
+struct Queue {
+    places: Semaphore,
+    size: usize,
+    deadline: Duration,
+}
+
+const MAX_BATCH: usize = 256;
+
+impl Embedder {
+    /// A model from the hub is downloaded into `cache` once. An endpoint is not contacted yet.
+    pub async fn load(settings: &SearchSettings, cache: &Path, egress: &Egress) -> Result<Self, String> {
+        let model = settings.model.as_deref().ok_or("`search.model` is not set")?;
+        let client = egress.client(Trust::Operator);
+        let source = match &settings.url {
+            Some(url) => {
+                Source::Endpoint(Box::new(Endpoint::new(url, model, settings.api_key.as_ref(), client)?))
+            }
+            None => Source::local(model, cache, client).await?,
+        };
+        Ok(Self {
+            source,
+            queries: Queue::new(32, Duration::from_secs(3)),
+            batches: Queue::new(4, Duration::from_secs(300)),
+        })
+    }
+
+    /// Changes whenever the vector of a text would.
+    pub fn id(&self) -> &str {
+        match &self.source {
+            Source::Endpoint(endpoint) => &endpoint.id,
+            #[cfg(feature = "embeddings")]
+            Source::Local(local) => local.id(),
+        }
+    }
+
+    /// Fails at once when too many queries wait, so that the caller can rank by keywords instead.
+    pub async fn embed_query(&self, query: &str) -> Result<Vec<f32>, String> {
+        let texts = vec![clip(query, MAX_QUERY_BYTES).to_owned()];
+        let mut vectors = self.queries.admit(self.source.embed(texts, Purpose::Query)).await?;
+        vectors.pop().ok_or_else(|| "the model gave no vector".into())
+    }
+
+    /// One vector for each text, in order.
+    pub async fn embed_documents(&self, mut texts: Vec<String>) -> Result<Vec<Vec<f32>>, String> {
+        if texts.len() > MAX_BATCH {
+            return Err(format!("a batch may hold at most {MAX_BATCH} texts"));
+        }
+        if texts.is_empty() {
+            return Ok(Vec::new());
+        }
+        for text in &mut texts {
+            text.truncate(text.floor_char_boundary(document::MAX_EMBEDDING_BYTES));
+        }
+        self.batches.admit(self.source.embed(texts, Purpose::Documents)).await
+    }
+}
+
+impl Source {
+    #[cfg(feature = "embeddings")]
+    async fn local(model: &str, cache: &Path, client: &egress::Client) -> Result<Self, String> {
+        let local = Local::load(model, cache, client).await;
+        local.map(Self::Local).map_err(|problem| format!("cannot load the model `{model}`: {problem}"))
+    }
+
+    #[cfg(not(feature = "embeddings"))]
+    async fn local(model: &str, _cache: &Path, _client: &egress::Client) -> Result<Self, String> {
+        Err(format!(
+            "cannot run `{model}`: this build lacks the `embeddings` feature; \
+             use a build that has it, or set `search.url` to an embeddings endpoint"
+        ))
+    }
+
+    #[cfg_attr(not(feature = "embeddings"), expect(unused_variables))]
+    async fn embed(&self, texts: Vec<String>, purpose: Purpose) -> Result<Vec<Vec<f32>>, String> {
+        let mut vectors = match self {
+            Self::Endpoint(endpoint) => endpoint.embed(&texts).await?,
+            #[cfg(feature = "embeddings")]
+            Self::Local(local) => local.embed(texts, purpose).await?,
+        };
+        vectors.iter_mut().try_for_each(|vector| crate::vectors::normalize(vector))?;
+        Ok(vectors)
+    }
+}
+
+impl Queue {
+    fn new(size: usize, deadline: Duration) -> Self {
+        Self { places: Semaphore::new(size), size, deadline }
+    }
+
+    async fn admit<T>(&self, work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+        let Ok(_place) = self.places.try_acquire() else {
+            return Err(format!("the limit of {} waiting embedding requests is reached", self.size));
+        };
+        let late = |_| format!("embedding took longer than the limit of {} s", self.deadline.as_secs());
+        tokio::time::timeout(self.deadline, work).await.map_err(late)?
+    }
+}

@@ -1,0 +1,81 @@
+//! The files of a sentence-transformers model.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use aws_lc_rs::digest::{Context, SHA256};
+use serde::de::DeserializeOwned;
+
+pub(super) const CONFIG: &str = "config.json";
+pub(super) const MODULES: &str = "modules.json";
+pub(super) const INPUT: &str = "sentence_bert_config.json";
+pub(super) const PROMPTS: &str = "config_sentence_transformers.json";
+pub(super) const POOLING: &str = "1_Pooling/config.json";
+pub(super) const TOKENIZER: &str = "tokenizer.json";
+pub(super) const WEIGHTS: &str = "model.safetensors";
+
+pub(super) fn max_bytes(file: &str) -> u64 {
+    match file {
+        WEIGHTS => 3 << 30,
+        TOKENIZER => 64 << 20,
+        _ => 1 << 20,
+    }
+}
+
+pub(super) fn too_large(file: &str) -> String {
+    format!("{file} is larger than the limit of {} MiB", max_bytes(file) >> 20)
+}
+
+pub(super) fn missing(file: &str) -> String {
+    match file {
+        WEIGHTS => format!("it has no {file}; PyTorch, ONNX and sharded weights are not supported"),
+        _ => format!("it has no {file}"),
+    }
+}
+
+/// Reads files, and keeps a digest of all that it has read.
+pub(super) struct Folder<'a> {
+    path: &'a Path,
+    digest: Context,
+}
+
+impl<'a> Folder<'a> {
+    pub fn new(path: &'a Path) -> Result<Self, String> {
+        if !path.is_dir() {
+            return Err(format!("{} is not a folder", path.display()));
+        }
+        Ok(Self { path, digest: Context::new(&SHA256) })
+    }
+
+    pub fn bytes(&mut self, file: &str) -> Result<Vec<u8>, String> {
+        self.read(file)?.ok_or_else(|| missing(file))
+    }
+
+    pub fn json<T: DeserializeOwned>(&mut self, file: &str) -> Result<Option<T>, String> {
+        let parse =
+            |bytes: Vec<u8>| serde_json::from_slice(&bytes).map_err(|error| format!("{file}: {error}"));
+        self.read(file)?.map(parse).transpose()
+    }
+
+    pub fn digest(self) -> String {
+        hex::encode(&self.digest.finish().as_ref()[..16])
+    }
+
+    fn read(&mut self, file: &str) -> Result<Option<Vec<u8>>, String> {
+        let unreadable = |error| format!("cannot read {file}: {error}");
+        let opened = match File::open(self.path.join(file)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            opened => opened.map_err(unreadable)?,
+        };
+        let size = opened.metadata().map_err(unreadable)?.len();
+        if size > max_bytes(file) {
+            return Err(too_large(file));
+        }
+        let mut bytes = Vec::with_capacity(size as usize);
+        opened.take(size).read_to_end(&mut bytes).map_err(unreadable)?;
+        self.digest.update(file.as_bytes());
+        self.digest.update(&bytes);
+        Ok(Some(bytes))
+    }
+}
