@@ -87,6 +87,25 @@ CREATE TABLE oauth_records (
 );
 CREATE INDEX oauth_records_by_expiry ON oauth_records (kind, expires_at);
 
+-- Results that were over their budget. Ids are in order of time.
+CREATE TABLE results (
+    id         text COLLATE "C" PRIMARY KEY,
+    principal  text COLLATE "C" NOT NULL,
+    bytes      bigint NOT NULL,
+    expires_at timestamptz NOT NULL,
+    sealed     bytea NOT NULL
+);
+CREATE INDEX results_by_principal ON results (principal, id);
+-- Encrypted bytes don't compress.
+ALTER TABLE results ALTER COLUMN sealed SET STORAGE EXTERNAL;
+
+-- By a hash of the model and the text. A vector is little-endian 32-bit floats.
+CREATE TABLE embeddings (
+    key        bytea PRIMARY KEY,
+    expires_at timestamptz NOT NULL,
+    vector     bytea NOT NULL
+);
+
 -- The audit trail is only ever appended to, so an event's intent and its outcome are two rows, and its
 -- arguments, which may have to be erased, a third. They share an id, a UUIDv7: it starts with the event's
 -- time, so one key gives the order, the time ranges and the partitions.

@@ -81,6 +81,21 @@ CREATE TABLE oauth_records (
 ) STRICT;
 CREATE INDEX oauth_records_by_expiry ON oauth_records (kind, expires_at);
 
+CREATE TABLE results (
+    id         text PRIMARY KEY,
+    principal  text NOT NULL,
+    bytes      integer NOT NULL,
+    expires_at text NOT NULL,
+    sealed     blob NOT NULL
+) STRICT;
+CREATE INDEX results_by_principal ON results (principal, id);
+
+CREATE TABLE embeddings (
+    key        blob PRIMARY KEY,
+    expires_at text NOT NULL,
+    vector     blob NOT NULL
+) STRICT;
+
 CREATE TABLE audit_events (
     id              blob PRIMARY KEY,
     time            text NOT NULL,

@@ -46,6 +46,9 @@ async fn a_mistake_names_the_file_the_line_and_the_remedy() {
         ("oauth:\n  clients:\n    - {id: a, redirect_uris: ['http://app.example/cb']}".into(), 3, "only loopback"),
         ("oauth:\n  clients:\n    - {id: a, service: ci}".into(), 3, "needs `secret` or `jwks_url`"),
         ("oauth:\n  access_token_lifetime: 2d".into(), 2, "to 24h"),
+        ("profiles:\n  - name: search".into(), 2, "built in"),
+        ("profiles:\n  - {name: a, discovery: serch}".into(), 2, "did you mean `search`?"),
+        (format!("{server}    result_budget: 40"), 4, "at least 1000 bytes"),
         (bomb, 1, "unknown key `a0`"),
     ] {
         let error = check(&content).await.failure();
@@ -62,7 +65,7 @@ async fn a_mistake_names_the_file_the_line_and_the_remedy() {
 async fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let clean = "# Équipe\nservers:\nroles:\n  - name: dev\n    description: Développeurs\n    members: [service:a]\n";
     let expected = check(clean).await.success();
-    assert_eq!(expected, "toolgate.yaml is valid. Issuers: 0, servers: 0, roles: 1.\n");
+    assert_eq!(expected, "toolgate.yaml is valid. Issuers: 0, servers: 0, roles: 1, profiles: 0.\n");
     let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for variant in [
         clean.replace('\n', "\r\n").into(),
@@ -95,8 +98,8 @@ async fn every_scalar_setting_is_also_a_variable() {
             Some(key) => assert_contains(page("sign-in.md"), &format!("`{key}`")),
             None => assert_contains(page("configuration.md"), &format!("`{}`", &path[1..])),
         }
-        // Any folder name is valid; `a_document_can_be_a_file_beside_the_configuration` sets this one.
-        if !node["type"].to_string().contains("array") && path != ".data_dir" {
+        // Any name is valid for these two, which other tests set.
+        if !node["type"].to_string().contains("array") && path != ".data_dir" && path != ".search.model" {
             let name = format!("TOOLGATE{}", path.replace('.', "_").to_uppercase());
             assert_eq!(
                 setup.clone().env(&name, "nonsense").run(&["check"]).await.code,

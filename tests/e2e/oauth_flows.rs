@@ -110,7 +110,7 @@ async fn a_device_waits_for_its_user() {
     let typed = codes.field("user_code").to_lowercase().replace('-', "+");
     let consent = browser.open(&format!("{}?user_code={typed}", codes.field("verification_uri"))).await;
     consent.shows(200, codes.field("user_code"));
-    browser.answer(&consent, ("issuer", "corp")).await.shows(200, "user:corp/u1 (User 1, u1@example.com)");
+    browser.answer(&consent, ("issuer", "corp")).await.shows(200, "User 1 (u1@example.com, user:corp/u1)");
 
     poll(&App::register(&gateway).await, &codes).await.refused("invalid_grant", "another client's");
     let guess = [("grant_type", DEVICE_CODE), ("device_code", &codes.field("user_code").replace('-', ""))];

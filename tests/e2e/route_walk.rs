@@ -30,6 +30,16 @@ const ROUTES: &[(&str, u16, u16)] = &[
     ("GET /oauth/connect/{server}", 400, 400),
     ("GET /oauth/connect/{server}/callback", 400, 400),
     ("GET /oauth/connect/{server}/client.json", 200, 200),
+    ("GET /.well-known/oauth-protected-resource/mcp/profiles/{name}", 200, 200),
+    ("POST /mcp/profiles/{name}", 401, 200),
+    ("GET /mcp/profiles/{name}", 401, 405),
+    ("DELETE /mcp/profiles/{name}", 401, 405),
+    ("GET /admin/v1/profiles", 401, 403),
+    ("GET /admin/v1/profiles/{name}", 401, 403),
+    ("PUT /admin/v1/profiles/{name}", 401, 403),
+    ("DELETE /admin/v1/profiles/{name}", 401, 403),
+    ("GET /admin/v1/context", 401, 403),
+    ("GET /v1/tools", 401, 200),
     ("GET /v1/connections", 401, 200),
     ("DELETE /v1/connections/{server}", 401, 404),
     ("POST /mcp", 401, 200),
@@ -69,6 +79,7 @@ async fn no_route_gives_anything_away() {
         .await
         .expect(201);
     gateway.put("roles/x", json!({"description": "classified"})).await.expect(201);
+    gateway.put("profiles/x", json!({"description": "classified", "discovery": "search"})).await.expect(201);
     gateway.settle().await;
     let nobody = gateway.service("nobody").await.token;
     let changes = gateway.items("audit?kind=admin&outcome=ok").await;

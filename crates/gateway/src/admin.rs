@@ -14,7 +14,7 @@ use store::AuditFilter;
 
 pub use resources::{Action, Change, Edit, Precondition};
 
-use crate::{Caller, Gateway};
+use crate::{Caller, Gateway, Scope};
 
 /// How often a change is planned again because another replica committed first.
 const MAX_ATTEMPTS: usize = 20;
@@ -58,7 +58,7 @@ impl Gateway {
     }
 
     async fn require(&self, caller: &Caller, grant: Grant, request: &str) -> Result<(), AdminError> {
-        if self.configuration().policy.access(&caller.principal).has(grant) {
+        if self.configuration().access(&caller.principal, &Scope::All).has(grant) {
             return Ok(());
         }
         let refusal = AdminError::Forbidden { principal: caller.principal.id.clone(), grant };

@@ -12,7 +12,7 @@ use protocol::{Arguments, Era, Method, RpcError, ToolResult, complete_result, fi
 use crate::call::Admitted;
 use crate::snapshot::Offer;
 use crate::subject::{Subject, TaskHandle};
-use crate::{CallRequest, Gateway, Scope, sha256, uri};
+use crate::{CallRequest, Gateway, sha256, uri};
 
 const CONTINUATION_LIFETIME: Duration = Duration::from_secs(3600);
 const TASK_LIFETIME: Duration = Duration::from_secs(30 * 86_400);
@@ -55,7 +55,7 @@ impl Gateway {
             Reply::Complete(json) => {
                 let changed = match request.method {
                     Method::GetPrompt => rewrite(&json, &["messages", EACH, "content"], &fit),
-                    Method::ReadResource if *request.scope == Scope::All => {
+                    Method::ReadResource if request.scope.is_merged() => {
                         rewrite_string(&json, &["contents", EACH, "uri"], &|own| {
                             Some(uri::merged(subject.offer.name(), own))
                         })
@@ -138,7 +138,7 @@ fn fit_block(block: &str, offer: &Offer, request: &CallRequest<'_>) -> Option<St
         // A link to the web is for the client to fetch, unless the server offers it as a resource.
         let is_web = own.starts_with("http")
             && !offer.catalog.resources.iter().any(|listed| listed.entry.key() == own);
-        (*request.scope == Scope::All && offer.catalog.about.has_resources && !is_web)
+        (request.scope.is_merged() && offer.catalog.about.has_resources && !is_web)
             .then(|| uri::merged(offer.name(), own))
     };
     let merged = rewrite_string(block, &["uri"], &merge)

@@ -40,6 +40,10 @@ impl InputSchema {
         Ok(schema)
     }
 
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.validator.is_valid(value)
+    }
+
     /// The error names each field and what was expected of it. It never repeats a value.
     pub fn check(&self, arguments: &Value) -> Result<(), String> {
         self.refuse_lookalikes(&self.applicable(vec![&self.root]), arguments)?;

@@ -1,7 +1,7 @@
 use audit::Event;
 use backend::{Backend, Call, Client, Continuation};
 use http::HeaderMap;
-use model::{AuditKind, CallError, Outcome};
+use model::{AuditKind, CallError, ErrorKind, Outcome};
 use policy::Permit;
 use protocol::json::RawObject;
 use protocol::{Arguments, Method, RpcError};
@@ -11,6 +11,7 @@ use crate::snapshot::Snapshot;
 use crate::subject::Subject;
 use crate::{Answer, Caller, Gateway, RequestSpan, Scope};
 
+#[derive(Clone, Copy)]
 pub struct CallRequest<'a> {
     pub caller: &'a Caller,
     pub client: &'a Client,
@@ -25,7 +26,16 @@ pub struct CallRequest<'a> {
     pub meta: &'a RawObject<'a>,
     /// The HTTP headers of a request that must repeat some of its arguments there.
     pub mirrored_in: Option<&'a HeaderMap>,
+    pub via: Via,
     pub span: &'a RequestSpan,
+}
+
+/// How the caller asked for a tool.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Via {
+    Name,
+    CallTool,
+    CallReadTool,
 }
 
 /// A call that has passed every check.
@@ -38,7 +48,7 @@ pub(crate) struct Admitted<'a> {
 }
 
 impl Gateway {
-    /// The one call path: find, admit, record the intent, call the backend, record the outcome.
+    /// The one call path: find, admit, record the intent, call the backend, record the outcome, keep to the budget.
     pub async fn call(&self, request: CallRequest<'_>) -> Result<Answer, CallError> {
         let snapshot = self.snapshot.load_full();
         let audit = &self.parts.audit;
@@ -75,7 +85,12 @@ impl Gateway {
             Ok(answer) => receipt.finish(Outcome::Ok, note, answer.size()),
             Err(error) => receipt.finish(error.kind.outcome(), Some(&error.reason), None),
         }
-        answer.or_else(|error| self.offer_link(error, &admitted, &request))
+        match answer {
+            Ok(Answer::Tool(result)) => {
+                Ok(Answer::Tool(self.within_budget(result, admitted.subject, &request).await))
+            }
+            other => other.or_else(|error| self.offer_link(error, &admitted, &request)),
+        }
     }
 
     /// Authorize, then validate. Whatever is learned on the way goes into `event`, also for a refusal.
@@ -141,12 +156,17 @@ fn authorize<'a>(
     let server = subject.offer.name();
     event.server(server).tool(subject.item(), subject.tool.map(|tool| tool.hash));
 
-    let access = snapshot.configuration.policy.access(&request.caller.principal);
+    let access = snapshot.configuration.access(&request.caller.principal, request.scope);
     let permit = decide(&access, server, subject.item()).map_err(|refusal| {
         event.rule(refusal.rule());
         request.unknown(refusal.reason())
     })?;
     event.rule(Some(permit.rule()));
+    if request.via == Via::CallReadTool && !subject.tool.is_some_and(|tool| tool.is_read_only) {
+        let message =
+            format!("{} is not marked read-only, so it did not run. Use call_tool.", request.subject);
+        return Err(CallError::new(ErrorKind::Denied, message, "call_read_tool runs only read-only tools"));
+    }
     Ok((subject, permit))
 }
 

@@ -1,17 +1,15 @@
 //! What one server offers, ready to list and to call.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
 
-use backend::{About, Curated, ListedTool, Listing, Skipped};
-use model::{CallError, Item, ItemKind};
-use openapi::Operation;
-use protocol::json::rewrite_string;
+use backend::{About, Listing, Skipped};
+use model::{Item, ItemKind};
 use protocol::{Entry, Era, List, ToolDefinition};
 use serde_json::value::RawValue;
 
 use crate::arguments::InputSchema;
 use crate::exposed_name::exposed_name;
+use crate::tool::Tool;
 use crate::{sha256, uri};
 
 #[derive(Default)]
@@ -23,18 +21,6 @@ pub(crate) struct Catalog {
     pub templates: Vec<Listed>,
     pub skipped: Vec<Skipped>,
     by_name: HashMap<String, usize>,
-}
-
-pub(crate) struct Tool {
-    definition: ToolDefinition,
-    /// For `/mcp`, if it names an app's page, whose URI differs there.
-    merged_definition: Option<Box<ToolDefinition>>,
-    pub exposed_name: String,
-    pub hash: [u8; 32],
-    pub operation: Option<Operation>,
-    pub curated: Option<Box<Curated>>,
-    /// Compiled at the first call: most tools of a large catalog are never called.
-    schema: OnceLock<Result<Box<InputSchema>, String>>,
 }
 
 /// A prompt, a resource or a template.
@@ -118,7 +104,7 @@ impl Catalog {
 impl<'a> Offered<'a> {
     pub fn item(self) -> Item<'a> {
         match self {
-            Self::Tool(tool) => ItemKind::Tool.named(tool.name()),
+            Self::Tool(tool) => tool.item(),
             Self::Listed(listed) => listed.kind.named(listed.entry.key()),
         }
     }
@@ -133,71 +119,13 @@ impl<'a> Offered<'a> {
     /// Appends it to a list: that of `/mcp` if `is_merged`, and else its server's own.
     pub fn write(self, list: &mut String, is_merged: bool, era: Era) {
         match self {
-            Self::Tool(tool) if is_merged => {
-                tool.merged_definition.as_deref().unwrap_or(&tool.definition).write(
-                    list,
-                    &tool.exposed_name,
-                    era,
-                );
-            }
+            Self::Tool(tool) if is_merged => tool.listed().write(list, &tool.exposed_name, era),
             Self::Tool(tool) => tool.definition.write(list, tool.name(), era),
             Self::Listed(listed) => {
                 listed.entry.write(list, if is_merged { &listed.exposed_key } else { listed.entry.key() })
             }
         }
     }
-}
-
-impl Tool {
-    fn new(
-        server: &str,
-        ListedTool { definition: json, operation, curated }: ListedTool,
-        name_length: usize,
-    ) -> Option<Self> {
-        let definition = ToolDefinition::parse(json.get()).ok()?;
-        let route = operation.as_ref().map_or(["", ""], |operation| [&operation.method, &operation.path]);
-        Some(Self {
-            merged_definition: with_merged_page(server, json.get())
-                .and_then(|json| ToolDefinition::parse(&json).ok())
-                .map(Box::new),
-            exposed_name: exposed_name(
-                server,
-                curated.as_ref().and_then(|curated| curated.rename.as_deref()).unwrap_or(definition.name()),
-                name_length,
-            ),
-            hash: sha256(&[json.get(), route[0], route[1]]),
-            schema: OnceLock::new(),
-            definition,
-            operation,
-            curated,
-        })
-    }
-
-    pub fn name(&self) -> &str {
-        self.definition.name()
-    }
-
-    pub fn schema(&self) -> Result<&InputSchema, CallError> {
-        let compiled = self.schema.get_or_init(|| {
-            InputSchema::compile(
-                self.curated
-                    .as_ref()
-                    .map_or_else(|| self.definition.input_schema(), |curated| &curated.input_schema),
-            )
-            .map(Box::new)
-        });
-        compiled.as_deref().map_err(|why| CallError::unavailable("The tool's schema can't be used", why))
-    }
-}
-
-fn with_merged_page(server: &str, definition: &str) -> Option<String> {
-    let places: [&[&str]; 2] = [&["_meta", "ui", "resourceUri"], &["_meta", "ui/resourceUri"]];
-    places.into_iter().filter(|_| definition.contains("resourceUri")).fold(None, |changed, place| {
-        rewrite_string(changed.as_deref().unwrap_or(definition), place, &|page| {
-            Some(uri::merged(server, page))
-        })
-        .or(changed)
-    })
 }
 
 /// Sets aside each tool whose arguments could not be checked, or that would make a client refuse the list.

@@ -1,14 +1,15 @@
 //! The resources in force, from the operator's file and from the store, and what is compiled from them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use model::{Resource, ResourceKind, Source};
-use policy::Policy;
+use model::{Identity, Profile, Resource, ResourceKind, Source};
+use policy::{Access, Policy, Selection};
 use serde_json::Value;
 
 use crate::live_server::LiveServer;
-use crate::{Gateway, sha256};
+use crate::scope::Menu;
+use crate::{Gateway, Scope, sha256};
 
 pub(crate) type Definitions = BTreeMap<(ResourceKind, String), Arc<Defined>>;
 
@@ -17,7 +18,9 @@ pub(crate) struct Configuration {
     /// The store's revision that this reflects.
     pub revision: i64,
     pub definitions: Definitions,
-    pub policy: Policy,
+    policy: Policy,
+    /// For `/mcp` and for each profile.
+    pub menus: HashMap<Scope, Menu>,
     pub servers: BTreeMap<String, Arc<LiveServer>>,
 }
 
@@ -78,7 +81,14 @@ impl Gateway {
             servers.insert(server.name.to_string(), live);
         }
         let policy = Policy::new(definitions.values().filter_map(|defined| defined.resource.as_role()));
-        Ok(Configuration { revision, definitions, policy, servers })
+        let profiles = definitions.values().filter_map(|defined| defined.resource.as_profile());
+        let built_in = Profile::BUILT_IN.into_iter().filter_map(|discovery| {
+            Some((Scope::Profile(discovery.as_str().parse().ok()?), Menu { discovery, ..Menu::default() }))
+        });
+        let menus =
+            profiles.map(|profile| (Scope::Profile(profile.name.clone()), profile.into())).chain(built_in);
+        let menus = menus.chain([(Scope::All, Menu::from(&self.parts.discovery))]).collect();
+        Ok(Configuration { revision, definitions, policy, menus, servers })
     }
 
     /// Puts a configuration in force, and returns the servers that it started.
@@ -93,6 +103,16 @@ impl Gateway {
 }
 
 impl Configuration {
+    /// What a caller may do at an endpoint. A profile that was deleted under it offers nothing.
+    pub fn access(&self, caller: &Identity, scope: &Scope) -> Access<'_> {
+        let profile = || self.menus.get(scope).map_or(Some(Selection::NOTHING), |menu| menu.tools.as_ref());
+        self.policy.access(caller).within(if let Scope::Profile(_) = scope { profile() } else { None })
+    }
+
+    pub fn definition(&self, kind: ResourceKind, name: &str) -> Option<&Resource> {
+        self.definitions.get(&(kind, name.to_owned())).map(|defined| &defined.resource)
+    }
+
     pub fn servers_not_in<'a>(&'a self, other: &Self) -> impl Iterator<Item = &'a Arc<LiveServer>> {
         let is_in_other = |server: &Arc<LiveServer>| {
             other.servers.get(server.name()).is_some_and(|twin| Arc::ptr_eq(twin, server))

@@ -65,8 +65,8 @@ impl Gateway {
         let mut question = json!({"mode": "url", "message": message, "url": link});
         if request.client.revision.era() == Era::Session {
             question["elicitationId"] = hex::encode(&sha256(&[link])[..16]).into();
-            let data =
-                json!({"elicitations": [question], "toolgate/error": {"kind": error.kind, "link": link}});
+            let mut data = error.kind.meta(Some(link));
+            data["elicitations"] = json!([question]);
             return Err(error.with_code(RpcError::URL_ELICITATION_REQUIRED, Some(data)));
         }
         let result = json!({"resultType": "input_required", "inputRequests": {"connect": {"method": "elicitation/create", "params": question}}});

@@ -8,18 +8,28 @@ mod call;
 mod catalog;
 mod configuration;
 mod connections;
+mod cost;
 mod exposed_name;
+mod finder;
 mod listen;
+mod listing;
 mod live_server;
+mod meta_tools;
 mod preview;
+mod results;
+mod revealed;
+mod scope;
+mod signature;
 mod snapshot;
 mod status;
 mod subject;
 mod sync;
+mod tool;
 mod trace;
 mod uri;
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -28,23 +38,29 @@ use arc_swap::ArcSwap;
 use audit::{Actor, Audit};
 use egress::Egress;
 use identity::{Audience, AuthError, Authority, Principal, Vault};
-use model::{Door, Resource};
+use model::{DiscoverySettings, Door, Resource, ResultSettings, SearchSettings};
 use opentelemetry_sdk::trace::SdkTracer;
 use store::Store;
 use tokio::sync::watch;
 
 pub use admin::{Action, Admin, AdminError, Auditor, Change, Edit, Precondition};
 pub use answer::Answer;
-pub use call::CallRequest;
+pub use call::{CallRequest, Via};
 pub use configuration::Defined;
+pub use cost::{ContextReport, EndpointCost};
 pub use exposed_name::{DEFAULT_NAME_LENGTH, MIN_NAME_LENGTH};
+pub use finder::{Found, Ranking, SearchStatus};
 pub use listen::{ListWatcher, Subscription};
 pub use preview::{Preview, PreviewedTool};
-pub use snapshot::Scope;
+pub use revealed::Revealed;
+pub use scope::Scope;
 pub use status::{Health, ServerStatus};
 pub use sync::LoadError;
 pub use trace::{RequestSpan, TraceParent};
 
+use crate::cost::Savings;
+use crate::finder::Finder;
+use crate::results::Results;
 use crate::snapshot::Snapshot;
 
 pub struct Gateway {
@@ -56,6 +72,9 @@ pub struct Gateway {
     /// Signals each new snapshot.
     published: watch::Sender<()>,
     is_in_sync: AtomicBool,
+    finder: Finder,
+    results: Results,
+    savings: Savings,
     parts: Parts,
 }
 
@@ -68,6 +87,11 @@ pub struct Parts {
     pub tracer: Option<SdkTracer>,
     pub catalog_refresh: Duration,
     pub tool_name_length: usize,
+    pub discovery: DiscoverySettings,
+    pub results: ResultSettings,
+    pub search: SearchSettings,
+    /// Where an embedding model is kept once it is fetched.
+    pub model_cache: PathBuf,
 }
 
 /// A verified caller, and how it came.
@@ -94,10 +118,15 @@ impl Gateway {
             changing: tokio::sync::Mutex::default(),
             published: watch::Sender::new(()),
             is_in_sync: AtomicBool::new(true),
+            finder: Finder::default(),
+            results: Results::default(),
+            savings: Savings::default(),
             parts,
         });
         gateway.load_file(from_file).await?;
         tokio::spawn(gateway.clone().follow_store());
+        tokio::spawn(gateway.clone().sweep());
+        tokio::spawn(gateway.clone().keep_embedded());
         Ok(gateway)
     }
 

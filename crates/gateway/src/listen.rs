@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backend::{Client, Updates};
-use model::{CallError, ItemKind};
+use model::{CallError, ItemKind, ResourceKind};
 use protocol::json::RawObject;
 use protocol::{List, Method};
 use tokio::sync::{mpsc, watch};
@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::access::decide;
 use crate::snapshot::Snapshot;
-use crate::{Answer, CallRequest, Caller, Gateway, Scope, uri};
+use crate::{Answer, CallRequest, Caller, Gateway, Scope, Via, uri};
 
 const FIRST_RESUBSCRIBE_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_RESUBSCRIBE_PAUSE: Duration = Duration::from_secs(60);
@@ -88,15 +88,19 @@ impl ListWatcher {
             let may_differ = |server: &str| {
                 let [old, new] = [&before, &now]
                     .map(|snapshot| snapshot.offers.get(server).map(|offer| Arc::as_ptr(&offer.catalog)));
-                self.scope.covers(server) && (!same_rules || old != new)
+                !same_rules || old != new
+            };
+            let profile_in = |snapshot: &Snapshot| {
+                let Scope::Profile(name) = &self.scope else { return None };
+                snapshot.configuration.definition(ResourceKind::Profile, name.as_str()).cloned()
             };
             let differs = |list: &List| {
                 let [old, new] = [&before, &now].map(|snapshot| {
                     snapshot
-                        .visible(&self.caller, *list, may_differ)
+                        .visible(&self.caller, &self.scope, *list, may_differ)
                         .map(|(server, offered)| (server, offered.hash()))
                 });
-                old.ne(new)
+                old.ne(new) || (*list == List::Tools && profile_in(&before) != profile_in(&now))
             };
             let lists: Vec<List> = List::ALL.into_iter().filter(differs).collect();
             self.seen = now.clone();
@@ -121,6 +125,7 @@ impl Subscriber {
             params: &nothing,
             meta: &nothing,
             mirrored_in: None,
+            via: Via::Name,
             span: &span,
         };
         Ok(if let Answer::Subscribed(updates) = self.gateway.call(request).await? {
@@ -167,12 +172,12 @@ impl Subscriber {
     /// A changed URI as the caller knows it, if the caller may still read it.
     fn as_callers(&self, own_uri: &str) -> Option<String> {
         let (server, uri) = match &self.scope {
-            Scope::All => uri::split(&self.uri)
+            Scope::All | Scope::Profile(_) => uri::split(&self.uri)
                 .map(|(server, _)| (server.clone(), uri::merged(server.as_str(), own_uri)))?,
             Scope::Server(server) => (server.clone(), own_uri.to_owned()),
         };
         let configuration = self.gateway.configuration();
-        let access = configuration.policy.access(&self.caller.principal);
+        let access = configuration.access(&self.caller.principal, &self.scope);
         decide(&access, server.as_str(), ItemKind::Resource.named(own_uri)).is_ok().then_some(uri)
     }
 }

@@ -9,8 +9,6 @@ use utoipa::ToSchema;
 
 use crate::catalog::{Catalog, vet};
 
-const BYTES_PER_TOKEN: usize = 4;
-
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Preview {
     pub tools: Vec<PreviewedTool>,
@@ -42,7 +40,7 @@ impl Preview {
             tool.write(&mut json, true, Era::Session);
             Some(PreviewedTool {
                 name: tool.item().name.into(),
-                tokens: json.len().div_ceil(BYTES_PER_TOKEN),
+                tokens: model::tokens_in(json.len()),
                 definition: RawValue::from_string(json).ok()?,
             })
         });

@@ -3,24 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, PoisonError};
 
-use identity::Audience;
-use model::ServerName;
-use protocol::{Era, List};
+use model::ResourceKind;
+use protocol::List;
 
 use crate::access::decide;
-use crate::catalog::{Catalog, Offered, Tool};
+use crate::catalog::{Catalog, Offered};
 use crate::configuration::Configuration;
 use crate::live_server::LiveServer;
-use crate::{Caller, Gateway};
-
-/// What an endpoint offers, and under which names.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Scope {
-    /// Every server's, named `server__tool`.
-    All,
-    /// One server's, under their own names.
-    Server(ServerName),
-}
+use crate::tool::Tool;
+use crate::{Caller, Gateway, Scope};
 
 #[derive(Default)]
 pub(crate) struct Snapshot {
@@ -34,20 +25,8 @@ pub(crate) struct Snapshot {
 /// A server with the catalog that it had when the snapshot was taken.
 pub(crate) struct Offer {
     pub server: Arc<LiveServer>,
+    pub description: Option<String>,
     pub catalog: Arc<Catalog>,
-}
-
-impl Scope {
-    pub fn audience(&self) -> Audience<'_> {
-        match self {
-            Self::All => Audience::AllTools,
-            Self::Server(name) => Audience::Server(name.as_str()),
-        }
-    }
-
-    pub(crate) fn covers(&self, server: &str) -> bool {
-        !matches!(self, Self::Server(name) if name.as_str() != server)
-    }
 }
 
 impl Offer {
@@ -60,7 +39,10 @@ impl Snapshot {
     fn new(configuration: Arc<Configuration>) -> Self {
         let mut snapshot = Self::default();
         for (name, server) in &configuration.servers {
-            let offer = Arc::new(Offer { server: server.clone(), catalog: server.catalog() });
+            let description = configuration
+                .definition(ResourceKind::Server, name)
+                .and_then(|server| server.as_server()?.description.clone());
+            let offer = Arc::new(Offer { server: server.clone(), description, catalog: server.catalog() });
             let places = || (0..).map(|index| (offer.clone(), index));
             snapshot
                 .tools
@@ -75,7 +57,9 @@ impl Snapshot {
 
     pub fn tool(&self, scope: &Scope, name: &str) -> Option<(&Offer, &Tool)> {
         match scope {
-            Scope::All => self.tools.get(name).map(|(offer, index)| (&**offer, &offer.catalog.tools[*index])),
+            Scope::All | Scope::Profile(_) => {
+                self.tools.get(name).map(|(offer, index)| (&**offer, &offer.catalog.tools[*index]))
+            }
             Scope::Server(server) => {
                 self.offers.get(server.as_str()).and_then(|offer| Some((&**offer, offer.catalog.tool(name)?)))
             }
@@ -85,7 +69,7 @@ impl Snapshot {
     /// With the server's own name for it.
     pub fn prompt(&self, scope: &Scope, name: &str) -> Option<(&Offer, &str)> {
         let (offer, prompt) = match scope {
-            Scope::All => {
+            Scope::All | Scope::Profile(_) => {
                 self.prompts.get(name).map(|(offer, index)| (offer, &offer.catalog.prompts[*index]))?
             }
             Scope::Server(server) => {
@@ -100,37 +84,47 @@ impl Snapshot {
     pub fn visible<'a>(
         &'a self,
         caller: &Caller,
+        scope: &'a Scope,
         list: List,
         is_wanted: impl Fn(&str) -> bool + 'a,
     ) -> Box<dyn Iterator<Item = (&'a str, Offered<'a>)> + 'a> {
-        let access = self.configuration.policy.access(&caller.principal);
-        let offers = self.offers.values().filter(move |offer| is_wanted(offer.name()));
+        let access = self.configuration.access(&caller.principal, scope);
+        let offers =
+            self.offers.values().filter(move |offer| scope.covers(offer.name()) && is_wanted(offer.name()));
         let all =
             offers.flat_map(move |offer| offer.catalog.each(list).map(|offered| (offer.name(), offered)));
         Box::new(all.filter(move |(server, offered)| decide(&access, server, offered.item()).is_ok()))
     }
+
+    pub fn visible_tools<'a>(&'a self, caller: &Caller, scope: &'a Scope) -> Vec<(&'a str, &'a Tool)> {
+        let visible = self.visible(caller, scope, List::Tools, |_| true);
+        visible
+            .filter_map(
+                |(server, offered)| {
+                    if let Offered::Tool(tool) = offered { Some((server, tool)) } else { None }
+                },
+            )
+            .collect()
+    }
+
+    /// By its name at the endpoint.
+    pub fn visible_tool(&self, caller: &Caller, scope: &Scope, name: &str) -> Option<&Tool> {
+        let ((offer, tool), access) =
+            (self.tool(scope, name)?, self.configuration.access(&caller.principal, scope));
+        decide(&access, offer.name(), tool.item()).is_ok().then_some(tool)
+    }
 }
 
 impl Gateway {
-    /// The JSON array of what the caller may use. A server that it may not use looks exactly like one that
-    /// does not exist: empty.
-    pub fn list(&self, caller: &Caller, scope: &Scope, list: List, era: Era) -> String {
-        let mut json = String::from("[");
-        for (_, offered) in self.snapshot.load().visible(caller, list, |server| scope.covers(server)) {
-            if json.len() > 1 {
-                json.push(',');
-            }
-            offered.write(&mut json, *scope == Scope::All, era);
-        }
-        json + "]"
+    /// False for a profile that does not exist.
+    pub fn serves(&self, scope: &Scope) -> bool {
+        !matches!(scope, Scope::Profile(_)) || self.configuration().menus.contains_key(scope)
     }
 
     /// A server's own instructions, on its own endpoint, for a caller who may use it.
     pub fn instructions(&self, caller: &Caller, scope: &Scope) -> Option<String> {
         let (Scope::Server(name), snapshot) = (scope, self.snapshot.load()) else { return None };
-        List::ALL
-            .into_iter()
-            .find_map(|list| snapshot.visible(caller, list, |server| scope.covers(server)).next())?;
+        List::ALL.into_iter().find_map(|list| snapshot.visible(caller, scope, list, |_| true).next())?;
         snapshot.offers.get(name.as_str())?.catalog.about.instructions.clone()
     }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::catalog::Catalog;
+use crate::tool::Tool;
 
 /// How a server is doing on the replica that answered.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -14,6 +15,10 @@ pub struct ServerStatus {
     pub revision: Option<String>,
     /// How many it offers.
     pub tools: usize,
+    /// An estimate of what listing all of its tools costs in a model's context.
+    pub tokens: usize,
+    /// An estimate of what result budgets have kept out of contexts since this replica started.
+    pub tokens_saved: usize,
     pub prompts: usize,
     pub resources: usize,
     pub skipped: Vec<Skipped>,
@@ -63,6 +68,8 @@ impl ServerStatus {
             health,
             revision: catalog.about.revision.map(Revision::as_str).map(Into::into),
             tools: catalog.tools.len(),
+            tokens: model::tokens_in(catalog.tools.iter().map(Tool::listed_size).sum()),
+            tokens_saved: 0,
             prompts: catalog.prompts.len(),
             resources: catalog.resources.len() + catalog.templates.len(),
             skipped: catalog.skipped.clone(),

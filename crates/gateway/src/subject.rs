@@ -8,8 +8,8 @@ use protocol::json::RawObject;
 use protocol::{Capabilities, Method, RpcError};
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Tool;
 use crate::snapshot::{Offer, Snapshot};
+use crate::tool::Tool;
 use crate::{CallRequest, Gateway, Scope, uri};
 
 const MAX_URI_BYTES: usize = 8192;
@@ -59,7 +59,9 @@ impl Gateway {
             // Links and templates lead to resources that no list holds, so any URI goes to its server.
             ItemKind::Resource => {
                 let (server, own) = match scope {
-                    Scope::All => uri::split(&name).map(|(server, own)| (server, own.into()))?,
+                    Scope::All | Scope::Profile(_) => {
+                        uri::split(&name).map(|(server, own)| (server, own.into()))?
+                    }
                     Scope::Server(server) => (server.clone(), name),
                 };
                 let offer =

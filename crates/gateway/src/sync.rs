@@ -13,6 +13,7 @@ use crate::{Defined, Gateway};
 
 /// How soon a change made on another replica is noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(120);
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -52,6 +53,16 @@ impl Gateway {
             let outcome = self.catch_up().await;
             if let (true, Err(error)) = (self.is_in_sync.swap(outcome.is_ok(), Ordering::Relaxed), outcome) {
                 tracing::error!(%error, "cannot read the configuration; the last one stays in force");
+            }
+        }
+    }
+
+    pub(crate) async fn sweep(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(SWEEP_INTERVAL).await;
+            self.results.forget_idle();
+            if let Err(error) = self.parts.store.remove_expired().await {
+                tracing::warn!(%error, "cannot remove what has expired");
             }
         }
     }
@@ -108,6 +119,7 @@ fn open(
 ) -> serde_json::Result<Resource> {
     Ok(match kind {
         ResourceKind::Role => Resource::Role(serde_json::from_str(document)?),
+        ResourceKind::Profile => Resource::Profile(serde_json::from_str(document)?),
         ResourceKind::Server => {
             let mut server: Server = serde_json::from_str(document)?;
             // A secret that does not open stays redacted, which disables this server and no other.

@@ -1,4 +1,4 @@
-use model::{Issuer, ServerName};
+use model::{Issuer, Name, ServerName};
 
 use crate::AuthError;
 
@@ -9,19 +9,20 @@ pub enum Audience<'a> {
     AllTools,
     /// `/mcp/servers/{name}`
     Server(&'a str),
+    /// `/mcp/profiles/{name}`
+    Profile(&'a str),
     Admin,
 }
 
 impl<'a> Audience<'a> {
     /// The inverse of [`Audience::path`].
     pub(crate) fn at(path: &'a str) -> Option<Self> {
-        match path {
-            "/mcp" => Some(Self::AllTools),
-            "/admin" => Some(Self::Admin),
-            _ => path
-                .strip_prefix("/mcp/servers/")
-                .filter(|name| name.parse::<ServerName>().is_ok())
-                .map(Self::Server),
+        match (path, path.rsplit_once('/')?) {
+            ("/mcp", _) => Some(Self::AllTools),
+            ("/admin", _) => Some(Self::Admin),
+            (_, ("/mcp/servers", name)) => name.parse::<ServerName>().is_ok().then_some(Self::Server(name)),
+            (_, ("/mcp/profiles", name)) => name.parse::<Name>().is_ok().then_some(Self::Profile(name)),
+            _ => None,
         }
     }
 
@@ -30,6 +31,7 @@ impl<'a> Audience<'a> {
         match self {
             Self::AllTools => "/mcp".into(),
             Self::Server(name) => format!("/mcp/servers/{name}"),
+            Self::Profile(name) => format!("/mcp/profiles/{name}"),
             Self::Admin => "/admin".into(),
         }
     }
@@ -40,6 +42,7 @@ impl<'a> Audience<'a> {
 pub(crate) struct Audiences {
     all_tools: bool,
     servers: Vec<String>,
+    profiles: Vec<String>,
     admin: bool,
 }
 
@@ -48,6 +51,7 @@ impl Audiences {
         match audience {
             Audience::AllTools => Self { all_tools: true, ..Self::default() },
             Audience::Server(name) => Self { servers: vec![name.to_owned()], ..Self::default() },
+            Audience::Profile(name) => Self { profiles: vec![name.to_owned()], ..Self::default() },
             Audience::Admin => Self { admin: true, ..Self::default() },
         }
     }
@@ -60,16 +64,18 @@ impl Audiences {
             let path = audience.strip_prefix(public_url).unwrap_or_default();
             audiences.all_tools |= path == "/mcp" || is_in(&issuer.audiences);
             audiences.servers.extend(path.strip_prefix("/mcp/servers/").map(str::to_owned));
+            audiences.profiles.extend(path.strip_prefix("/mcp/profiles/").map(str::to_owned));
             audiences.admin |= is_in(&issuer.admin_audiences);
         }
         audiences
     }
 
     pub fn admit(&self, audience: Audience<'_>) -> Result<(), AuthError> {
-        let is_for_agents = self.all_tools || !self.servers.is_empty();
+        let is_for_agents = self.all_tools || !self.servers.is_empty() || !self.profiles.is_empty();
         let admitted = match audience {
             Audience::AllTools => self.all_tools,
             Audience::Server(name) => self.all_tools || self.servers.iter().any(|server| server == name),
+            Audience::Profile(name) => self.all_tools || self.profiles.iter().any(|profile| profile == name),
             Audience::Admin if is_for_agents => {
                 return Err(AuthError::invalid(
                     "the token's audience is an agent's, which is never an admin's",

@@ -152,7 +152,6 @@ impl Authority {
                 if swept.elapsed() >= SWEEP_INTERVAL {
                     swept = tokio::time::Instant::now();
                     self.revocations.forget_old();
-                    self.store.remove_expired().await?;
                 }
                 Ok::<_, store::Error>(())
             };

@@ -22,13 +22,14 @@ const PURPOSES: [&str; HANDLES + Sealed::ALL.len()] = [
     "tasks",
     "consent forms",
     "connection links",
+    "stored results",
     "resource secrets",
     "signing keys",
     "grants",
     "connections",
     "oauth records",
 ];
-const HANDLES: usize = Handle::Link as usize + 1;
+const HANDLES: usize = Handle::Result as usize + 1;
 
 /// A kind of state that a caller holds for the gateway, so that any replica can serve the next request.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +41,7 @@ pub enum Handle {
     Task,
     Consent,
     Link,
+    Result,
 }
 
 /// Encrypts under the master key in force, and decrypts under any that the operator has given.
@@ -136,6 +138,21 @@ impl Vault {
         handle: &[u8],
     ) -> Option<T> {
         self.open_ticket(kind, &holder.id, handle)
+    }
+
+    /// For what the store holds for one principal, under `id`. It expires, so a rotation leaves it alone.
+    pub fn seal_held(&self, kind: Handle, holder: &Principal, id: &str, value: &impl Serialize) -> Vec<u8> {
+        self.seal_for(kind as usize, &format!("{id} {}", holder.id), value)
+    }
+
+    pub fn open_held<T: DeserializeOwned>(
+        &self,
+        kind: Handle,
+        holder: &Principal,
+        id: &str,
+        sealed: &[u8],
+    ) -> Option<T> {
+        self.open_for(kind as usize, &format!("{id} {}", holder.id), sealed)
     }
 
     /// A handle that is bound to something other than a principal, such as a browser.

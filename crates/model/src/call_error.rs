@@ -1,4 +1,4 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::checked::keywords;
 use crate::{Item, Outcome};
@@ -85,6 +85,11 @@ impl CallError {
 }
 
 impl ErrorKind {
+    /// How MCP carries it, in a result's `_meta` or an error's `data`.
+    pub fn meta(self, link: Option<&str>) -> Value {
+        json!({"toolgate/error": link.map_or_else(|| json!({"kind": self}), |link| json!({"kind": self, "link": link}))})
+    }
+
     pub fn outcome(self) -> Outcome {
         match self {
             Self::UnknownTool | Self::Denied | Self::ConnectionRequired => Outcome::Denied,

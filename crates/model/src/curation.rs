@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{Mistake, Server};
+use crate::{Budget, Mistake, Server};
 
 /// Picks the tools that match every key given. `*` matches any run. Only `id` applies to all backends.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -32,6 +32,8 @@ pub struct Override {
     pub rename: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result_budget: Option<Budget>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
     pub arguments: BTreeMap<String, Preset>,
 }

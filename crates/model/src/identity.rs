@@ -31,10 +31,12 @@ impl Identity {
         }
     }
 
-    /// The id, with the name and the email beside it.
+    /// For people: the name, with the email and the id beside it.
     pub fn label(&self) -> String {
-        let known: Vec<&str> = [&self.name, &self.email].into_iter().flatten().map(String::as_str).collect();
-        if known.is_empty() { self.id.clone() } else { format!("{} ({})", self.id, known.join(", ")) }
+        let mut known =
+            [self.name.as_ref(), self.email.as_ref(), Some(&self.id)].into_iter().flatten().cloned();
+        let (first, rest) = (known.next().unwrap_or_default(), known.collect::<Vec<_>>());
+        if rest.is_empty() { first } else { format!("{first} ({})", rest.join(", ")) }
     }
 
     pub fn is_first_admin(&self) -> bool {

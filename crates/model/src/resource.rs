@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::checked::keywords;
-use crate::{Mistake, Role, Server};
+use crate::{Mistake, Profile, Role, Server};
 
-keywords!(ResourceKind { Server = "server", Role = "role" });
+keywords!(ResourceKind { Server = "server", Role = "role", Profile = "profile" });
 
 keywords!(
     /// Who defined a resource, which decides who may change it and what it may reach.
@@ -23,6 +23,7 @@ keywords!(
 pub enum Resource {
     Server(Box<Server>),
     Role(Role),
+    Profile(Profile),
 }
 
 /// Resources as a file or `apply` lists them.
@@ -33,6 +34,8 @@ pub struct Resources {
     pub servers: Vec<Server>,
     #[serde(deserialize_with = "crate::or_empty")]
     pub roles: Vec<Role>,
+    #[serde(deserialize_with = "crate::or_empty")]
+    pub profiles: Vec<Profile>,
 }
 
 impl Resource {
@@ -40,6 +43,7 @@ impl Resource {
         match self {
             Self::Server(_) => ResourceKind::Server,
             Self::Role(_) => ResourceKind::Role,
+            Self::Profile(_) => ResourceKind::Profile,
         }
     }
 
@@ -47,27 +51,27 @@ impl Resource {
         match self {
             Self::Server(server) => server.name.as_str(),
             Self::Role(role) => role.name.as_str(),
+            Self::Profile(profile) => profile.name.as_str(),
         }
     }
 
     pub fn as_server(&self) -> Option<&Server> {
-        match self {
-            Self::Server(server) => Some(server),
-            Self::Role(_) => None,
-        }
+        if let Self::Server(server) = self { Some(server) } else { None }
     }
 
     pub fn as_role(&self) -> Option<&Role> {
-        match self {
-            Self::Role(role) => Some(role),
-            Self::Server(_) => None,
-        }
+        if let Self::Role(role) = self { Some(role) } else { None }
+    }
+
+    pub fn as_profile(&self) -> Option<&Profile> {
+        if let Self::Profile(profile) = self { Some(profile) } else { None }
     }
 
     pub fn check(&self) -> Result<(), Mistake> {
         match self {
             Self::Server(server) => server.check(),
             Self::Role(role) => role.check(),
+            Self::Profile(profile) => profile.check(),
         }
     }
 }
@@ -77,6 +81,7 @@ impl Resources {
     pub fn checked(self) -> Result<Vec<(String, Resource)>, Mistake> {
         let servers = self.servers.into_iter().map(|server| Resource::Server(Box::new(server)));
         let all = servers.enumerate().chain(self.roles.into_iter().map(Resource::Role).enumerate());
+        let all = all.chain(self.profiles.into_iter().map(Resource::Profile).enumerate());
         let mut seen = HashSet::new();
         all.map(|(index, resource)| {
             let (kind, name) = (resource.kind(), resource.name());

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    ClientCertificate, CommandBackend, Credential, Interval, Mistake, Name, Override, RestBackend, Selector,
-    ServerName, StdioBackend, WebUrl,
+    Budget, ClientCertificate, CommandBackend, Credential, Interval, Mistake, Name, Override, RestBackend,
+    Selector, ServerName, StdioBackend, WebUrl,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -50,6 +50,9 @@ pub struct Server {
     /// How long one call may take: 60s by default, 1h at most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Interval>,
+    /// The most bytes of a result that go to a caller of `/mcp` at once. By default `results.budget`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result_budget: Option<Budget>,
     /// How many calls may run at once on each replica: 256 by default, and 5 for `command`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_concurrent_calls: Option<u16>,
@@ -126,6 +129,10 @@ impl Server {
     /// A process on the gateway's host would take a caller's roots for folders of that host.
     pub fn may_ask_for_roots(&self) -> bool {
         self.roots.unwrap_or(self.stdio.is_none())
+    }
+
+    pub fn result_budget(&self, tool: &str) -> Option<Budget> {
+        self.overrides.get(tool).and_then(|changes| changes.result_budget).or(self.result_budget)
     }
 
     /// Where its calls go, if its definition says so.

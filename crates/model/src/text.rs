@@ -9,3 +9,17 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let likeness = |candidate: &str| strsim::jaro_winkler(&word, candidate);
     candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
+
+/// `text` in at most `max_bytes`, ending in `mark` if it was cut.
+pub fn abridge(text: &str, max_bytes: usize, mark: &str) -> String {
+    if text.len() <= max_bytes {
+        text.to_owned()
+    } else {
+        [clip(text, max_bytes.saturating_sub(mark.len())), mark].concat()
+    }
+}
+
+/// An estimate of what this much JSON costs in a model's context.
+pub fn tokens_in(bytes: usize) -> usize {
+    bytes.div_ceil(4)
+}

@@ -1,13 +1,16 @@
 //! Roles to decisions, with their explanation. No I/O.
 
 mod glob;
+mod pattern;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use model::{Effect, Grant, Identity, Item, ItemKind, MemberKind, Role};
+use model::{Effect, Grant, Identity, Item, MemberKind, Role};
 
 pub use crate::glob::Glob;
+use crate::pattern::Pattern;
+pub use crate::pattern::Selection;
 
 /// Every role, compiled for quick decisions.
 #[derive(Debug, Default)]
@@ -27,10 +30,7 @@ struct CompiledRole {
 
 #[derive(Debug)]
 struct CompiledRule {
-    server: Glob,
-    /// Absent for a bare `*`, which covers all that the server offers.
-    kind: Option<ItemKind>,
-    name: Glob,
+    pattern: Pattern,
     label: Arc<str>,
 }
 
@@ -47,6 +47,7 @@ struct ClaimMember {
 pub struct Access<'p> {
     roles: Vec<&'p CompiledRole>,
     is_first_admin: bool,
+    profile: Option<&'p Selection>,
 }
 
 /// Proof that the policy allowed one item. Only this crate can make one, and backends use the item that
@@ -62,6 +63,7 @@ pub struct Permit<'a> {
 pub enum Refusal<'p> {
     NoRole,
     NotAllowed,
+    OutsideProfile,
     DeniedBy(&'p Arc<str>),
 }
 
@@ -97,6 +99,7 @@ impl Policy {
         Access {
             roles: indexes.into_iter().map(|index| &self.roles[index]).collect(),
             is_first_admin: identity.is_first_admin(),
+            profile: None,
         }
     }
 }
@@ -106,12 +109,8 @@ impl CompiledRole {
         let mut compiled = Self { allow: Vec::new(), deny: Vec::new(), grants: role.grants.clone() };
         for (number, rule) in (1..).zip(&role.rules) {
             for (effect, pattern) in rule.patterns() {
-                let (server, tool) = pattern.parts();
                 let label = format!("{}#{number} {effect} {pattern}", role.name).into();
-                let item = Item::parse(tool);
-                let kind = Some(item.kind).filter(|_| tool != "*");
-                let rule =
-                    CompiledRule { server: Glob::new(server), kind, name: Glob::new(item.name), label };
+                let rule = CompiledRule { pattern: Pattern::new(pattern), label };
                 match effect {
                     Effect::Allow => compiled.allow.push(rule),
                     Effect::Deny => compiled.deny.push(rule),
@@ -119,14 +118,6 @@ impl CompiledRole {
             }
         }
         compiled
-    }
-}
-
-impl CompiledRule {
-    fn covers(&self, server: &str, item: Item<'_>) -> bool {
-        self.kind.is_none_or(|kind| kind == item.kind)
-            && self.server.matches(server)
-            && self.name.matches(item.name)
     }
 }
 
@@ -143,12 +134,20 @@ impl ClaimMember {
 }
 
 impl<'p> Access<'p> {
+    /// A profile only narrows.
+    pub fn within(self, profile: Option<&'p Selection>) -> Self {
+        Self { profile, ..self }
+    }
+
     /// The one decision behind listing and calling.
     pub fn decide(&self, server: &'p str, item: Item<'p>) -> Result<Permit<'p>, Refusal<'p>> {
         if let Some(refusal) = self.denial(server, item) {
             return Err(refusal);
         }
-        match self.roles.iter().flat_map(|role| &role.allow).find(|rule| rule.covers(server, item)) {
+        match self.roles.iter().flat_map(|role| &role.allow).find(|rule| rule.pattern.covers(server, item)) {
+            Some(_) if self.profile.is_some_and(|profile| !profile.covers(server, item)) => {
+                Err(Refusal::OutsideProfile)
+            }
             Some(rule) => Ok(Permit { server, item, rule: &rule.label }),
             None if self.roles.is_empty() => Err(Refusal::NoRole),
             None => Err(Refusal::NotAllowed),
@@ -157,7 +156,8 @@ impl<'p> Access<'p> {
 
     /// Whether some rule denies the item.
     pub fn denial(&self, server: &str, item: Item<'_>) -> Option<Refusal<'p>> {
-        let rule = self.roles.iter().flat_map(|role| &role.deny).find(|rule| rule.covers(server, item))?;
+        let rule =
+            self.roles.iter().flat_map(|role| &role.deny).find(|rule| rule.pattern.covers(server, item))?;
         Some(Refusal::DeniedBy(&rule.label))
     }
 
@@ -184,7 +184,7 @@ impl Refusal<'_> {
     pub fn rule(&self) -> Option<&Arc<str>> {
         match self {
             Self::DeniedBy(rule) => Some(rule),
-            Self::NoRole | Self::NotAllowed => None,
+            Self::NoRole | Self::NotAllowed | Self::OutsideProfile => None,
         }
     }
 
@@ -192,6 +192,7 @@ impl Refusal<'_> {
         match self {
             Self::NoRole => "the caller has no role",
             Self::NotAllowed => "no rule of the caller's roles allows it",
+            Self::OutsideProfile => "it is not in the profile",
             Self::DeniedBy(_) => "a rule denies it",
         }
     }

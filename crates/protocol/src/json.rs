@@ -48,3 +48,27 @@ pub fn items(json: &str) -> Option<Vec<&str>> {
 pub fn on_one_line(json: &str) -> String {
     json.replace(['\r', '\n'], " ")
 }
+
+/// The same JSON without the white space between its tokens.
+pub fn compact(json: &str) -> String {
+    outside_strings(json, |between, out| out.extend(between.split_ascii_whitespace()))
+}
+
+/// Copies the strings of `json` as they are, and lets `write` copy or change each stretch between them.
+pub fn outside_strings(json: &str, mut write: impl FnMut(&str, &mut String)) -> String {
+    let (mut out, mut rest) = (String::with_capacity(json.len()), json);
+    while let Some(start) = rest.find('"') {
+        write(&rest[..start], &mut out);
+        let mut is_escaped = false;
+        let is_end = |byte: u8| {
+            let was_escaped = is_escaped;
+            is_escaped = byte == b'\\' && !was_escaped;
+            byte == b'"' && !was_escaped
+        };
+        let end = rest[start + 1..].bytes().position(is_end).map_or(rest.len(), |length| start + length + 2);
+        out.push_str(&rest[start..end]);
+        rest = &rest[end..];
+    }
+    write(rest, &mut out);
+    out
+}

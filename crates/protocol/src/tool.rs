@@ -59,7 +59,17 @@ impl ToolDefinition {
 
     /// The JSON text of the input schema.
     pub fn input_schema(&self) -> &str {
-        RawObject::parse(&self.members).ok().and_then(|tool| tool.get("inputSchema")).unwrap_or("false")
+        self.members().get("inputSchema").unwrap_or("false")
+    }
+
+    /// Every member but `name`.
+    pub fn members(&self) -> RawObject<'_> {
+        RawObject::parse(&self.members).unwrap_or_default()
+    }
+
+    /// About how many bytes it takes in a list, without its name.
+    pub fn size(&self) -> usize {
+        self.members.len() + r#""name":"","#.len()
     }
 
     /// Appends the definition to a `tools/list`, under `name`.

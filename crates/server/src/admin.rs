@@ -1,6 +1,7 @@
 //! The admin API.
 
 mod audit;
+mod context;
 mod delegations;
 mod keys;
 mod probe;
@@ -20,5 +21,6 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .merge(probe::routes())
         .merge(keys::routes())
         .merge(delegations::routes())
+        .merge(context::routes())
         .merge(audit::routes())
 }

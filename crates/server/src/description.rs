@@ -32,11 +32,12 @@ pub(crate) static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     let components = &mut document["components"];
     components["securitySchemes"] = json!({"bearer": {"type": "http", "scheme": "bearer", "description": "An API key, or an access token from the gateway or from an issuer."}});
     components["schemas"]["Role"]["properties"]["source"] = read_only("Source");
+    components["schemas"]["Profile"]["properties"]["source"] = read_only("Source");
     components["schemas"]["Server"]["properties"]["source"] = read_only("Source");
     components["schemas"]["Server"]["properties"]["status"] = read_only("ServerStatus");
 
     // utoipa copies each item's schema into its page, where the fields above would be missing.
-    for item in ["Server", "Role", "Key", "AuditRecord", "OauthGrant", "Connection"] {
+    for item in ["Server", "Role", "Profile", "Key", "AuditRecord", "OauthGrant", "Connection"] {
         components["schemas"][format!("Page_{item}")]["properties"]["items"]["items"] = reference(item);
     }
 

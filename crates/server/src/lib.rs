@@ -12,6 +12,7 @@ mod operations;
 mod origin;
 mod page;
 mod problem;
+mod tools;
 mod web;
 
 use std::net::IpAddr;
@@ -84,6 +85,7 @@ fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(description::frame())
         .merge(mcp::routes())
         .merge(admin::routes())
+        .merge(tools::routes())
         .merge(connections::routes())
         .merge(metadata::routes())
         .merge(oauth::routes())

@@ -16,7 +16,7 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::Response;
 use backend::{Outbox, Questions, Rendezvous};
 use gateway::{Caller, Scope};
-use model::{Door, ServerName};
+use model::{Door, Name, ServerName};
 use tokio::sync::Semaphore;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -50,16 +50,15 @@ impl McpState {
 }
 
 pub(crate) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(post_mcp, get_mcp, delete_mcp)).routes(routes!(
-        post_server_mcp,
-        get_server_mcp,
-        delete_server_mcp
-    ))
+    OpenApiRouter::new()
+        .routes(routes!(post_mcp, get_mcp, delete_mcp))
+        .routes(routes!(post_profile_mcp, get_profile_mcp, delete_profile_mcp))
+        .routes(routes!(post_server_mcp, get_server_mcp, delete_server_mcp))
 }
 
 /// Declares one method of an MCP endpoint. All of them lead to [`serve`].
 macro_rules! endpoint {
-    ($method:ident, $all:ident, $one:ident, $summary:literal, $($description:tt)*) => {
+    ($method:ident, $all:ident, $one:ident, $some:ident, $summary:literal, $($description:tt)*) => {
         #[utoipa::path($method, path = "/mcp", tag = "mcp", summary = $summary, $($description)*)]
         async fn $all(State(app): State<App>, request: Request) -> Result<Response, Problem> {
             serve(app, Scope::All, request).await
@@ -71,6 +70,13 @@ macro_rules! endpoint {
             let name = ServerName::try_from(name).map_err(|why| Problem::new(StatusCode::NOT_FOUND, why))?;
             serve(app, Scope::Server(name), request).await
         }
+
+        #[utoipa::path($method, path = "/mcp/profiles/{name}", tag = "mcp", summary = $summary,
+            params(("name" = Name, Path)), $($description)*)]
+        async fn $some(State(app): State<App>, PathParameter(name): PathParameter, request: Request) -> Result<Response, Problem> {
+            let name = Name::try_from(name).map_err(|why| Problem::new(StatusCode::NOT_FOUND, why))?;
+            serve(app, Scope::Profile(name), request).await
+        }
     };
 }
 
@@ -78,6 +84,7 @@ endpoint!(
     post,
     post_mcp,
     post_server_mcp,
+    post_profile_mcp,
     "Send one MCP message",
     request_body = Object,
     responses(
@@ -103,6 +110,7 @@ endpoint!(
     get,
     get_mcp,
     get_server_mcp,
+    get_profile_mcp,
     "Hear of changes, in a session",
     responses((
         status = OK,
@@ -111,7 +119,13 @@ endpoint!(
         content_type = "text/event-stream"
     ),)
 );
-endpoint!(delete, delete_mcp, delete_server_mcp, "Always 405: a session expires by itself",);
+endpoint!(
+    delete,
+    delete_mcp,
+    delete_server_mcp,
+    delete_profile_mcp,
+    "Always 405: a session expires by itself",
+);
 
 /// One HTTP request from a verified caller.
 struct Exchange {
@@ -126,6 +140,9 @@ struct Exchange {
 async fn serve(app: App, scope: Scope, request: Request) -> Result<Response, Problem> {
     let (http, body) = request.into_parts();
     let caller = authenticate::caller(&app, &http, scope.audience(), Door::Mcp).await?;
+    if !app.gateway.serves(&scope) {
+        return Err(Problem::new(StatusCode::NOT_FOUND, "There is no such profile."));
+    }
     let header = |name| http.headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let takes_events = header(ACCEPT)
         .is_none_or(|accepted| accepted.contains("text/event-stream") || accepted.contains("*/*"));

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use identity::Audience;
-use model::ServerName;
+use model::{Name, ServerName};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -20,6 +20,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(root_metadata))
         .routes(routes!(mcp_metadata))
         .routes(routes!(server_metadata))
+        .routes(routes!(profile_metadata))
         .routes(routes!(admin_metadata))
 }
 
@@ -67,6 +68,20 @@ async fn server_metadata(
 ) -> Result<Json<ResourceMetadata>, Problem> {
     let name = ServerName::try_from(name).map_err(Problem::bad_request)?;
     Ok(describe(&app, Audience::Server(name.as_str())))
+}
+
+/// The metadata of a profile's endpoint
+///
+/// It does not tell whether the profile exists.
+#[utoipa::path(get, path = "/.well-known/oauth-protected-resource/mcp/profiles/{name}", tag = "oauth", security(()),
+    params(("name" = Name, Path)),
+    responses((status = OK, description = "The metadata", body = ResourceMetadata)))]
+async fn profile_metadata(
+    State(app): State<App>,
+    PathParameter(name): PathParameter,
+) -> Result<Json<ResourceMetadata>, Problem> {
+    let name = Name::try_from(name).map_err(Problem::bad_request)?;
+    Ok(describe(&app, Audience::Profile(name.as_str())))
 }
 
 /// The metadata of the admin API

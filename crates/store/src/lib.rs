@@ -6,9 +6,13 @@ mod catalogs;
 mod configuration;
 mod connect;
 mod delegations;
+mod embeddings;
+mod expiry;
 mod oauth_records;
+mod results;
 mod sealed;
 
+use std::pin::Pin;
 use std::time::Duration;
 
 use sqlx::{PgPool, SqlitePool};
@@ -59,15 +63,23 @@ async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, sqlx::E
     Ok(tokio::time::timeout(limit, work).await.map_err(|_| Error::Timeout(limit))??)
 }
 
+/// A query's future is large and deeply nested, which every caller's would otherwise be too.
+fn erased<'a, T>(work: impl Future<Output = T> + Send + 'a) -> Pin<Box<dyn Future<Output = T> + Send + 'a>> {
+    Box::pin(work)
+}
+
 /// Compiles one query body for each database, and runs it under [`QUERY_TIMEOUT`].
 macro_rules! on_pool {
     ($store:expr, |$pool:ident| $body:expr) => {
-        $crate::within($crate::QUERY_TIMEOUT, async {
-            match &$store.pool {
-                $crate::Pool::Postgres($pool) => $body,
-                $crate::Pool::Sqlite($pool) => $body,
-            }
-        })
+        $crate::within(
+            $crate::QUERY_TIMEOUT,
+            $crate::erased(async {
+                match &$store.pool {
+                    $crate::Pool::Postgres($pool) => $body,
+                    $crate::Pool::Sqlite($pool) => $body,
+                }
+            }),
+        )
         .await
     };
 }

@@ -72,17 +72,4 @@ impl Store {
                 == 1)
         })
     }
-
-    pub async fn remove_expired(&self) -> Result<(), Error> {
-        on_pool!(self, |pool| {
-            for statement in [
-                "DELETE FROM oauth_records WHERE expires_at < $1",
-                "DELETE FROM grants WHERE expires_at < $1",
-                "DELETE FROM revocations WHERE expires_at < $1",
-            ] {
-                sqlx::query(statement).bind(Utc::now()).execute(pool).await?;
-            }
-            Ok(())
-        })
-    }
 }

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use model::{
-    EgressSettings, Interval, Issuer, Mistake, OauthSettings, Resource, Resources, Role, Secret, Server,
-    WebUrl,
+    DiscoverySettings, EgressSettings, Interval, Issuer, Mistake, OauthSettings, Profile, Resource,
+    Resources, ResultSettings, Role, SearchSettings, Secret, Server, WebUrl,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -53,6 +53,12 @@ pub struct Config {
     pub audit: AuditSettings,
     #[serde(deserialize_with = "model::or_empty")]
     pub oauth: OauthSettings,
+    #[serde(deserialize_with = "model::or_empty")]
+    pub discovery: DiscoverySettings,
+    #[serde(deserialize_with = "model::or_empty")]
+    pub search: SearchSettings,
+    #[serde(deserialize_with = "model::or_empty")]
+    pub results: ResultSettings,
     /// Host names at which the gateway is reached, besides that of `public_url` and loopback.
     #[serde(deserialize_with = "model::or_empty")]
     pub allowed_hosts: Vec<String>,
@@ -71,6 +77,8 @@ pub struct Config {
     pub servers: Vec<Server>,
     #[serde(deserialize_with = "model::or_empty")]
     pub roles: Vec<Role>,
+    #[serde(deserialize_with = "model::or_empty")]
+    pub profiles: Vec<Profile>,
 }
 
 /// With both, the gateway serves HTTPS. The files are read again when they change.
@@ -111,6 +119,9 @@ impl Default for Config {
             egress: EgressSettings::default(),
             audit: AuditSettings::default(),
             oauth: OauthSettings::default(),
+            discovery: DiscoverySettings::default(),
+            search: SearchSettings::default(),
+            results: ResultSettings::default(),
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             catalog_refresh: None,
@@ -119,6 +130,7 @@ impl Default for Config {
             issuers: Vec::new(),
             servers: Vec::new(),
             roles: Vec::new(),
+            profiles: Vec::new(),
         }
     }
 }
@@ -201,10 +213,19 @@ impl Config {
         for path in paths.into_iter().chain(assertions).flatten().chain([&mut config.data_dir]) {
             *path = host.path(path);
         }
+        if let (Some(model), None) = (&mut config.search.model, &config.search.url)
+            && let Ok(folder) = host.path(model.as_ref()).canonicalize()
+        {
+            *model = folder.to_string_lossy().into_owned();
+        }
         // Read first, since `disabled` wins over the variable. A failure counts only if this is the one in force.
         _ = config.admin_key.as_mut().filter(|_| !host.skip_secrets).map(|key| host.reveal_setting(key));
         let mut config = config.completed(host, file)?;
-        let resources = Resources { servers: config.servers.split_off(0), roles: config.roles.split_off(0) };
+        let resources = Resources {
+            servers: config.servers.split_off(0),
+            roles: config.roles.split_off(0),
+            profiles: config.profiles.split_off(0),
+        };
         Ok((config, resources))
     }
 
@@ -258,6 +279,7 @@ impl Config {
             return Err(Mistake::at("/max_request_bytes", "it must be at least 1024"));
         }
         egress::check_proxy(&self.egress).map_err(|why| Mistake::at("/egress/proxy", why))?;
+        self.search.check().map_err(|mistake| mistake.within("/search"))?;
         self.oauth.check().map_err(|mistake| mistake.within("/oauth"))?;
         Issuer::check_all(&self.issuers).map_err(|mistake| mistake.within("/issuers"))
     }
@@ -268,6 +290,7 @@ impl Config {
             ("/database_url".to_owned(), self.database_url.as_mut()),
             ("/admin_key".to_owned(), self.admin_key.as_mut()),
             ("/egress/proxy".to_owned(), self.egress.proxy.as_mut()),
+            ("/search/api_key".to_owned(), self.search.api_key.as_mut()),
         ];
         for (index, client) in self.oauth.clients.iter_mut().enumerate() {
             all.push((format!("/oauth/clients/{index}/secret"), client.secret.as_mut()));

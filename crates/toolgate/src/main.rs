@@ -33,7 +33,7 @@ enum Command {
     Check(commands::Check),
     /// Bring the database's schema up to date
     Migrate(config::ConfigArg),
-    /// Create or replace the servers and roles in some files, all or none
+    /// Create or replace the servers, roles and profiles in some files, all or none
     Apply(commands::Apply),
     /// Add and remove servers, and see what an OpenAPI document becomes
     Servers(commands::Servers),
@@ -45,7 +45,7 @@ enum Command {
     Connections(commands::Connections),
     /// Change the master key or the signing keys, while the gateway runs
     Rotate(commands::Rotate),
-    /// Show each server's health, revision, tool count and last error
+    /// Show each server's health and last error, and what servers and profiles cost in tokens
     Status(commands::Status),
     /// Try a server layer by layer, and say which one broke
     Probe(commands::Probe),

@@ -90,6 +90,10 @@ impl Running {
                 .as_ref()
                 .map_or(DEFAULT_CATALOG_REFRESH, model::Interval::duration),
             tool_name_length: config.tool_name_length,
+            discovery: config.discovery.clone(),
+            results: config.results.clone(),
+            search: config.search.clone(),
+            model_cache: config.data_dir.join("models"),
             store,
             egress,
         };
@@ -119,7 +123,7 @@ impl Running {
         self.gateway.load_file(loaded.take_resources()).await?;
         if loaded.config != *started_with {
             tracing::warn!(
-                "settings have changed, and take effect only at a restart; servers and roles were reloaded"
+                "settings have changed, and take effect only at a restart; servers, roles and profiles were reloaded"
             );
         }
         Ok(())

@@ -215,8 +215,10 @@ impl Agent {
         Reply::to(self.request("tools/list", "", "")).await
     }
 
+    /// Without `read_result`, which nearly every list has.
     pub async fn tools(&self) -> Vec<Value> {
-        self.list().await.expect(200).json["result"]["tools"].as_array().unwrap().clone()
+        let listed = self.list().await.expect(200).json["result"]["tools"].as_array().unwrap().clone();
+        listed.into_iter().filter(|tool| tool["name"] != "read_result").collect()
     }
 
     pub async fn tool_names(&self) -> Vec<String> {

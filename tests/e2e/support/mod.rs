@@ -30,6 +30,13 @@ pub use tls::Authority;
 /// Lets `service:agent` use every tool.
 pub const ALLOW_ALL: &str = "roles: [{name: all, members: [service:agent], rules: [{allow: ['*/*']}]}]\n";
 
+/// The JSON of a tool's definition, with `more` members.
+pub fn tool(name: &str, description: &str, more: Value) -> String {
+    let mut tool = json!({"name": name, "description": description, "inputSchema": {"type": "object"}});
+    tool.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    tool.to_string()
+}
+
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }

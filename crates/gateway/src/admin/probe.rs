@@ -6,7 +6,7 @@ use protocol::{Era, Method};
 use serde_json::{Value, json};
 
 use super::{Admin, AdminError};
-use crate::{Answer, CallRequest, Preview, Scope};
+use crate::{Answer, CallRequest, Preview, Scope, Via};
 
 impl Admin {
     /// Tries a server layer by layer, ending with a call of `tool` if one is named. That call is the
@@ -67,6 +67,7 @@ impl Admin {
             params: &nothing,
             meta: &nothing,
             mirrored_in: None,
+            via: Via::Name,
             span: &span,
         };
         match self.gateway.call(request).await {

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::{Admin, AdminError};
 use crate::live_server::LiveServer;
-use crate::{Defined, ServerStatus, sync};
+use crate::{ContextReport, Defined, ServerStatus, sync};
 
 /// How long a change waits for a new server's tools, so that they are usually there when it returns.
 const FIRST_REFRESH_WAIT: Duration = Duration::from_secs(2);
@@ -70,7 +70,12 @@ impl Admin {
     }
 
     pub fn server_status(&self, name: &str) -> Option<ServerStatus> {
-        self.gateway.configuration().servers.get(name).map(|server| server.status())
+        let status = self.gateway.configuration().servers.get(name)?.status();
+        Some(ServerStatus { tokens_saved: self.gateway.savings.of_results(name), ..status })
+    }
+
+    pub fn context_report(&self) -> ContextReport {
+        self.gateway.context_report()
     }
 
     /// A warning for each member that can match nobody. In a role that denies, that slip protects nothing.
@@ -160,6 +165,9 @@ impl Admin {
             (ResourceKind::Role, Action::Create) => "role.create",
             (ResourceKind::Role, Action::Update) => "role.update",
             (ResourceKind::Role, Action::Delete) => "role.delete",
+            (ResourceKind::Profile, Action::Create) => "profile.create",
+            (ResourceKind::Profile, Action::Update) => "profile.update",
+            (ResourceKind::Profile, Action::Delete) => "profile.delete",
         });
         if change.kind == ResourceKind::Server {
             event.server(&change.name);

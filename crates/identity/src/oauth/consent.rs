@@ -69,8 +69,8 @@ pub enum Asking {
         origin: Origin,
         resource: String,
         is_admin: bool,
-        /// The one server that it is limited to.
-        server: Option<String>,
+        /// The one server or profile that it is limited to.
+        limit: Option<String>,
         scopes: Vec<String>,
         redirect_uri: Option<RedirectUri>,
         user_code: Option<String>,
@@ -148,10 +148,9 @@ impl Authority {
             origin: access.origin,
             resource: format!("{}{}", self.url, access.path),
             is_admin: Audience::at(&access.path) == Some(Audience::Admin),
-            server: if let Some(Audience::Server(name)) = Audience::at(&access.path) {
-                Some(name.into())
-            } else {
-                None
+            limit: match Audience::at(&access.path) {
+                Some(Audience::Server(name) | Audience::Profile(name)) => Some(name.into()),
+                _ => None,
             },
             scopes: access.scopes.clone(),
             redirect_uri,

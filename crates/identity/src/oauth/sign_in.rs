@@ -114,7 +114,7 @@ impl Authority {
             self.audit.record(event, Outcome::Denied, "the link was made for someone else").await;
             let user = identity.label();
             return Err(OauthError::denied(format_args!(
-                "this link was made for someone else, and you are {user}; nothing was connected"
+                "this link was made for someone else, and you are {user}. Nothing was connected. For a link of your own, have your agent call the tool"
             )));
         }
         let tokens = (visit.servers)(server).ok_or_else(|| no_such_server(server))?;

@@ -1,4 +1,4 @@
-//! Servers and roles: one set of operations, described once for each kind.
+//! Servers, roles and profiles: one set of operations, described once for each kind.
 
 use axum::Json;
 use axum::extract::State;
@@ -6,7 +6,7 @@ use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use gateway::{Action, Admin, Change, Defined, Edit, Precondition};
-use model::{Mistake, Name, Resource, ResourceKind, Resources, Role, Server, ServerName};
+use model::{Mistake, Name, Profile, Resource, ResourceKind, Resources, Role, Server, ServerName};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -25,6 +25,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(get_server, put_server, delete_server))
         .routes(routes!(list_roles))
         .routes(routes!(get_role, put_role, delete_role))
+        .routes(routes!(list_profiles))
+        .routes(routes!(get_profile, put_profile, delete_profile))
         .routes(routes!(apply))
 }
 
@@ -87,6 +89,17 @@ resource_routes!(
     put_role,
     delete_role
 );
+resource_routes!(
+    Profile,
+    Name,
+    "profiles",
+    "/admin/v1/profiles",
+    "/admin/v1/profiles/{name}",
+    list_profiles,
+    get_profile,
+    put_profile,
+    delete_profile
+);
 
 fn list(admin: &Admin, app: &App, kind: ResourceKind, paging: Paging) -> Result<Json<Page<Value>>, Problem> {
     let pager = Pager::new(app, &admin.caller, kind.as_str(), paging)?;
@@ -119,6 +132,7 @@ async fn put(
     let resource = match kind {
         ResourceKind::Server => Resource::Server(body.into()?),
         ResourceKind::Role => Resource::Role(body.into()?),
+        ResourceKind::Profile => Resource::Profile(body.into()?),
     };
     resource.check()?;
     let changes = admin.apply(&[Edit::Put(resource)], &precondition(headers), false).await?;
@@ -147,6 +161,7 @@ fn precondition(headers: &HeaderMap) -> Precondition {
 pub struct ApplyRequest {
     pub servers: Vec<Server>,
     pub roles: Vec<Role>,
+    pub profiles: Vec<Profile>,
     /// Check everything and report the changes, but make none.
     pub dry_run: bool,
 }
@@ -163,8 +178,8 @@ pub struct Applied {
 #[utoipa::path(post, path = "/admin/v1/apply", tag = "apply", request_body = ApplyRequest,
     responses((status = OK, description = "What changed, or would", body = Applied)))]
 async fn apply(Granted(admin): Granted<Admin>, body: JsonBody) -> Result<Json<Applied>, Problem> {
-    let ApplyRequest { servers, roles, dry_run } = body.into()?;
-    let resources = Resources { servers, roles }.checked()?;
+    let ApplyRequest { servers, roles, profiles, dry_run } = body.into()?;
+    let resources = Resources { servers, roles, profiles }.checked()?;
     let edits: Vec<Edit> = resources.into_iter().map(|(_, resource)| Edit::Put(resource)).collect();
     let changes = admin.apply(&edits, &Precondition::default(), dry_run).await?;
 

@@ -1,6 +1,6 @@
 //! The requests that go through the call path, and how MCP reports their errors.
 
-use gateway::{Answer, CallRequest, RequestSpan};
+use gateway::{Answer, CallRequest, RequestSpan, Via};
 use model::{CallError, ErrorKind};
 use opentelemetry::KeyValue;
 use protocol::{Era, Method, Request, RpcError, ToolResult};
@@ -34,9 +34,15 @@ impl Exchange {
             params,
             meta,
             mirrored_in: (era == Era::Stateless).then_some(&self.http.headers),
+            via: Via::Name,
             span,
         };
-        let result = match self.app.gateway.call(call).await {
+        let state = self.revealing(asked);
+        let answer = self.app.gateway.serve(call, state.as_ref().map(|state| &state.revealed)).await;
+        if let Some(state) = state.filter(|state| state.revealed.take_change()) {
+            self.announce_tools(&state).await;
+        }
+        let result = match answer {
             Ok(Answer::Tool(result)) => result,
             Ok(Answer::Json(json)) => return Ok(json),
             Ok(Answer::Subscribed(_)) => return Err(RpcError::method_not_found(method.as_str())),
@@ -45,7 +51,7 @@ impl Exchange {
                 if method == Method::CallTool && kind != ErrorKind::UnknownTool =>
             {
                 span.describe(|| [KeyValue::new("toolgate.error.kind", kind.as_str())]);
-                ToolResult::error(&message, Some(&error_meta(kind, link).to_string()))
+                ToolResult::error(&message, Some(&kind.meta(link.as_deref()).to_string()))
             }
             Err(error) => return Err(rpc_error(error, method, &subject, era)),
         };
@@ -75,7 +81,7 @@ pub(super) fn rpc_error(
                 | ErrorKind::Unavailable
                 | ErrorKind::BackendError => RpcError::INTERNAL,
             };
-            (code, Some(error_meta(kind, link)))
+            (code, Some(kind.meta(link.as_deref())))
         }
     };
     if is_resource
@@ -85,8 +91,4 @@ pub(super) fn rpc_error(
         members.insert("uri".into(), model::clip(subject, 8192).into());
     }
     RpcError { code, message, data: data.map(Box::new) }
-}
-
-fn error_meta(kind: ErrorKind, link: Option<String>) -> Value {
-    json!({"toolgate/error": link.map_or_else(|| json!({"kind": kind}), |link| json!({"kind": kind, "link": link}))})
 }

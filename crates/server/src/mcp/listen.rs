@@ -9,7 +9,7 @@ use protocol::json::ObjectWriter;
 use protocol::{Era, List, Method, RpcError, meta};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
+use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::forward::rpc_error;
@@ -75,7 +75,7 @@ impl Exchange {
             )
             .await;
 
-        self.relay_changes(&mut standing, &filter, &mut updates, &self.app.stopping).await;
+        self.relay_changes(&mut standing, &filter, &mut updates, &Notify::new(), &self.app.stopping).await;
         Ok(ObjectWriter::new().string("resultType", "complete").raw("_meta", &tag).finish())
     }
 
@@ -94,7 +94,14 @@ impl Exchange {
             resources_list_changed: true,
             ..Filter::default()
         };
-        end.run_until_cancelled(self.relay_changes(&mut standing, &all, &mut updates, &end)).await;
+        end.run_until_cancelled(self.relay_changes(
+            &mut standing,
+            &all,
+            &mut updates,
+            &state.tools_changed,
+            &end,
+        ))
+        .await;
         Ok(Ending::Silence)
     }
 
@@ -147,6 +154,7 @@ impl Exchange {
         standing: &mut Standing<'_>,
         filter: &Filter,
         updates: &mut mpsc::Receiver<String>,
+        tools_changed: &Notify,
         end: &CancellationToken,
     ) {
         loop {
@@ -154,6 +162,7 @@ impl Exchange {
                 () = end.cancelled() => return,
                 () = tokio::time::sleep(TOKEN_CHECK_INTERVAL) => (Vec::new(), None),
                 lists = standing.lists.changed() => (lists, None),
+                () = tools_changed.notified() => (vec![List::Tools], None),
                 Some(uri) = updates.recv() => (Vec::new(), Some(uri)),
             };
             if !self.app.gateway.still_accepts(self.token(), self.scope.audience()).await {

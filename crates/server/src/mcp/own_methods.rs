@@ -39,7 +39,9 @@ impl Exchange {
             return Err(RpcError::invalid_params("this list has one page, so no cursor is valid"));
         }
         let (mut result, era) = (ObjectWriter::new(), asked.client.revision.era());
-        result.raw(list.member(), &self.app.gateway.list(&self.caller, &self.scope, list, era));
+        let state = self.revealing(asked);
+        let revealed = state.as_ref().map(|state| &state.revealed);
+        result.raw(list.member(), &self.app.gateway.list(&self.caller, &self.scope, list, era, revealed));
         Ok(if era == Era::Stateless { private_result(result) } else { result.finish() })
     }
 

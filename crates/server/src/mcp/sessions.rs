@@ -5,16 +5,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use axum::http::{HeaderValue, StatusCode};
-use gateway::Subscription;
+use gateway::{Revealed, Subscription};
 use identity::Handle;
 use protocol::{Capabilities, LogLevel, Revision, headers};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::Exchange;
+use super::message::Asked;
 use crate::problem::Problem;
 
 const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
@@ -35,6 +36,9 @@ pub(super) struct SessionState {
     /// The URIs of subscribed resources that have changed.
     pub updated: mpsc::Sender<String>,
     pub updates: tokio::sync::Mutex<mpsc::Receiver<String>>,
+    pub revealed: Revealed,
+    /// Tells its event stream that `revealed` has changed.
+    pub tools_changed: Notify,
 }
 
 pub(super) struct Wishes {
@@ -55,6 +59,23 @@ impl Exchange {
             .seal_handle(Handle::Session, &self.caller.principal, LIFETIME, &session)
             .try_into()
             .ok()
+    }
+
+    /// The session's state, if found tools join its list. Without a session, a list may not depend on earlier calls.
+    pub(super) fn revealing(&self, asked: &Asked<'_>) -> Option<Arc<SessionState>> {
+        let session = asked.session.filter(|_| self.app.gateway.reveals(&self.scope))?;
+        Some(self.app.mcp.sessions.of(session)).inspect(|state| drop(state.wishes()))
+    }
+
+    /// On the session's event stream if one is open here, and else ahead of this request's result.
+    pub(super) async fn announce_tools(&self, state: &SessionState) {
+        let has_stream = state.updates.try_lock().is_err();
+        match &self.outbox {
+            Some(outbox) if !has_stream => {
+                outbox.send(protocol::notification("notifications/tools/list_changed", "{}")).await
+            }
+            _ => state.tools_changed.notify_one(),
+        }
     }
 
     /// A client may also do without one, as a script that skips `initialize` does.
@@ -110,7 +131,14 @@ impl SessionState {
             stream: CancellationToken::new(),
             last_used: Instant::now(),
         };
-        Self { wishes: Mutex::new(wishes), token: watch::Sender::default(), updated, updates: updates.into() }
+        Self {
+            wishes: Mutex::new(wishes),
+            token: watch::Sender::default(),
+            updated,
+            updates: updates.into(),
+            revealed: Revealed::default(),
+            tools_changed: Notify::new(),
+        }
     }
 
     pub fn wishes(&self) -> MutexGuard<'_, Wishes> {

@@ -119,7 +119,7 @@ impl Shown for Step {
             Self::Connected { server, user } => done(
                 &format!("Connected to {server}"),
                 &format!(
-                    "Calls by {user} now use this account. You can close this page and go back to your agent."
+                    "Calls by {user} now use the account that you signed in with there. You can close this page and go back to your agent."
                 ),
             ),
         }

@@ -12,7 +12,7 @@ use crate::config::{Host, YamlFile};
 
 #[derive(clap::Args)]
 pub struct Apply {
-    /// A file with `servers` and `roles`, or - for standard input. May be repeated
+    /// A file with `servers`, `roles` and `profiles`, or - for standard input. May be repeated
     #[arg(long, short, value_name = "FILE", required = true)]
     file: Vec<PathBuf>,
     /// Show what would change, and change nothing
@@ -34,6 +34,7 @@ impl Apply {
             for (pointer, resource) in resolved.map_err(|mistake| file.locate(mistake))? {
                 match resource {
                     Resource::Role(role) => request.roles.push(role),
+                    Resource::Profile(profile) => request.profiles.push(profile),
                     // Refused here too, so that its secrets are not sent for nothing.
                     Resource::Server(server) if server.stdio.is_some() || server.command.is_some() => {
                         return Err(file.locate(Mistake::at(

@@ -74,11 +74,12 @@ impl Check {
         warnings.iter().for_each(|warning| eprintln!("warning: {}", printable(warning)));
         let count = |kind| resources.iter().filter(|(_, resource)| resource.kind() == kind).count();
         print(format_args!(
-            "{} is valid. Issuers: {}, servers: {}, roles: {}.",
+            "{} is valid. Issuers: {}, servers: {}, roles: {}, profiles: {}.",
             file.path.display(),
             config.issuers.len(),
             count(ResourceKind::Server),
             count(ResourceKind::Role),
+            count(ResourceKind::Profile),
         ))
     }
 }

@@ -136,7 +136,7 @@ impl Add {
         if !self.include.is_empty() {
             written["include"] = json!(self.include);
         }
-        let resources = Resources { servers: vec![serde_json::from_value(written)?], roles: Vec::new() };
+        let resources = Resources { servers: vec![serde_json::from_value(written)?], ..Resources::default() };
         let mut resolved = Host::beside(&YamlFile::default())
             .resolve(resources)
             .map_err(|mistake| anyhow!(mistake.message))?;

@@ -1,8 +1,8 @@
-use gateway::ServerStatus;
+use gateway::{ContextReport, EndpointCost, Ranking, SearchStatus, ServerStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::output::{print, print_json, table, word};
+use super::output::{print, print_json, printable, table, word};
 use crate::client::ClientArgs;
 
 #[derive(clap::Args)]
@@ -22,29 +22,60 @@ struct Server {
 
 impl Status {
     pub async fn run(self) -> anyhow::Result<()> {
-        let servers: Vec<Server> = self.client.connect()?.list("/admin/v1/servers").await?;
+        let client = self.client.connect()?;
+        let servers: Vec<Server> = client.list("/admin/v1/servers").await?;
+        let ContextReport { endpoints, search } = client.get("/admin/v1/context").await?;
         if self.json {
-            return print_json(&json!({"items": servers}));
+            return print_json(&json!({"items": servers, "endpoints": endpoints, "search": search}));
         }
-        print(table(
-            ["SERVER", "HEALTH", "REVISION", "TOOLS", "SKIPPED", "LAST ERROR"],
-            servers.into_iter().map(row),
-        ))
+        let header = ["SERVER", "HEALTH", "REVISION", "TOOLS", "SKIPPED", "TOKENS", "SAVED", "LAST ERROR"];
+        print(table(header, servers.into_iter().map(row)) + "\n")?;
+        print(
+            table(
+                ["ENDPOINT", "DISCOVERY", "TOOLS", "TOKENS", "LISTED", "SAVED"],
+                endpoints.into_iter().map(cost_row),
+            ) + "\n",
+        )?;
+        print(printable(&describe(search)))
     }
 }
 
-fn row(Server { name, status }: Server) -> [String; 6] {
+fn cost_row(cost: EndpointCost) -> [String; 6] {
+    let [tools, tokens, listed, saved] =
+        [cost.tools, cost.tokens, cost.tokens_listed, cost.tokens_saved].map(|count| count.to_string());
+    [cost.path, cost.discovery.to_string(), tools, tokens, listed, saved]
+}
+
+fn describe(search: SearchStatus) -> String {
+    match search {
+        SearchStatus { model: None, .. } => "Search ranks by keywords.".into(),
+        SearchStatus { model: Some(model), ranking: Ranking::Hybrid, .. } => {
+            format!("Search ranks by keywords and {model}.")
+        }
+        SearchStatus { error: Some(error), .. } => {
+            format!("Search ranks by keywords, since the model fails: {error}")
+        }
+        SearchStatus { pending, .. } => {
+            format!("Search ranks by keywords until the model is ready; tools to embed: {pending}.")
+        }
+    }
+}
+
+fn row(Server { name, status }: Server) -> [String; 8] {
     let failure =
         status.last_failure.map(|failure| format!("{}: {}", failure.time.format("%FT%TZ"), failure.error));
     let error = status.error.or(failure).unwrap_or_default().replace('\n', " ");
-    let counts = [status.tools, status.skipped.len()].map(|count| count.to_string());
-    let [tools, skipped] = counts;
+    let counts = [status.tools, status.skipped.len(), status.tokens, status.tokens_saved]
+        .map(|count| count.to_string());
+    let [tools, skipped, tokens, saved] = counts;
     [
         name,
         word(&status.health),
         status.revision.unwrap_or_else(|| "-".into()),
         tools,
         skipped,
+        tokens,
+        saved,
         model::clip(&error, 160).to_owned(),
     ]
 }

@@ -29,6 +29,15 @@ pub(super) fn overlay(config: &mut Config) -> anyhow::Result<()> {
     set("/oauth/dynamic_registration", &mut oauth.dynamic_registration, |is_on| is_on)?;
     set("/oauth/metadata_documents", &mut oauth.metadata_documents, |is_on| is_on)?;
     set("/oauth/device_flow", &mut oauth.device_flow, |is_on| is_on)?;
+    set("/discovery/mode", &mut config.discovery.mode, |mode| mode)?;
+    set("/discovery/max_tokens", &mut config.discovery.max_tokens, |tokens| tokens)?;
+    set("/discovery/max_tools", &mut config.discovery.max_tools, |tools| tools)?;
+    set("/search/model", &mut config.search.model, Some)?;
+    set("/search/url", &mut config.search.url, Some)?;
+    set("/search/api_key", &mut config.search.api_key, secret)?;
+    set("/results/budget", &mut config.results.budget, |bytes| bytes)?;
+    set("/results/lifetime", &mut config.results.lifetime, Some)?;
+    set("/results/quota", &mut config.results.quota, |bytes| bytes)?;
     set("/catalog_refresh", &mut config.catalog_refresh, Some)?;
     set("/max_request_bytes", &mut config.max_request_bytes, |bytes| bytes)?;
     set("/tool_name_length", &mut config.tool_name_length, |length| length)?;

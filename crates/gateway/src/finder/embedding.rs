@@ -1,0 +1,107 @@
+//! Giving the index its vectors, in the background: from the store, or else from the model.
+
+use std::collections::HashMap;
+use std::sync::{Arc, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use search::{Document, Embedder, Vectors};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Index, Ranking, documents};
+use crate::{Gateway, sha256};
+
+const LOADED_AT_ONCE: usize = 500;
+const EMBEDDED_AT_ONCE: usize = 32;
+/// Catalogs change in bursts, which one pass serves.
+const CHANGE_PAUSE: Duration = Duration::from_millis(100);
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct SearchStatus {
+    /// `keyword` without a model, and until every tool is embedded.
+    pub ranking: Ranking,
+    pub model: Option<String>,
+    /// How many tools' texts are still to be embedded.
+    pub pending: usize,
+    pub error: Option<String>,
+}
+
+impl Gateway {
+    pub(crate) fn search_status(&self) -> SearchStatus {
+        SearchStatus { model: self.parts.search.model.clone(), ..self.progress().clone() }
+    }
+
+    pub(crate) async fn keep_embedded(self: Arc<Self>) {
+        let (mut published, mut retry) = (self.published.subscribe(), FIRST_RETRY);
+        while self.parts.search.model.is_some() {
+            published.mark_unchanged();
+            match self.embed_all().await {
+                Ok(()) => {
+                    *self.progress() = SearchStatus { ranking: Ranking::Hybrid, ..SearchStatus::default() };
+                    _ = published.changed().await;
+                    retry = FIRST_RETRY;
+                    tokio::time::sleep(CHANGE_PAUSE).await;
+                }
+                Err(error) => {
+                    tracing::warn!(error, "cannot embed the tools, so keywords rank them");
+                    self.progress().error = Some(error);
+                    tokio::time::sleep(retry).await;
+                    retry = LONGEST_RETRY.min(retry * 2);
+                }
+            }
+        }
+    }
+
+    async fn embed_all(&self) -> Result<(), String> {
+        let embedder = match self.finder.embedder.get() {
+            Some(embedder) => embedder,
+            None => {
+                let loaded =
+                    Embedder::load(&self.parts.search, &self.parts.model_cache, &self.parts.egress).await?;
+                self.finder.embedder.get_or_init(|| loaded)
+            }
+        };
+        let index = self.index().await;
+        if index.vectors.get().is_none() {
+            self.progress().ranking = Ranking::Keyword;
+            let vectors = self.vectors_of(&index, embedder).await?;
+            index.vectors.get_or_init(|| vectors);
+        }
+        Ok(())
+    }
+
+    async fn vectors_of(&self, index: &Index, embedder: &Embedder) -> Result<Vectors, String> {
+        let (offers, store) = (index.offers.clone(), &self.parts.store);
+        let reading = tokio::task::spawn_blocking(move || {
+            documents(&offers).iter().map(Document::embedding_text).collect()
+        });
+        let texts: Vec<String> = reading.await.map_err(|panic| panic.to_string())?;
+        let keys: Vec<_> = texts.iter().map(|text| sha256(&[embedder.id(), "\n", text])).collect();
+        let mut known = HashMap::new();
+        for some in keys.chunks(LOADED_AT_ONCE) {
+            known.extend(store.embeddings(some).await.map_err(|error| error.to_string())?);
+        }
+        let mut missing: Vec<_> =
+            texts.iter().zip(&keys).filter(|(_, key)| !known.contains_key(key.as_slice())).collect();
+        // Texts of like length pad each other least.
+        missing.sort_by_key(|(text, key)| (text.len(), **key));
+        missing.dedup();
+        for (done, batch) in missing.chunks(EMBEDDED_AT_ONCE).enumerate() {
+            self.progress().pending = missing.len() - done * EMBEDDED_AT_ONCE;
+            let vectors =
+                embedder.embed_documents(batch.iter().map(|(text, _)| (*text).clone()).collect()).await?;
+            let made: Vec<_> = batch.iter().map(|(_, key)| **key).zip(vectors).collect();
+            store.add_embeddings(&made).await.map_err(|error| error.to_string())?;
+            known.extend(made.into_iter().map(|(key, vector)| (key.to_vec(), vector)));
+        }
+        let rows: Option<Vec<&[f32]>> =
+            keys.iter().map(|key| known.get(key.as_slice()).map(Vec::as_slice)).collect();
+        Vectors::new(&rows.ok_or("the model gave fewer vectors than it was given texts")?)
+    }
+
+    fn progress(&self) -> MutexGuard<'_, SearchStatus> {
+        self.finder.status.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,58 @@
+//! `call_tool` and `call_read_tool`.
+
+use std::borrow::Cow;
+
+use model::{CallError, ErrorKind};
+use protocol::json::{RawObject, compact};
+
+use super::describing::told_to_model;
+use crate::{Answer, CallRequest, Gateway, Revealed, Via};
+
+const MAX_SHOWN_SCHEMA_BYTES: usize = 6000;
+
+impl Gateway {
+    /// A mistake comes back with what the next try needs.
+    pub(super) async fn call_by_name(
+        &self,
+        via: Via,
+        outer: CallRequest<'_>,
+        revealed: Option<&Revealed>,
+    ) -> Result<Answer, CallError> {
+        let (name, arguments) =
+            unwrap(outer.arguments.unwrap_or("{}")).map_err(CallError::invalid_arguments)?;
+        revealed.inspect(|revealed| revealed.count_call(&name));
+        // The request's headers mirror the meta-tool's arguments, not these.
+        let request =
+            CallRequest { subject: &name, arguments: arguments.as_deref(), mirrored_in: None, via, ..outer };
+        match self.call(request).await {
+            Err(error) if error.kind == ErrorKind::UnknownTool => {
+                Ok(Answer::Tool(told_to_model(&self.no_such_tool(&name, &request))))
+            }
+            Err(mut error) if error.kind == ErrorKind::InvalidArguments && error.protocol.is_none() => {
+                if let Some(tool) = self.snapshot.load().visible_tool(request.caller, request.scope, &name) {
+                    error.message += &match compact(tool.definition.input_schema()) {
+                        schema if schema.len() <= MAX_SHOWN_SCHEMA_BYTES => {
+                            format!(" Its input schema: {schema}")
+                        }
+                        _ => format!(" describe_tools has the whole schema of {}", tool.signature()),
+                    };
+                }
+                Err(error)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// The tool's name, and its arguments as they were written. Some models put those in a string.
+fn unwrap(json: &str) -> Result<(Cow<'_, str>, Option<Cow<'_, str>>), String> {
+    let outer = RawObject::parse(json).map_err(|error| error.to_string())?;
+    if let Some((key, _)) = outer.iter().find(|(key, _)| !["name", "arguments"].contains(key)) {
+        return Err(format!(
+            "`{}` is neither `name` nor `arguments`; the tool's own go inside `arguments`",
+            model::clip(key, 100)
+        ));
+    }
+    let name = outer.string("name").ok_or("`name` must be a tool's name, as search_tools gives it")?;
+    Ok((name, outer.string("arguments").or(outer.get("arguments").map(Cow::Borrowed))))
+}

@@ -1,0 +1,97 @@
+//! `describe_tools`, and what is said of a name that the caller does not have.
+
+use model::{CallError, ErrorKind, clip};
+use protocol::{Era, ToolResult};
+use serde::Deserialize;
+
+use crate::{CallRequest, Gateway, Revealed};
+
+const MAX_NAMES: usize = 10;
+const SUGGESTIONS: usize = 3;
+const LEAST_LIKENESS: f64 = 0.7;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Describe {
+    #[serde(alias = "name")]
+    names: Names,
+}
+
+/// Models often send one name bare.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a list of tool names")]
+enum Names {
+    Bare(String),
+    Several(Vec<String>),
+}
+
+impl Gateway {
+    /// A JSON array of the definitions, and then a line for each name that has none.
+    pub(super) fn describe_tools(
+        &self,
+        asked: Describe,
+        request: &CallRequest<'_>,
+        revealed: Option<&Revealed>,
+    ) -> Result<ToolResult, CallError> {
+        let names = match asked.names {
+            Names::Bare(name) => vec![name],
+            Names::Several(names) => names,
+        };
+        if !(1..=MAX_NAMES).contains(&names.len()) {
+            return Err(CallError::invalid_arguments(format!("`names` takes from 1 to {MAX_NAMES} names")));
+        }
+        let snapshot = self.snapshot.load();
+        let (mut known, mut definitions, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+        for name in &names {
+            match snapshot.visible_tool(request.caller, request.scope, name) {
+                Some(tool) => {
+                    let mut json = String::new();
+                    tool.merged().write(&mut json, name, Era::Stateless);
+                    definitions.push(protocol::json::compact(&json));
+                    known.push(name.as_str());
+                }
+                None => unknown.push(self.no_such_tool(name, request)),
+            }
+        }
+        if known.is_empty() {
+            return Ok(told_to_model(&unknown.join("\n")));
+        }
+        revealed.inspect(|revealed| revealed.add(&known));
+        let texts = [format!("[{}]", definitions.join(","))].into_iter().chain(unknown);
+        Ok(ToolResult::success(
+            &texts.map(|text| ToolResult::text_block(&text)).collect::<Vec<_>>().join(","),
+            None,
+        ))
+    }
+
+    /// The same for a hidden tool as for one that does not exist.
+    pub(super) fn no_such_tool(&self, name: &str, request: &CallRequest<'_>) -> String {
+        let snapshot = self.snapshot.load();
+        let visible = snapshot.visible_tools(request.caller, request.scope);
+        let known = nearest(name, visible.iter().map(|(_, tool)| tool.exposed_name.as_str()));
+        format!("Unknown tool: {}{known}. search_tools finds others.", clip(name, 200))
+    }
+}
+
+/// The meta-tool itself exists, so this is a result that the model reads, not an error of the protocol.
+pub(super) fn told_to_model(message: &str) -> ToolResult {
+    ToolResult::error(message, Some(&ErrorKind::UnknownTool.meta(None).to_string()))
+}
+
+/// `; the nearest: …`, or nothing. A name may be mistyped, or lack its server.
+pub(super) fn nearest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> String {
+    let word = clip(word, 128).to_lowercase().replace(['/', '.'], "__");
+    let likeness = |candidate: &str| {
+        let whole = candidate.to_lowercase();
+        let bare =
+            whole.split_once("__").filter(|_| !word.contains("__")).map_or(whole.as_str(), |(_, tool)| tool);
+        strsim::jaro(&word, bare)
+    };
+    let mut scored: Vec<_> = candidates
+        .map(|candidate| (likeness(candidate), candidate))
+        .filter(|(score, _)| *score >= LEAST_LIKENESS)
+        .collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let best: Vec<_> = scored.into_iter().take(SUGGESTIONS).map(|(_, candidate)| candidate).collect();
+    if best.is_empty() { String::new() } else { format!("; the nearest: {}", best.join(", ")) }
+}

@@ -1,0 +1,99 @@
+//! `search_tools`: the index of servers, one server's tools, or the best hits for a query.
+
+use model::CallError;
+use serde::Deserialize;
+
+use super::describing::nearest;
+use crate::signature::one_line;
+use crate::snapshot::Snapshot;
+use crate::tool::Tool;
+use crate::{CallRequest, Gateway, Revealed};
+
+const DEFAULT_HITS: usize = 8;
+const DEFAULT_BROWSED: usize = 25;
+const MAX_LINES: usize = 100;
+/// How deep into the ranking a caller can page.
+const MAX_HITS: usize = 1000;
+const REVEALED_HITS: usize = 5;
+const MAX_SERVER_SUMMARY_BYTES: usize = 100;
+const NEXT_STEP: &str = "Get schemas with describe_tools, then use call_tool or call_read_tool.";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Search {
+    query: Option<String>,
+    server: Option<String>,
+    limit: Option<usize>,
+    offset: Option<usize>,
+}
+
+impl Gateway {
+    pub(super) async fn search_tools(
+        &self,
+        asked: Search,
+        request: &CallRequest<'_>,
+        revealed: Option<&Revealed>,
+    ) -> Result<String, CallError> {
+        let [query, server] = [&asked.query, &asked.server]
+            .map(|text| text.as_deref().map(str::trim).filter(|text| !text.is_empty()));
+        let (offset, limit) =
+            (asked.offset.unwrap_or_default(), |default| asked.limit.unwrap_or(default).clamp(1, MAX_LINES));
+        if let Some(query) = query {
+            let depth = offset.saturating_add(limit(DEFAULT_HITS)).min(MAX_HITS);
+            let (found, _) = self.search(request.caller, request.scope, query, server, depth).await;
+            let hits = found.get(offset..).unwrap_or_default();
+            if !hits.is_empty() {
+                let best: Vec<_> =
+                    hits.iter().take(REVEALED_HITS).map(|hit| hit.exposed_name.as_str()).collect();
+                revealed.inspect(|revealed| revealed.add(&best));
+                return Ok(hits
+                    .iter()
+                    .map(|hit| hit.signature.as_str())
+                    .chain([NEXT_STEP])
+                    .collect::<Vec<_>>()
+                    .join("\n"));
+            }
+        }
+        let snapshot = self.snapshot.load();
+        let visible = snapshot.visible_tools(request.caller, request.scope);
+        let servers: Vec<_> = visible.chunk_by(|a, b| a.0 == b.0).collect();
+        let browsed = server.map(|name| {
+            servers.iter().find(|tools| tools[0].0 == name).ok_or_else(|| {
+                let known = nearest(name, servers.iter().map(|tools| tools[0].0));
+                CallError::invalid_arguments(format!(
+                    "you have no server `{}`{known}",
+                    model::clip(name, 100)
+                ))
+            })
+        });
+        Ok(match (query, browsed.transpose()?) {
+            (Some(_), _) => {
+                "No tool matches. Try other words, or no arguments for the index of servers.".into()
+            }
+            (None, Some(tools)) => {
+                page(tools, offset, limit(DEFAULT_BROWSED), |(_, tool)| tool.signature().to_owned())
+                    + NEXT_STEP
+            }
+            (None, None) if servers.is_empty() => "You have no tools here.".into(),
+            (None, None) => {
+                page(&servers, offset, limit(MAX_LINES), |tools| summary(&snapshot, tools))
+                    + "Search with `query`, or browse a `server`."
+            }
+        })
+    }
+}
+
+fn summary(snapshot: &Snapshot, tools: &[(&str, &Tool)]) -> String {
+    let (server, count) = (tools[0].0, tools.len());
+    let examples = || tools.iter().take(4).map(|(_, tool)| tool.name()).collect::<Vec<_>>().join(", ");
+    let about = snapshot.offers[server].description.clone().unwrap_or_else(examples);
+    format!("{server} ({count}): {}", one_line(&about, MAX_SERVER_SUMMARY_BYTES))
+}
+
+fn page<T>(all: &[T], offset: usize, limit: usize, line: impl Fn(&T) -> String) -> String {
+    let lines = all.iter().skip(offset).take(limit).map(|item| line(item) + "\n");
+    let next = offset.saturating_add(limit);
+    lines
+        .chain((next < all.len()).then(|| format!("{} more from offset {next}. ", all.len() - next)))
+        .collect()
+}

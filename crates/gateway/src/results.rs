@@ -1,0 +1,175 @@
+//! Result budgets. A result that is too large is stored whole, and its caller gets a preview and a handle.
+
+mod grep;
+mod outline;
+mod parts;
+mod read;
+mod select;
+mod shrink;
+mod stand_in;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use chrono::Utc;
+use identity::Handle;
+use protocol::json::RawObject;
+use protocol::{Era, ToolResult};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use uuid::Uuid;
+
+use self::stand_in::StandIn;
+use crate::snapshot::Offer;
+use crate::subject::Subject;
+use crate::tool::Tool;
+use crate::{CallRequest, Gateway, Via};
+
+/// Each can take a core, and many times its result's size in memory.
+const WORKERS: usize = 2;
+/// Paging through a result reads the store once.
+const REMEMBERED_BYTES: usize = 96 * 1024 * 1024;
+const REMEMBERED_FOR: Duration = Duration::from_secs(120);
+
+pub(crate) struct Results {
+    workers: Arc<Semaphore>,
+    /// Most recently used last, each by its handle and what was asked of it.
+    views: Mutex<Vec<(String, Instant, Arc<View>)>>,
+}
+
+/// Whose a stored result is, and how much of it goes out at once.
+#[derive(Clone, Serialize, Deserialize)]
+struct Provenance {
+    server: String,
+    tool: String,
+    budget: usize,
+}
+
+/// A part of a stored result, or a selection from one.
+struct View {
+    provenance: Provenance,
+    text: String,
+}
+
+impl Default for Results {
+    fn default() -> Self {
+        Self { workers: Arc::new(Semaphore::new(WORKERS)), views: Mutex::default() }
+    }
+}
+
+impl Results {
+    pub fn forget_idle(&self) {
+        self.views
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .retain(|(_, used, _)| used.elapsed() < REMEMBERED_FOR);
+    }
+
+    fn recall(&self, key: &str) -> Option<Arc<View>> {
+        let views = self.views.lock().unwrap_or_else(PoisonError::into_inner);
+        views.iter().find(|(known, ..)| known == key).map(|(.., view)| view.clone())
+    }
+
+    fn remember(&self, key: String, view: &Arc<View>) {
+        let mut views = self.views.lock().unwrap_or_else(PoisonError::into_inner);
+        views.retain(|(known, ..)| *known != key);
+        views.push((key, Instant::now(), view.clone()));
+        // Each counts for at least a hundredth, which also bounds their number.
+        let weight = |(.., view): &(String, Instant, Arc<View>)| view.text.len().max(REMEMBERED_BYTES / 100);
+        while views.iter().map(weight).sum::<usize>() > REMEMBERED_BYTES {
+            views.remove(0);
+        }
+    }
+
+    /// Off the request threads.
+    async fn work<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
+        let place = self.workers.clone().acquire_owned().await;
+        let working = tokio::task::spawn_blocking(move || {
+            let _place = place;
+            job()
+        });
+        working.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+    }
+}
+
+impl Gateway {
+    pub(crate) fn budget(&self, offer: &Offer, tool: &Tool) -> Option<usize> {
+        offer
+            .server
+            .definition()
+            .and_then(|server| server.result_budget(tool.name()))
+            .unwrap_or(self.parts.results.budget)
+            .bytes()
+    }
+
+    pub(crate) async fn within_budget(
+        &self,
+        result: ToolResult,
+        subject: &Subject<'_>,
+        request: &CallRequest<'_>,
+    ) -> ToolResult {
+        let tool = subject.tool.filter(|_| request.scope.is_merged());
+        match tool.and_then(|tool| Some((tool, self.budget(subject.offer, tool)?))) {
+            Some((tool, budget)) if result.size() > budget => {
+                let provenance =
+                    Provenance { server: subject.offer.name().into(), tool: tool.name().into(), budget };
+                // Through a meta-tool, the client expects no particular structure.
+                let schema =
+                    tool.definition.members().get("outputSchema").filter(|_| request.via == Via::Name);
+                Box::pin(self.set_aside(result, provenance, schema.map(Into::into), request)).await
+            }
+            _ => result,
+        }
+    }
+
+    /// If it can't be stored, the caller gets all of it: the tool has acted.
+    async fn set_aside(
+        &self,
+        result: ToolResult,
+        provenance: Provenance,
+        schema: Option<String>,
+        request: &CallRequest<'_>,
+    ) -> ToolResult {
+        let (settings, holder) = (self.parts.results.clone(), request.caller.principal.clone());
+        let (handle, authority, server) =
+            (Uuid::now_v7().simple().to_string(), self.authority().clone(), provenance.server.clone());
+        let (whole, id) = (Arc::new(result.into_json(Era::Stateless)), handle.clone());
+        let json = whole.clone();
+        let preparing = self.results.work(move || {
+            let stand_in = StandIn {
+                handle: &id,
+                budget: provenance.budget,
+                lifetime: settings.lifetime(),
+                schema: schema.as_deref(),
+            };
+            let reply = stand_in.reply_to(&json)?;
+            let raw: &serde_json::value::RawValue = serde_json::from_str(&json).ok()?;
+            let sealed = authority.vault().seal_held(Handle::Result, &holder, &id, &(provenance, raw));
+            (sealed.len() <= settings.quota as usize).then_some((reply, sealed))
+        });
+        if let Some((reply, sealed)) = preparing.await {
+            let (settings, principal) = (&self.parts.results, &request.caller.principal.id);
+            match self
+                .parts
+                .store
+                .add_result(
+                    &handle,
+                    principal,
+                    &sealed,
+                    Utc::now() + settings.lifetime(),
+                    settings.quota.into(),
+                )
+                .await
+            {
+                Ok(()) => {
+                    self.savings.count_result(&server, whole.len(), reply.size());
+                    return reply;
+                }
+                Err(error) => {
+                    tracing::warn!(server, %error, "cannot store a result, so its caller gets it whole")
+                }
+            }
+        }
+        ToolResult::new(&RawObject::parse(&whole).unwrap_or_default())
+    }
+}

@@ -1,0 +1,62 @@
+use std::time::{Duration, Instant};
+
+use regex::{Regex, RegexBuilder};
+
+const MAX_PATTERN_BYTES: usize = 500;
+const MAX_COMPILED_BYTES: usize = 512 * 1024;
+/// The clock is read between windows, since one search can't be interrupted.
+const WINDOW_BYTES: usize = 32 * 1024;
+/// A match that is longer may be missed where it crosses from one window into the next.
+const OVERLAP_BYTES: usize = 4 * 1024;
+const CONTEXT_BYTES: usize = 150;
+const TIME_LIMIT: Duration = Duration::from_secs(2);
+
+pub(super) fn compile(pattern: &str) -> Result<Regex, String> {
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return Err(format!("`grep` is longer than the limit of {MAX_PATTERN_BYTES} bytes"));
+    }
+    let built = RegexBuilder::new(pattern)
+        .case_insensitive(true)
+        .multi_line(true)
+        .crlf(true)
+        .size_limit(MAX_COMPILED_BYTES)
+        .build();
+    built.map_err(|error| {
+        format!(
+            "`grep` is not a usable regular expression: {}",
+            error.to_string().lines().last().unwrap_or_default()
+        )
+    })
+}
+
+/// A line for each match from `offset` on, with its place and its surroundings; and where to go on, if it stopped early.
+pub(super) fn grep(
+    text: &str,
+    pattern: &Regex,
+    mut offset: usize,
+    max_bytes: usize,
+) -> (String, Option<usize>) {
+    let (mut lines, started) = (String::new(), Instant::now());
+    while offset < text.len() && started.elapsed() < TIME_LIMIT {
+        let window_end = text.ceil_char_boundary(offset + WINDOW_BYTES);
+        let seen = &text[..text.ceil_char_boundary(window_end + OVERLAP_BYTES)];
+        let Some(found) = pattern.find_at(seen, offset).filter(|found| found.start() < window_end) else {
+            offset = window_end;
+            continue;
+        };
+        // JSON is often one line of megabytes.
+        let (at, from) =
+            (found.start(), text.ceil_char_boundary(found.start().saturating_sub(CONTEXT_BYTES)));
+        let start = text[from..at].rfind('\n').map_or(from, |index| from + index + 1);
+        let to = text.floor_char_boundary(found.end().min(at + CONTEXT_BYTES) + CONTEXT_BYTES);
+        let end = text[at..to].find('\n').map_or(to, |index| at + index);
+        let line = format!("{start}: {}\n", &text[start..end]);
+        if lines.len() + line.len() > max_bytes && !lines.is_empty() {
+            return (lines, Some(at));
+        }
+        lines += &line;
+        let is_line_shown = text[end..].starts_with('\n') || end == text.len();
+        offset = text.ceil_char_boundary(if is_line_shown { end + 1 } else { found.end().max(at + 1) });
+    }
+    (lines, Some(offset).filter(|offset| *offset < text.len()))
+}

@@ -1,0 +1,69 @@
+use protocol::json::{RawObject, items};
+use serde::{Deserialize, Serialize};
+
+/// A way to read a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Part {
+    /// Its text blocks and the text of its embedded resources, with a line break between two.
+    Text,
+    Structured,
+    /// The MCP result itself, which has everything.
+    Raw,
+}
+
+/// A result taken apart.
+pub(super) struct Parts<'a> {
+    pub members: RawObject<'a>,
+    pub text: String,
+    /// The JSON of its images and sounds, which clients pass to a model in a way of their own.
+    pub media: Vec<&'a str>,
+    /// The size of the blocks that are neither.
+    pub other_bytes: usize,
+    raw: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(raw: &'a str) -> Self {
+        let members = RawObject::parse(raw).unwrap_or_default();
+        let (mut texts, mut media, mut other_bytes) = (Vec::new(), Vec::new(), 0);
+        for json in members.get("content").and_then(items).unwrap_or_default() {
+            let block = RawObject::parse(json).unwrap_or_default();
+            match (
+                block.string("type").as_deref(),
+                block.string("text").or_else(|| block.object("resource").ok()?.string("text")),
+            ) {
+                (Some("image" | "audio"), _) => media.push(json),
+                (_, Some(text)) => texts.push(text),
+                (_, None) => other_bytes += json.len(),
+            }
+        }
+        Self { members, text: texts.join("\n"), media, other_bytes, raw }
+    }
+
+    pub fn get(&self, part: Part) -> Option<&str> {
+        match part {
+            Part::Text => Some(self.text.as_str()).filter(|text| !text.is_empty()),
+            Part::Structured => self.members.get("structuredContent"),
+            Part::Raw => Some(self.raw),
+        }
+    }
+
+    /// The size of all that a budget counts.
+    pub fn size(&self) -> usize {
+        self.raw.len() - self.media.iter().map(|block| block.len()).sum::<usize>()
+    }
+
+    /// The plainest part that holds the bulk. Text and structure are often the same thing twice, and escapes inflate.
+    pub fn main(&self) -> Part {
+        let size = |part| self.get(part).map_or(0, str::len);
+        let other_members =
+            self.members.iter().filter(|(key, _)| !["content", "structuredContent"].contains(key));
+        let rest = self.other_bytes + other_members.map(|(_, json)| json.len()).sum::<usize>();
+        match (size(Part::Text), size(Part::Structured)) {
+            (text, structured) if rest > text.max(structured) => Part::Raw,
+            (text, structured) if text * 2 > structured => Part::Text,
+            _ => Part::Structured,
+        }
+    }
+}

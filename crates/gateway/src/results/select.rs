@@ -1,0 +1,128 @@
+//! JSONPath (RFC 9535) and a choice of fields.
+
+use protocol::json::outside_strings;
+use regex::Regex;
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
+const MAX_PATH_BYTES: usize = 500;
+const MAX_COMMAS: usize = 3;
+const MAX_FIELDS: usize = 100;
+const MAX_VALUES: usize = 3_000_000;
+const MAX_SELECTED_BYTES: usize = 64 * 1024 * 1024;
+/// A double holds no more.
+const EXACT_DIGITS: usize = 17;
+/// Begins a string that stands for a number which a double would change.
+const NUMBER_MARK: &str = "\u{10fffd}#";
+
+pub(super) struct Selection {
+    path: Option<JsonPath>,
+    fields: Vec<String>,
+}
+
+impl Selection {
+    /// An evaluation can't be interrupted, so whatever could multiply its work is refused.
+    pub fn new(path: Option<&str>, fields: Vec<String>) -> Result<Self, String> {
+        let text = path.unwrap_or("$");
+        let unquoted = Regex::new(r#"'(\\.|[^'\\])*'|"(\\.|[^"\\])*""#)
+            .map_err(|error| error.to_string())?
+            .replace_all(text, "''");
+        let count = |part| unquoted.matches(part).count();
+        if text.len() > MAX_PATH_BYTES
+            || count("..") > 1
+            || count("$") > 1
+            || count(",") > MAX_COMMAS
+            || fields.len() > MAX_FIELDS
+        {
+            return Err(format!(
+                "`path` may have {MAX_PATH_BYTES} bytes, one `$`, one `..` and {MAX_COMMAS} commas, and `fields` {MAX_FIELDS} names"
+            ));
+        }
+        let parsed = path.map(JsonPath::parse).transpose();
+        let advice = "such as $.items[?@.state=='open'].id; for `match` and `search`, use `grep`";
+        Ok(Self {
+            path: parsed.map_err(|error| format!("`path` is not a JSONPath ({error}), {advice}"))?,
+            fields,
+        })
+    }
+
+    /// A path gives the array of its matches. Several JSON values in a row are read as one array.
+    pub fn apply(&self, text: &str) -> Result<String, String> {
+        let (marked, values) = mark_inexact_numbers(text);
+        if values > MAX_VALUES {
+            return Err(format!(
+                "it has over {MAX_VALUES} values, too many to select from; use `grep` or `offset`"
+            ));
+        }
+        let parsed: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(&marked).into_iter().collect();
+        let mut parsed = parsed.map_err(|error| {
+            format!("this part is not JSON ({error}); use `grep`, `offset` or another `part`")
+        })?;
+        let root = if parsed.len() == 1 { parsed.remove(0) } else { Value::Array(parsed) };
+        let Some(path) = &self.path else { return Ok(unmark(&self.project(&root).to_string())) };
+        let mut selected = String::from("[");
+        for node in path.query(&root) {
+            selected.push_str(if selected.len() > 1 { "," } else { "" });
+            selected +=
+                &if self.fields.is_empty() { node.to_string() } else { self.project(node).to_string() };
+            if selected.len() > MAX_SELECTED_BYTES {
+                return Err(format!("what it selects is over the limit of {MAX_SELECTED_BYTES} bytes"));
+            }
+        }
+        Ok(unmark(&(selected + "]")))
+    }
+
+    /// Of an object, or of each object in an array. A field may be nested, as in `user.name`.
+    fn project(&self, value: &Value) -> Value {
+        let find = |field: &str| {
+            value.get(field).or_else(|| field.split('.').try_fold(value, |inner, key| inner.get(key)))
+        };
+        match value {
+            Value::Array(items) => items.iter().map(|item| self.project(item)).collect(),
+            Value::Object(_) => {
+                self.fields.iter().filter_map(|field| Some((field, find(field)?.clone()))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+/// Also counts the values, roughly.
+fn mark_inexact_numbers(json: &str) -> (String, usize) {
+    let mut values = 0;
+    let marked = outside_strings(json, |between, out| {
+        let is_separator = |character: char| character.is_ascii_whitespace() || ",:[]{}".contains(character);
+        for piece in between.split_inclusive(is_separator) {
+            let token = piece.trim_end_matches(is_separator);
+            values += usize::from(piece.ends_with([',', '[', '{']));
+            let is_inexact = token.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+                && token.parse::<i64>().is_err()
+                && token.parse::<u64>().is_err()
+                && (token
+                    .trim_start_matches(['-', '0', '.'])
+                    .bytes()
+                    .take_while(|byte| !b"eE".contains(byte))
+                    .filter(u8::is_ascii_digit)
+                    .count()
+                    > EXACT_DIGITS
+                    || token.parse::<f64>().is_ok_and(f64::is_infinite));
+            if is_inexact {
+                out.extend(["\"", NUMBER_MARK, token, "\"", &piece[token.len()..]])
+            } else {
+                out.push_str(piece)
+            }
+        }
+    });
+    (marked, values)
+}
+
+fn unmark(json: &str) -> String {
+    let opening = format!("\"{NUMBER_MARK}");
+    let mut pieces = json.split(&opening);
+    pieces
+        .next()
+        .into_iter()
+        .map(str::to_owned)
+        .chain(pieces.map(|piece| piece.replacen('"', "", 1)))
+        .collect()
+}

@@ -1,0 +1,58 @@
+use identity::Audience;
+use model::{Discovery, DiscoverySettings, Name, Profile, ServerName};
+use policy::Selection;
+
+/// What an endpoint offers, and under which names.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    /// Every server's, named `server__tool`.
+    All,
+    /// Some of that.
+    Profile(Name),
+    /// One server's, under their own names.
+    Server(ServerName),
+}
+
+/// A profile, or the settings of `/mcp`, compiled.
+#[derive(Default)]
+pub(crate) struct Menu {
+    /// Absent for all.
+    pub tools: Option<Selection>,
+    pub discovery: Discovery,
+    pub pinned: Selection,
+}
+
+impl Scope {
+    pub fn audience(&self) -> Audience<'_> {
+        match self {
+            Self::All => Audience::AllTools,
+            Self::Profile(name) => Audience::Profile(name.as_str()),
+            Self::Server(name) => Audience::Server(name.as_str()),
+        }
+    }
+
+    /// Whether it has several servers' items, and so merged names, meta-tools and result budgets.
+    pub(crate) fn is_merged(&self) -> bool {
+        !matches!(self, Self::Server(_))
+    }
+
+    pub(crate) fn covers(&self, server: &str) -> bool {
+        !matches!(self, Self::Server(name) if name.as_str() != server)
+    }
+}
+
+impl From<&Profile> for Menu {
+    fn from(profile: &Profile) -> Self {
+        Self {
+            tools: profile.tools.as_deref().map(Selection::new),
+            discovery: profile.discovery,
+            pinned: Selection::new(&profile.pinned),
+        }
+    }
+}
+
+impl From<&DiscoverySettings> for Menu {
+    fn from(settings: &DiscoverySettings) -> Self {
+        Self { tools: None, discovery: settings.mode, pinned: Selection::new(&settings.pinned) }
+    }
+}

@@ -1,0 +1,126 @@
+//! One tool of a catalog.
+
+use std::sync::OnceLock;
+
+use backend::{Curated, ListedTool};
+use model::{CallError, Item, ItemKind, abridge};
+use openapi::Operation;
+use protocol::ToolDefinition;
+use protocol::json::rewrite_string;
+
+use crate::arguments::InputSchema;
+use crate::exposed_name::exposed_name;
+use crate::{sha256, signature, uri};
+
+const MAX_LISTED_DESCRIPTION_BYTES: usize = 2000;
+
+pub(crate) struct Tool {
+    pub definition: ToolDefinition,
+    /// For `/mcp`, if it names an app's page, whose URI differs there.
+    merged_definition: Option<Box<ToolDefinition>>,
+    /// For lists there, if its description is too long.
+    abridged_definition: Option<Box<ToolDefinition>>,
+    pub is_read_only: bool,
+    signature: OnceLock<String>,
+    pub exposed_name: String,
+    pub hash: [u8; 32],
+    pub operation: Option<Operation>,
+    pub curated: Option<Box<Curated>>,
+    /// Compiled at the first call: most tools of a large catalog are never called.
+    schema: OnceLock<Result<Box<InputSchema>, String>>,
+}
+
+impl Tool {
+    pub fn new(
+        server: &str,
+        ListedTool { definition: json, operation, curated }: ListedTool,
+        name_length: usize,
+    ) -> Option<Self> {
+        let definition = ToolDefinition::parse(json.get()).ok()?;
+        let route = operation.as_ref().map_or(["", ""], |operation| [&operation.method, &operation.path]);
+        let merged = with_merged_page(server, json.get());
+        let abridged = with_short_description(merged.as_deref().unwrap_or(json.get()));
+        let [merged_definition, abridged_definition] =
+            [merged, abridged].map(|json| ToolDefinition::parse(&json?).ok().map(Box::new));
+        Some(Self {
+            merged_definition,
+            abridged_definition,
+            is_read_only: definition
+                .members()
+                .object("annotations")
+                .is_ok_and(|hints| hints.get("readOnlyHint") == Some("true")),
+            signature: OnceLock::new(),
+            exposed_name: exposed_name(
+                server,
+                curated.as_ref().and_then(|curated| curated.rename.as_deref()).unwrap_or(definition.name()),
+                name_length,
+            ),
+            hash: sha256(&[json.get(), route[0], route[1]]),
+            schema: OnceLock::new(),
+            definition,
+            operation,
+            curated,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        self.definition.name()
+    }
+
+    pub fn item(&self) -> Item<'_> {
+        ItemKind::Tool.named(self.name())
+    }
+
+    /// As `describe_tools` gives it.
+    pub fn merged(&self) -> &ToolDefinition {
+        self.merged_definition.as_deref().unwrap_or(&self.definition)
+    }
+
+    /// As `/mcp` lists it.
+    pub fn listed(&self) -> &ToolDefinition {
+        self.abridged_definition.as_deref().unwrap_or(self.merged())
+    }
+
+    pub fn is_abridged(&self) -> bool {
+        self.abridged_definition.is_some()
+    }
+
+    pub fn listed_size(&self) -> usize {
+        self.listed().size() + self.exposed_name.len()
+    }
+
+    pub fn signature(&self) -> &str {
+        self.signature.get_or_init(|| signature::of(self))
+    }
+
+    pub fn schema(&self) -> Result<&InputSchema, CallError> {
+        let compiled = self.schema.get_or_init(|| {
+            InputSchema::compile(
+                self.curated
+                    .as_ref()
+                    .map_or_else(|| self.definition.input_schema(), |curated| &curated.input_schema),
+            )
+            .map(Box::new)
+        });
+        compiled.as_deref().map_err(|why| CallError::unavailable("The tool's schema can't be used", why))
+    }
+}
+
+fn with_merged_page(server: &str, definition: &str) -> Option<String> {
+    let places: [&[&str]; 2] = [&["_meta", "ui", "resourceUri"], &["_meta", "ui/resourceUri"]];
+    places.into_iter().filter(|_| definition.contains("resourceUri")).fold(None, |changed, place| {
+        rewrite_string(changed.as_deref().unwrap_or(definition), place, &|page| {
+            Some(uri::merged(server, page))
+        })
+        .or(changed)
+    })
+}
+
+fn with_short_description(definition: &str) -> Option<String> {
+    let shorten = |text: &str| {
+        (text.len() > MAX_LISTED_DESCRIPTION_BYTES)
+            .then(|| abridge(text, MAX_LISTED_DESCRIPTION_BYTES, "… (describe_tools has the rest)"))
+    };
+    (definition.len() > MAX_LISTED_DESCRIPTION_BYTES)
+        .then(|| rewrite_string(definition, &["description"], &shorten))?
+}
