@@ -4,6 +4,7 @@ mod bert;
 mod encoder;
 mod folder;
 mod hub;
+mod linear;
 mod math;
 mod recipe;
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! The BERT encoder. Texts lie end to end in one matrix, a row for each token, so no time goes to padding.
 
 use candle_core::safetensors::SliceSafetensors;
-use candle_core::{DType, Device, Error, Result, Tensor};
+use candle_core::{DType, Device, Error, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::linear::Linear;
 use super::{folder, math};
 
 #[derive(Clone, Deserialize)]
@@ -70,12 +71,6 @@ struct Layer {
     intermediate: Linear,
     output: Linear,
     output_norm: Norm,
-}
-
-struct Linear {
-    /// A row for each input.
-    weight: Tensor,
-    bias: Vec<f32>,
 }
 
 struct Norm {
@@ -160,15 +155,6 @@ impl Bert {
     }
 }
 
-impl Linear {
-    fn apply(&self, rows: Vec<f32>) -> Result<Vec<f32>> {
-        let rows = Tensor::from_vec(rows, ((), self.weight.dim(0)?), &Device::Cpu)?;
-        let mut product = rows.matmul(&self.weight)?.flatten_all()?.to_vec1()?;
-        product.chunks_exact_mut(self.bias.len()).for_each(|row| math::add(row, &self.bias));
-        Ok(product)
-    }
-}
-
 impl Norm {
     fn apply(&self, rows: &mut [f32]) {
         for row in rows.chunks_exact_mut(self.bias.len()) {
@@ -214,8 +200,7 @@ impl<'a> Weights<'a> {
             weight.extend(self.values(&format!("{name}.weight"), &[Some(outputs), Some(inputs)])?);
             bias.extend(self.values(&format!("{name}.bias"), &[Some(outputs)])?);
         }
-        let weight = Tensor::from_vec(math::transpose(&weight, inputs), (inputs, bias.len()), &Device::Cpu)?;
-        Ok(Linear { weight, bias })
+        Linear::new(weight, bias, inputs)
     }
 
     fn norm(&self, name: &str) -> Result<Norm> {
