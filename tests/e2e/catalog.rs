@@ -140,3 +140,14 @@ async fn egress_allow_narrows_the_api_but_not_the_file() {
     assert!(theirs.state().received.is_empty());
     assert_eq!(gateway.agent().await.tool_names().await, ["ours__a"]);
 }
+
+#[tokio::test]
+async fn a_schema_in_the_manner_of_draft_4_is_read_so() {
+    let schema = json!({"type": "object", "properties": {"page": {"minimum": 0, "exclusiveMinimum": true}}});
+    let backend =
+        MockMcp::with_tools(Speaks::Stateless, vec![tool("read", "", json!({"inputSchema": schema}))]).await;
+    let gateway = Gateway::start(&(backend.config("s") + ALLOW_ALL)).await;
+    let agent = gateway.agent().await;
+    assert_eq!(agent.call("s__read", json!({"page": 1})).await.kind(), "ok");
+    assert_eq!(agent.call("s__read", json!({"page": 0})).await.kind(), "invalid_arguments");
+}

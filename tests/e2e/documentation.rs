@@ -73,6 +73,7 @@ async fn every_bash_example_runs() {
             .current_dir(gateway.setup.path(""));
         shell
             .env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()))
+            .env("TOOLGATE_DATABASE_URL", gateway.setup.database.url().unwrap_or_default())
             .env("no_proxy", "*");
         Output::of(shell.env("TOOLGATE_URL", &gateway.url).env("TOOLGATE_TOKEN", admin_key.trim()))
             .await

@@ -11,7 +11,7 @@ async fn start() -> (Gateway, MockMcp, Agent) {
         vec![
             tool(
                 "list_commits",
-                "Show the history\nof a repository.",
+                "<p>Show the history\nof a <a href=\"x\">repository</a>.</p>",
                 json!({"inputSchema": schema, "annotations": {"readOnlyHint": true}}),
             ),
             tool("push", "Send commits.", json!({})),

@@ -86,7 +86,9 @@ async fn twenty_megabytes_come_back_byte_for_byte_to_their_caller_alone() {
 async fn a_stored_result_can_be_searched_and_selected_from() {
     let (gateway, agent) = start("results: {budget: 2000}", "", json!({})).await;
     let row = |number| {
-        format!(r#"{{"id":{number},"big":1234567890123456789012.5,"user":{{"name":"né {number}"}}}}"#)
+        format!(
+            r#"{{"id":{number},"big":[1234567890123456789012.5,0.12345678901234567,1e-400,1e400],"user":{{"name":"né {number}"}}}}"#
+        )
     };
     let stored = answered(
         &agent,
@@ -101,7 +103,10 @@ async fn a_stored_result_can_be_searched_and_selected_from() {
             json!({"path": "$.rows[:2]", "fields": ["id", "user.name", "none"]}),
             r#"[{"id":0,"user.name":"né 0"},{"id":1,"user.name":"né 1"}]"#,
         ),
-        (json!({"path": "$.rows[-1].big", "grep": ""}), "[1234567890123456789012.5]"),
+        (
+            json!({"path": "$.rows[-1].big[*]", "grep": ""}),
+            "[1234567890123456789012.5,0.12345678901234567,1e-400,1e400]",
+        ),
         (json!({"grep": "nowhere"}), "No match."),
     ] {
         assert_eq!(read(&agent, &stored, asked).await.said(), expected);
@@ -112,10 +117,21 @@ async fn a_stored_result_can_be_searched_and_selected_from() {
     let matches = read_all(&[&agent], &stored, json!({"grep": r#"NÉ \d7""#}), 2000).await;
     assert!(matches.lines().count() == 9 && matches.lines().all(|line| line.len() < 400), "{matches}");
 
+    let dense = read(&agent, &stored, json!({"grep": "e"})).await;
+    assert!(
+        dense.json["result"]["_meta"]["toolgate/result"]["next_offset"].as_u64().unwrap() > 1200,
+        "{}",
+        dense.text
+    );
+
     for (asked, problem) in [
         (json!({"path": "$..*..*..*"}), "one `..`"),
         (json!({"path": "$.rows[?$.rows[?@.id]]"}), "one `$`"),
         (json!({"path": "$[*,*][*,*][*,*][*,*]"}), "3 commas"),
+        (json!({"path": format!("$[?{}@{}]", "(".repeat(245), ")".repeat(245))}), "6 levels"),
+        (json!({"path": format!("${}{}", "[?@".repeat(40), "]".repeat(40))}), "2 filters"),
+        (json!({"fields": ["x".repeat(40_000)]}), "1000 for `fields`"),
+        (json!({"fields": ["id"]}), "add a `path`"),
         (json!({"path": "rows.0"}), "not a JSONPath"),
         (json!({"grep": "(\\w{100}){100}"}), "size limit"),
         (json!({"offset": 1_000_000}), "past the end"),
@@ -131,7 +147,8 @@ async fn images_stay_images_and_nothing_else_is_lost() {
     let (gateway, agent) =
         start("", "result_budget: 2000, overrides: {other: {result_budget: 0}}", json!({})).await;
     let image = json!({"type": "image", "mimeType": "image/png", "data": "A".repeat(50_000)});
-    let small = json!({"content": [image, {"type": "text", "text": "a picture"}]});
+    let embedded = json!({"type": "resource", "resource": {"uri": "https://a.example/", "mimeType": "image/png", "blob": image["data"]}});
+    let small = json!({"content": [image, embedded, {"type": "text", "text": "a picture"}]});
     assert_eq!(answered(&agent, "s__get", &small).await.json["result"]["content"], small["content"]);
 
     let link = json!({"type": "resource_link", "uri": "https://a.example/", "name": "n"});
@@ -177,6 +194,9 @@ async fn a_budgeted_reply_still_fits_the_output_schema() {
                 jsonschema::is_valid(&rows(least), &stored.json["result"]["structuredContent"]),
                 kind == "ok"
             );
+            let sample = stored.json["result"]["structuredContent"].to_string();
+            assert_eq!(sample.contains(handle(&stored).as_str().unwrap()), kind == "ok", "{sample}");
+            assert_eq!(stored.json["result"]["content"][1]["text"], "1000 rows");
             assert_contains(stored.said(), if kind == "ok" { "only a sample" } else { "The tool succeeded" });
             assert_eq!(read_all(&[&agent], &stored, json!({}), 40_000).await, structure.to_string());
         }
@@ -220,4 +240,31 @@ async fn a_stored_result_ends_with_its_quota_its_role_or_its_time() {
     assert_contains(stored.said(), "stored for 1s");
     eventually("it expires", async || read(&agent, &stored, json!({})).await.kind() == "invalid_arguments")
         .await;
+}
+
+#[tokio::test]
+async fn a_map_is_sampled_a_definition_is_budgeted_and_an_app_is_left_alone() {
+    let wide = json!({"type": "object", "description": "x".repeat(50_000)});
+    let (_gateway, agent) = start("", "", json!({"outputSchema": wide})).await;
+    let map: Value = (0..200).map(|key| (format!("k{key}"), "word ".repeat(160))).collect();
+    let stored = answered(&agent, "s__get", json!({"content": [], "structuredContent": map})).await;
+    assert_eq!(stored.kind(), "ok");
+    assert_contains(&stored.json["result"]["structuredContent"]["toolgate/result"], "Only a sample");
+
+    let several = agent.call("describe_tools", json!({"names": ["s__other", "s__get", "s__other"]})).await;
+    assert!(
+        several.text.matches("s__other").count() == 1 && several.text.contains("s__get does not fit"),
+        "{}",
+        several.text
+    );
+    let alone = agent.call("describe_tools", json!({"names": ["s__get"]})).await;
+    assert_eq!(
+        serde_json::from_str::<Value>(&read_all(&[&agent], &alone, json!({}), 40_000).await).unwrap()[0]["outputSchema"],
+        wide
+    );
+
+    let (_gateway, agent) = start("", "", json!({"_meta": {"ui": {"visibility": ["app"]}}})).await;
+    assert_eq!(answered(&agent, "s__get", text(&"x".repeat(50_000))).await.said().len(), 50_000);
+    assert_eq!(agent.call("call_tool", json!({"name": "s__get"})).await.kind(), "unknown_tool");
+    assert!(!agent.call("search_tools", json!({"query": "get"})).await.text.contains("s__get"));
 }

@@ -1,6 +1,6 @@
 //! Checking a call's arguments against its tool's input schema.
 
-use jsonschema::{PatternOptions, Validator};
+use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use model::clip;
 use percent_encoding::percent_decode_str;
 use protocol::MirroredParameter;
@@ -21,13 +21,33 @@ pub(crate) struct InputSchema {
 impl InputSchema {
     /// References that lead outside the schema, to the network or to a file, are never followed.
     pub fn compile(json: &str) -> Result<Self, String> {
+        Self::build(json, false)
+    }
+
+    /// As strict as a client that checks a result.
+    pub fn compile_with_formats(json: &str) -> Result<Self, String> {
+        Self::build(json, true)
+    }
+
+    fn build(json: &str, checks_formats: bool) -> Result<Self, String> {
         let root: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
-        let validator = jsonschema::options()
+        let options = jsonschema::options()
             .offline()
-            .should_validate_formats(false)
-            .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(REGEX_BACKTRACK_LIMIT))
-            .build(&root)
-            .map_err(|error| format!("{} at {}", clip(&error.to_string(), 300), error.instance_path()))?;
+            .should_validate_formats(checks_formats)
+            .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(REGEX_BACKTRACK_LIMIT));
+        // Generators for OpenAPI 3.0 write `exclusiveMinimum: true`, as draft 4 did, and name no draft.
+        let in_draft_4 = |error| {
+            options
+                .clone()
+                .with_draft(Draft::Draft4)
+                .build(&root)
+                .ok()
+                .filter(|_| json.contains("\"exclusiveM"))
+                .ok_or(error)
+        };
+        let validator = options.build(&root).or_else(in_draft_4).map_err(|error: ValidationError<'_>| {
+            format!("{} at {}", clip(&error.to_string(), 300), error.instance_path())
+        })?;
         let schema = Self { mirrored: MirroredParameter::all_in(&root)?, validator, root };
         let mut referable = ["$defs", "definitions"]
             .iter()
@@ -198,7 +218,7 @@ fn members_of(object: &Value) -> impl Iterator<Item = &Value> {
     object.as_object().into_iter().flat_map(|members| members.values())
 }
 
-fn explain(error: &jsonschema::ValidationError<'_>) -> String {
+fn explain(error: &ValidationError<'_>) -> String {
     use jsonschema::error::ValidationErrorKind::{AnyOf, OneOfNotValid};
 
     // An optional field is often `anyOf: [T, null]`, and "matches none" would not say what T is.

@@ -162,6 +162,9 @@ fn authorize<'a>(
         request.unknown(refusal.reason())
     })?;
     event.rule(Some(permit.rule()));
+    if request.via != Via::Name && subject.tool.is_some_and(|tool| tool.is_app_only) {
+        return Err(request.unknown("it is for an app's page, not for a model"));
+    }
     if request.via == Via::CallReadTool && !subject.tool.is_some_and(|tool| tool.is_read_only) {
         let message =
             format!("{} is not marked read-only, so it did not run. Use call_tool.", request.subject);

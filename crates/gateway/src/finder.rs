@@ -16,7 +16,6 @@ use crate::snapshot::{Offer, Snapshot};
 use crate::tool::Tool;
 use crate::{Caller, Gateway, Scope};
 
-const MAX_QUERY_BYTES: usize = 4096;
 /// After which keywords answer alone.
 const QUERY_EMBEDDING_WAIT: Duration = Duration::from_secs(3);
 
@@ -70,13 +69,14 @@ impl Gateway {
         server: Option<&str>,
         limit: usize,
     ) -> (Vec<Found>, Ranking) {
-        let (index, query) = (self.index().await, model::clip(query.trim(), MAX_QUERY_BYTES));
+        let (index, query) = (self.index().await, query.trim());
         let meaning = self.embed_query(&index, query).await;
         let snapshot = self.snapshot.load();
         let access = snapshot.configuration.access(&caller.principal, scope);
         let is_visible = |document| {
             let (offer, tool) = index.tool(document);
             server.is_none_or(|server| server == offer.name())
+                && !tool.is_app_only
                 && decide(&access, offer.name(), tool.item()).is_ok()
         };
         let ranked = search::rank(

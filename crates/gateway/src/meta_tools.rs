@@ -66,7 +66,7 @@ impl Gateway {
             MetaTool::Search => {
                 text_result(&self.search_tools(arguments(&request)?, &request, revealed).await?)
             }
-            MetaTool::Describe => self.describe_tools(arguments(&request)?, &request, revealed)?,
+            MetaTool::Describe => self.describe_tools(arguments(&request)?, &request, revealed).await?,
             MetaTool::ReadResult => self.read_result(arguments(&request)?, &request).await?,
         }))
     }

@@ -32,7 +32,9 @@ const REMEMBERED_BYTES: usize = 96 * 1024 * 1024;
 const REMEMBERED_FOR: Duration = Duration::from_secs(120);
 
 pub(crate) struct Results {
-    workers: Arc<Semaphore>,
+    /// Apart, so that no reading holds up the answer of a tool that has acted.
+    writers: Arc<Semaphore>,
+    readers: Arc<Semaphore>,
     /// Most recently used last, each by its handle and what was asked of it.
     views: Mutex<Vec<(String, Instant, Arc<View>)>>,
 }
@@ -53,7 +55,8 @@ struct View {
 
 impl Default for Results {
     fn default() -> Self {
-        Self { workers: Arc::new(Semaphore::new(WORKERS)), views: Mutex::default() }
+        let workers = || Arc::new(Semaphore::new(WORKERS));
+        Self { writers: workers(), readers: workers(), views: Mutex::default() }
     }
 }
 
@@ -80,26 +83,43 @@ impl Results {
             views.remove(0);
         }
     }
+}
 
-    /// Off the request threads.
-    async fn work<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
-        let place = self.workers.clone().acquire_owned().await;
-        let working = tokio::task::spawn_blocking(move || {
-            let _place = place;
-            job()
-        });
-        working.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
-    }
+/// Off the request threads.
+async fn work<T: Send + 'static>(workers: &Arc<Semaphore>, job: impl FnOnce() -> T + Send + 'static) -> T {
+    let place = workers.clone().acquire_owned().await;
+    let working = tokio::task::spawn_blocking(move || {
+        let _place = place;
+        job()
+    });
+    working.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
 }
 
 impl Gateway {
+    /// An app's page, not a model, reads the result of a tool that has one.
     pub(crate) fn budget(&self, offer: &Offer, tool: &Tool) -> Option<usize> {
-        offer
-            .server
-            .definition()
-            .and_then(|server| server.result_budget(tool.name()))
-            .unwrap_or(self.parts.results.budget)
-            .bytes()
+        let chosen = offer.server.definition().and_then(|server| server.result_budget(tool.name()));
+        chosen.or((!tool.is_for_app()).then_some(self.parts.results.budget))?.bytes()
+    }
+
+    /// A definition can be as large as any result.
+    pub(crate) async fn described_within_budget(
+        &self,
+        result: ToolResult,
+        server: &str,
+        tool: &Tool,
+        request: &CallRequest<'_>,
+    ) -> ToolResult {
+        let Some(budget) = self.parts.results.budget.bytes().filter(|budget| result.size() > *budget) else {
+            return result;
+        };
+        self.set_aside(
+            result,
+            Provenance { server: server.into(), tool: tool.name().into(), budget },
+            None,
+            request,
+        )
+        .await
     }
 
     pub(crate) async fn within_budget(
@@ -135,7 +155,7 @@ impl Gateway {
             (Uuid::now_v7().simple().to_string(), self.authority().clone(), provenance.server.clone());
         let (whole, id) = (Arc::new(result.into_json(Era::Stateless)), handle.clone());
         let json = whole.clone();
-        let preparing = self.results.work(move || {
+        let preparing = work(&self.results.writers, move || {
             let stand_in = StandIn {
                 handle: &id,
                 budget: provenance.budget,

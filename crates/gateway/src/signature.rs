@@ -1,6 +1,9 @@
 //! A tool in one line: enough to choose it, and often to call it.
 
+use std::sync::LazyLock;
+
 use model::abridge;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::tool::Tool;
@@ -8,6 +11,11 @@ use crate::tool::Tool;
 const MAX_PARAMETERS: usize = 6;
 const MAX_NAME_BYTES: usize = 40;
 const MAX_SUMMARY_BYTES: usize = 140;
+
+/// API descriptions are often HTML. Other words in angle brackets are placeholders, and stay.
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"</?(a|b|br|code|em|i|li|p|strong|ul)(\s[^<>]*)?/?>").expect("the literal is a pattern")
+});
 
 /// Such as `git__log(repo: string, limit?: integer) [read-only] Show the commits.`
 pub(crate) fn of(tool: &Tool) -> String {
@@ -31,6 +39,7 @@ pub(crate) fn of(tool: &Tool) -> String {
         .map(|more| format!("+{more} more"));
     let members = tool.definition.members();
     let about = members.string("description").or_else(|| members.string("title")).unwrap_or_default();
+    let about = MARKUP.replace_all(model::clip(&about, MAX_SUMMARY_BYTES * 8), "");
     let (parameters, hint) = (
         shown.chain(more).collect::<Vec<_>>().join(", "),
         if tool.is_read_only { " [read-only]" } else { "" },

@@ -107,11 +107,17 @@ impl Snapshot {
             .collect()
     }
 
-    /// By its name at the endpoint.
-    pub fn visible_tool(&self, caller: &Caller, scope: &Scope, name: &str) -> Option<&Tool> {
+    /// Those that the meta-tools offer.
+    pub fn findable_tools<'a>(&'a self, caller: &Caller, scope: &'a Scope) -> Vec<(&'a str, &'a Tool)> {
+        self.visible_tools(caller, scope).into_iter().filter(|(_, tool)| !tool.is_app_only).collect()
+    }
+
+    /// One of them, by its name at the endpoint.
+    pub fn findable_tool(&self, caller: &Caller, scope: &Scope, name: &str) -> Option<(&str, &Tool)> {
         let ((offer, tool), access) =
             (self.tool(scope, name)?, self.configuration.access(&caller.principal, scope));
-        decide(&access, offer.name(), tool.item()).is_ok().then_some(tool)
+        (!tool.is_app_only && decide(&access, offer.name(), tool.item()).is_ok())
+            .then_some((offer.name(), tool))
     }
 }
 

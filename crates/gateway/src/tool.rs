@@ -6,7 +6,7 @@ use backend::{Curated, ListedTool};
 use model::{CallError, Item, ItemKind, abridge};
 use openapi::Operation;
 use protocol::ToolDefinition;
-use protocol::json::rewrite_string;
+use protocol::json::{items, rewrite_string};
 
 use crate::arguments::InputSchema;
 use crate::exposed_name::exposed_name;
@@ -21,6 +21,8 @@ pub(crate) struct Tool {
     /// For lists there, if its description is too long.
     abridged_definition: Option<Box<ToolDefinition>>,
     pub is_read_only: bool,
+    /// Hosts keep it from the model, for an app's page alone. So do the meta-tools.
+    pub is_app_only: bool,
     signature: OnceLock<String>,
     pub exposed_name: String,
     pub hash: [u8; 32],
@@ -49,6 +51,7 @@ impl Tool {
                 .members()
                 .object("annotations")
                 .is_ok_and(|hints| hints.get("readOnlyHint") == Some("true")),
+            is_app_only: is_app_only(&definition),
             signature: OnceLock::new(),
             exposed_name: exposed_name(
                 server,
@@ -79,6 +82,10 @@ impl Tool {
     /// As `/mcp` lists it.
     pub fn listed(&self) -> &ToolDefinition {
         self.abridged_definition.as_deref().unwrap_or(self.merged())
+    }
+
+    pub fn is_for_app(&self) -> bool {
+        self.merged_definition.is_some() || self.is_app_only
     }
 
     pub fn is_abridged(&self) -> bool {
@@ -123,4 +130,9 @@ fn with_short_description(definition: &str) -> Option<String> {
     };
     (definition.len() > MAX_LISTED_DESCRIPTION_BYTES)
         .then(|| rewrite_string(definition, &["description"], &shorten))?
+}
+
+fn is_app_only(definition: &ToolDefinition) -> bool {
+    let viewers = || items(definition.members().object("_meta").ok()?.object("ui").ok()?.get("visibility")?);
+    viewers().is_some_and(|viewers| !viewers.contains(&"\"model\""))
 }

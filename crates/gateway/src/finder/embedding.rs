@@ -85,8 +85,7 @@ impl Gateway {
         }
         let mut missing: Vec<_> =
             texts.iter().zip(&keys).filter(|(_, key)| !known.contains_key(key.as_slice())).collect();
-        // Texts of like length pad each other least.
-        missing.sort_by_key(|(text, key)| (text.len(), **key));
+        missing.sort_by_key(|(_, key)| **key);
         missing.dedup();
         for (done, batch) in missing.chunks(EMBEDDED_AT_ONCE).enumerate() {
             self.progress().pending = missing.len() - done * EMBEDDED_AT_ONCE;

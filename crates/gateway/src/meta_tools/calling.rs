@@ -29,7 +29,9 @@ impl Gateway {
                 Ok(Answer::Tool(told_to_model(&self.no_such_tool(&name, &request))))
             }
             Err(mut error) if error.kind == ErrorKind::InvalidArguments && error.protocol.is_none() => {
-                if let Some(tool) = self.snapshot.load().visible_tool(request.caller, request.scope, &name) {
+                if let Some((_, tool)) =
+                    self.snapshot.load().findable_tool(request.caller, request.scope, &name)
+                {
                     error.message += &match compact(tool.definition.input_schema()) {
                         schema if schema.len() <= MAX_SHOWN_SCHEMA_BYTES => {
                             format!(" Its input schema: {schema}")
@@ -54,5 +56,11 @@ fn unwrap(json: &str) -> Result<(Cow<'_, str>, Option<Cow<'_, str>>), String> {
         ));
     }
     let name = outer.string("name").ok_or("`name` must be a tool's name, as search_tools gives it")?;
-    Ok((name, outer.string("arguments").or(outer.get("arguments").map(Cow::Borrowed))))
+    Ok((
+        name,
+        outer
+            .string("arguments")
+            .or(outer.get("arguments").map(Cow::Borrowed))
+            .filter(|json| !json.is_empty()),
+    ))
 }

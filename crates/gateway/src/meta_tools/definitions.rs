@@ -27,7 +27,7 @@ impl MetaTool {
             Self::Call => ("Call a tool that search_tools found.".into(), call, &["name"]),
             Self::CallRead => ("Call a tool marked [read-only]. Prefer this to call_tool.".into(), call, &["name"]),
             Self::ReadResult => (
-                "Read a stored result: page by byte `offset`, `grep` by regular expression, or select by JSONPath `path` and `fields`.".into(),
+                "Read a stored result: page by byte `offset`, `grep` by regular expression, or get the array of matches of a JSONPath `path`, cut to `fields`.".into(),
                 json!({
                     "handle": text,
                     "offset": number,

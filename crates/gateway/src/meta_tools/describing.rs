@@ -1,14 +1,17 @@
 //! `describe_tools`, and what is said of a name that the caller does not have.
 
 use model::{CallError, ErrorKind, clip};
+use protocol::json::compact;
 use protocol::{Era, ToolResult};
 use serde::Deserialize;
 
+use super::MetaTool;
 use crate::{CallRequest, Gateway, Revealed};
 
 const MAX_NAMES: usize = 10;
 const SUGGESTIONS: usize = 3;
 const LEAST_LIKENESS: f64 = 0.7;
+const NEAR_THE_BEST: f64 = 0.1;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,7 +30,7 @@ enum Names {
 
 impl Gateway {
     /// A JSON array of the definitions, and then a line for each name that has none.
-    pub(super) fn describe_tools(
+    pub(super) async fn describe_tools(
         &self,
         asked: Describe,
         request: &CallRequest<'_>,
@@ -40,34 +43,45 @@ impl Gateway {
         if !(1..=MAX_NAMES).contains(&names.len()) {
             return Err(CallError::invalid_arguments(format!("`names` takes from 1 to {MAX_NAMES} names")));
         }
-        let snapshot = self.snapshot.load();
-        let (mut known, mut definitions, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+        let (snapshot, budget) =
+            (self.snapshot.load_full(), self.parts.results.budget.bytes().unwrap_or(usize::MAX));
+        let (mut known, mut definitions, mut remarks, mut first) =
+            (Vec::new(), String::new(), Vec::new(), None);
         for name in &names {
-            match snapshot.visible_tool(request.caller, request.scope, name) {
-                Some(tool) => {
-                    let mut json = String::new();
-                    tool.merged().write(&mut json, name, Era::Stateless);
-                    definitions.push(protocol::json::compact(&json));
-                    known.push(name.as_str());
-                }
-                None => unknown.push(self.no_such_tool(name, request)),
+            let Some((server, tool)) = snapshot.findable_tool(request.caller, request.scope, name) else {
+                remarks.push(self.no_such_tool(name, request));
+                continue;
+            };
+            let mut json = String::new();
+            tool.merged().write(&mut json, name, Era::Stateless);
+            // Half, since quoting it as text inflates it.
+            if first.is_some() && definitions.len() + json.len() > budget / 2 {
+                remarks.push(format!("{name} does not fit here; describe it alone."));
+            } else if !known.contains(&name.as_str()) {
+                definitions.extend([if first.is_none() { "" } else { "," }, &compact(&json)]);
+                known.push(name.as_str());
+                first = first.or(Some((server, tool)));
             }
         }
-        if known.is_empty() {
-            return Ok(told_to_model(&unknown.join("\n")));
-        }
+        let Some((server, tool)) = first else { return Ok(told_to_model(&remarks.join("\n"))) };
         revealed.inspect(|revealed| revealed.add(&known));
-        let texts = [format!("[{}]", definitions.join(","))].into_iter().chain(unknown);
-        Ok(ToolResult::success(
-            &texts.map(|text| ToolResult::text_block(&text)).collect::<Vec<_>>().join(","),
-            None,
-        ))
+        let blocks: Vec<_> = [format!("[{definitions}]")]
+            .into_iter()
+            .chain(remarks)
+            .map(|text| ToolResult::text_block(&text))
+            .collect();
+        Ok(self
+            .described_within_budget(ToolResult::success(&blocks.join(","), None), server, tool, request)
+            .await)
     }
 
     /// The same for a hidden tool as for one that does not exist.
     pub(super) fn no_such_tool(&self, name: &str, request: &CallRequest<'_>) -> String {
+        if MetaTool::ALL.iter().any(|meta_tool| meta_tool.name() == name) {
+            return format!("{name} is a tool of its own; call it directly.");
+        }
         let snapshot = self.snapshot.load();
-        let visible = snapshot.visible_tools(request.caller, request.scope);
+        let visible = snapshot.findable_tools(request.caller, request.scope);
         let known = nearest(name, visible.iter().map(|(_, tool)| tool.exposed_name.as_str()));
         format!("Unknown tool: {}{known}. search_tools finds others.", clip(name, 200))
     }
@@ -92,6 +106,12 @@ pub(super) fn nearest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>)
         .filter(|(score, _)| *score >= LEAST_LIKENESS)
         .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let best: Vec<_> = scored.into_iter().take(SUGGESTIONS).map(|(_, candidate)| candidate).collect();
+    let least = scored.first().map_or(0.0, |(score, _)| score - NEAR_THE_BEST);
+    let best: Vec<_> = scored
+        .into_iter()
+        .take_while(|(score, _)| *score >= least)
+        .take(SUGGESTIONS)
+        .map(|(_, candidate)| candidate)
+        .collect();
     if best.is_empty() { String::new() } else { format!("; the nearest: {}", best.join(", ")) }
 }

@@ -55,7 +55,7 @@ impl Gateway {
             }
         }
         let snapshot = self.snapshot.load();
-        let visible = snapshot.visible_tools(request.caller, request.scope);
+        let visible = snapshot.findable_tools(request.caller, request.scope);
         let servers: Vec<_> = visible.chunk_by(|a, b| a.0 == b.0).collect();
         let browsed = server.map(|name| {
             servers.iter().find(|tools| tools[0].0 == name).ok_or_else(|| {
@@ -85,7 +85,11 @@ impl Gateway {
 
 fn summary(snapshot: &Snapshot, tools: &[(&str, &Tool)]) -> String {
     let (server, count) = (tools[0].0, tools.len());
-    let examples = || tools.iter().take(4).map(|(_, tool)| tool.name()).collect::<Vec<_>>().join(", ");
+    let examples = || {
+        // From all over the list, since neighbours are about one thing.
+        let names: Vec<_> = tools.iter().step_by(count.div_ceil(4)).map(|(_, tool)| tool.name()).collect();
+        format!("such as {}", names.join(", "))
+    };
     let about = snapshot.offers[server].description.clone().unwrap_or_else(examples);
     format!("{server} ({count}): {}", one_line(&about, MAX_SERVER_SUMMARY_BYTES))
 }

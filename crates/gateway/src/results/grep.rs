@@ -37,6 +37,7 @@ pub(super) fn grep(
     max_bytes: usize,
 ) -> (String, Option<usize>) {
     let (mut lines, started) = (String::new(), Instant::now());
+    let mut shown = 0;
     while offset < text.len() && started.elapsed() < TIME_LIMIT {
         let window_end = text.ceil_char_boundary(offset + WINDOW_BYTES);
         let seen = &text[..text.ceil_char_boundary(window_end + OVERLAP_BYTES)];
@@ -45,8 +46,12 @@ pub(super) fn grep(
             continue;
         };
         // JSON is often one line of megabytes.
-        let (at, from) =
-            (found.start(), text.ceil_char_boundary(found.start().saturating_sub(CONTEXT_BYTES)));
+        let (at, from) = (
+            found.start(),
+            text.ceil_char_boundary(
+                found.start().saturating_sub(CONTEXT_BYTES).max(shown).min(found.start()),
+            ),
+        );
         let start = text[from..at].rfind('\n').map_or(from, |index| from + index + 1);
         let to = text.floor_char_boundary(found.end().min(at + CONTEXT_BYTES) + CONTEXT_BYTES);
         let end = text[at..to].find('\n').map_or(to, |index| at + index);
@@ -55,8 +60,14 @@ pub(super) fn grep(
             return (lines, Some(at));
         }
         lines += &line;
-        let is_line_shown = text[end..].starts_with('\n') || end == text.len();
-        offset = text.ceil_char_boundary(if is_line_shown { end + 1 } else { found.end().max(at + 1) });
+        // Matches within what was shown need no line of their own. One that runs past its end does.
+        let crossing = pattern
+            .find_iter(&text[at..text.ceil_char_boundary(end + CONTEXT_BYTES)])
+            .map(|later| at + later.start()..at + later.end())
+            .take_while(|later| later.start < end)
+            .find(|later| later.start > at && later.end > end);
+        shown = end;
+        offset = text.ceil_char_boundary(crossing.map_or(end.max(at + 1), |later| later.start));
     }
     (lines, Some(offset).filter(|offset| *offset < text.len()))
 }

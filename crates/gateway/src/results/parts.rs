@@ -34,6 +34,9 @@ impl<'a> Parts<'a> {
                 block.string("text").or_else(|| block.object("resource").ok()?.string("text")),
             ) {
                 (Some("image" | "audio"), _) => media.push(json),
+                (_, None) if block.object("resource").is_ok_and(|resource| is_media(&resource)) => {
+                    media.push(json)
+                }
                 (_, Some(text)) => texts.push(text),
                 (_, None) => other_bytes += json.len(),
             }
@@ -66,4 +69,8 @@ impl<'a> Parts<'a> {
             _ => Part::Structured,
         }
     }
+}
+
+fn is_media(resource: &RawObject<'_>) -> bool {
+    resource.string("mimeType").is_some_and(|kind| kind.starts_with("image/") || kind.starts_with("audio/"))
 }

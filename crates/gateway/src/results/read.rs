@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::parts::{Part, Parts};
 use super::select::Selection;
-use super::{Provenance, View, grep};
+use super::{Provenance, View, grep, work};
 use crate::access::decide;
 use crate::{CallRequest, Gateway};
 
@@ -60,7 +60,8 @@ impl Gateway {
             Some(pattern) => {
                 let searched = view.clone();
                 let (lines, next) =
-                    self.results.work(move || grep::grep(&searched.text, &pattern, offset, limit)).await;
+                    work(&self.results.readers, move || grep::grep(&searched.text, &pattern, offset, limit))
+                        .await;
                 (if lines.is_empty() { "No match.".into() } else { lines }, next)
             }
             None => {
@@ -106,9 +107,7 @@ impl Gateway {
         request: &CallRequest<'_>,
     ) -> Result<(Provenance, Result<Arc<View>, String>), CallError> {
         let fields = asked.fields.clone().unwrap_or_default();
-        let selection = (asked.path.is_some() || !fields.is_empty())
-            .then(|| Selection::new(asked.path.as_deref(), fields));
-        let selection = selection.transpose().map_err(CallError::invalid_arguments)?;
+        let path = asked.path.clone();
         let sealed = self
             .parts
             .store
@@ -118,23 +117,30 @@ impl Gateway {
             .ok_or_else(no_such_result)?;
         let (authority, holder, handle, part) =
             (self.authority().clone(), request.caller.principal.clone(), asked.handle.clone(), asked.part);
-        let reading = self.results.work(move || {
+        let reading = work(&self.results.readers, move || {
             let (provenance, raw): (Provenance, Box<RawValue>) =
                 authority.vault().open_held(Handle::Result, &holder, &handle, &sealed)?;
-            let text = text_of(&Parts::of(raw.get()), part, selection.as_ref());
+            let text = text_of(&Parts::of(raw.get()), part, path.as_deref(), fields);
             Some((provenance.clone(), text.map(|text| Arc::new(View { provenance, text }))))
         });
         reading.await.ok_or_else(no_such_result)
     }
 }
 
-fn text_of(parts: &Parts<'_>, part: Option<Part>, selection: Option<&Selection>) -> Result<String, String> {
+fn text_of(
+    parts: &Parts<'_>,
+    part: Option<Part>,
+    path: Option<&str>,
+    fields: Vec<String>,
+) -> Result<String, String> {
     let text = parts.get(part.unwrap_or(parts.main())).ok_or("the result has no such `part`")?;
-    let Some(selection) = selection else { return Ok(text.to_owned()) };
+    if path.is_none() && fields.is_empty() {
+        return Ok(text.to_owned());
+    }
     // Its text may be prose beside the structure.
     let structure =
         parts.get(Part::Structured).filter(|_| part.is_none() && !text.trim_start().starts_with(['{', '[']));
-    selection.apply(structure.unwrap_or(text))
+    Selection::new(path, fields)?.apply(structure.unwrap_or(text))
 }
 
 /// The same whether it is someone else's, has expired or never was.

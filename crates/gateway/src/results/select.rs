@@ -1,5 +1,7 @@
 //! JSONPath (RFC 9535) and a choice of fields.
 
+use std::sync::LazyLock;
+
 use protocol::json::outside_strings;
 use regex::Regex;
 use serde_json::Value;
@@ -7,13 +9,18 @@ use serde_json_path::JsonPath;
 
 const MAX_PATH_BYTES: usize = 500;
 const MAX_COMMAS: usize = 3;
-const MAX_FIELDS: usize = 100;
+const MAX_FILTERS: usize = 2;
+const MAX_NESTING: usize = 6;
+const MAX_FIELDS_BYTES: usize = 1000;
 const MAX_VALUES: usize = 3_000_000;
 const MAX_SELECTED_BYTES: usize = 64 * 1024 * 1024;
-/// A double holds no more.
-const EXACT_DIGITS: usize = 17;
+/// A double holds any number with this many.
+const EXACT_DIGITS: usize = 15;
 /// Begins a string that stands for a number which a double would change.
 const NUMBER_MARK: &str = "\u{10fffd}#";
+
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"'(\\.|[^'\\])*'|"(\\.|[^"\\])*""#).expect("the literal is a pattern"));
 
 pub(super) struct Selection {
     path: Option<JsonPath>,
@@ -21,21 +28,31 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    /// An evaluation can't be interrupted, so whatever could multiply its work is refused.
+    /// Neither parsing nor evaluating can be interrupted, so whatever could multiply their work is refused.
     pub fn new(path: Option<&str>, fields: Vec<String>) -> Result<Self, String> {
         let text = path.unwrap_or("$");
-        let unquoted = Regex::new(r#"'(\\.|[^'\\])*'|"(\\.|[^"\\])*""#)
-            .map_err(|error| error.to_string())?
-            .replace_all(text, "''");
-        let count = |part| unquoted.matches(part).count();
         if text.len() > MAX_PATH_BYTES
-            || count("..") > 1
-            || count("$") > 1
-            || count(",") > MAX_COMMAS
-            || fields.len() > MAX_FIELDS
+            || fields.iter().map(|field| field.len() + 1).sum::<usize>() > MAX_FIELDS_BYTES
         {
             return Err(format!(
-                "`path` may have {MAX_PATH_BYTES} bytes, one `$`, one `..` and {MAX_COMMAS} commas, and `fields` {MAX_FIELDS} names"
+                "the limits are {MAX_PATH_BYTES} bytes for `path` and {MAX_FIELDS_BYTES} for `fields`"
+            ));
+        }
+        let unquoted = QUOTED.replace_all(text, "''");
+        let count = |part| unquoted.matches(part).count();
+        let depths = unquoted.bytes().scan(0_usize, |depth, byte| {
+            *depth = (*depth + usize::from(b"([".contains(&byte)))
+                .saturating_sub(usize::from(b")]".contains(&byte)));
+            Some(*depth)
+        });
+        if count("..") > 1
+            || count("$") > 1
+            || count(",") > MAX_COMMAS
+            || count("?") > MAX_FILTERS
+            || depths.max() > Some(MAX_NESTING)
+        {
+            return Err(format!(
+                "`path` may have one `$`, one `..`, {MAX_COMMAS} commas, {MAX_FILTERS} filters and {MAX_NESTING} levels of brackets"
             ));
         }
         let parsed = path.map(JsonPath::parse).transpose();
@@ -59,7 +76,12 @@ impl Selection {
             format!("this part is not JSON ({error}); use `grep`, `offset` or another `part`")
         })?;
         let root = if parsed.len() == 1 { parsed.remove(0) } else { Value::Array(parsed) };
-        let Some(path) = &self.path else { return Ok(unmark(&self.project(&root).to_string())) };
+        let Some(path) = &self.path else {
+            let projected = Some(self.project(&root).to_string()).filter(|json| json != "{}");
+            return projected
+                .map(|json| unmark(&json))
+                .ok_or("the top level has none of these `fields`; add a `path` such as $.items[*]".into());
+        };
         let mut selected = String::from("[");
         for node in path.query(&root) {
             selected.push_str(if selected.len() > 1 { "," } else { "" });
@@ -95,18 +117,7 @@ fn mark_inexact_numbers(json: &str) -> (String, usize) {
         for piece in between.split_inclusive(is_separator) {
             let token = piece.trim_end_matches(is_separator);
             values += usize::from(piece.ends_with([',', '[', '{']));
-            let is_inexact = token.starts_with(|first: char| first == '-' || first.is_ascii_digit())
-                && token.parse::<i64>().is_err()
-                && token.parse::<u64>().is_err()
-                && (token
-                    .trim_start_matches(['-', '0', '.'])
-                    .bytes()
-                    .take_while(|byte| !b"eE".contains(byte))
-                    .filter(u8::is_ascii_digit)
-                    .count()
-                    > EXACT_DIGITS
-                    || token.parse::<f64>().is_ok_and(f64::is_infinite));
-            if is_inexact {
+            if is_inexact(token) {
                 out.extend(["\"", NUMBER_MARK, token, "\"", &piece[token.len()..]])
             } else {
                 out.push_str(piece)
@@ -114,6 +125,20 @@ fn mark_inexact_numbers(json: &str) -> (String, usize) {
         }
     });
     (marked, values)
+}
+
+/// Whether it is a number that would not be written back with the same digits.
+fn is_inexact(token: &str) -> bool {
+    let digits = |number: &str| -> String {
+        let significand = number.split(['e', 'E']).next().unwrap_or_default();
+        significand.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    let is_short = token.len() <= EXACT_DIGITS && !token.contains(['e', 'E']);
+    !is_short
+        && token.parse::<i64>().is_err()
+        && token.parse::<u64>().is_err()
+        && token.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+        && token.parse::<f64>().is_ok_and(|double| digits(&format!("{double:e}")) != digits(token))
 }
 
 fn unmark(json: &str) -> String {

@@ -14,7 +14,7 @@ use super::shrink::shrink;
 const MAX_OUTLINE_BYTES: usize = 1500;
 const MAX_PREVIEW_BYTES: usize = 2000;
 const MAX_STRUCTURE_BYTES: usize = 8000;
-/// The rest of the budget goes in equal shares to the outline, the preview, the sample and `_meta`.
+/// The rest of the budget goes in equal shares to the outline, the preview, the structure, a short text and `_meta`.
 const NOTICE_BYTES: usize = 600;
 
 pub(super) struct StandIn<'a> {
@@ -29,12 +29,15 @@ impl StandIn<'_> {
     /// `None` if the result is within its budget after all, but for its images.
     pub fn reply_to(&self, raw: &str) -> Option<ToolResult> {
         let parts = Some(Parts::of(raw)).filter(|parts| parts.size() > self.budget)?;
-        let (main, share) = (parts.main(), (self.budget - NOTICE_BYTES) / 4);
+        let (main, share) = (parts.main(), (self.budget - NOTICE_BYTES) / 5);
         let text = parts.get(main).unwrap_or_default();
         let mut is_error = parts.members.get("isError") == Some("true");
-        let expected = self.schema.zip(parts.get(Part::Structured));
-        let structure =
-            expected.and_then(|(schema, whole)| shrink(whole, schema, share.min(MAX_STRUCTURE_BYTES)));
+        let (whole, room) = (parts.get(Part::Structured), share.min(MAX_STRUCTURE_BYTES));
+        let expected = self.schema.zip(whole);
+        let structure = whole.filter(|json| json.len() <= room).map(str::to_owned).or_else(|| {
+            let notice = format!("Only a sample. For all of it, use read_result with handle {}", self.handle);
+            expected.and_then(|(schema, whole)| shrink(whole, schema, &notice, room))
+        });
 
         let mut notice = format!(
             "This result is too large, so it is stored for {}. Use read_result with handle \"{}\" to page, grep or select; don't call the tool again.",
@@ -74,7 +77,12 @@ impl StandIn<'_> {
             &json!({"handle": self.handle, "part": main, "bytes": sizes}).to_string(),
         );
         let first = ToolResult::text_block(&notice);
-        let blocks: Vec<&str> = [first.as_str()].into_iter().chain(parts.media).collect();
+        let short_text = parts
+            .get(Part::Text)
+            .filter(|text| main != Part::Text && text.len() <= share)
+            .map(ToolResult::text_block);
+        let blocks: Vec<&str> =
+            [first.as_str()].into_iter().chain(short_text.as_deref()).chain(parts.media).collect();
         let mut reply = ObjectWriter::new();
         reply.raw("content", &format!("[{}]", blocks.join(","))).raw("_meta", &meta.finish());
         structure.iter().for_each(|structure| _ = reply.raw("structuredContent", structure));
