@@ -15,13 +15,13 @@ from context_bench.data import Server
 from context_bench.report import note
 from context_bench.stub import start_stub
 from harness import Json
-from harness.process import spawn
+from harness.process import Process, spawn
 
 SERVICE = "bench"
 # What a download of the model may depend on.
 INHERITED = ("HF_", "SSL_CERT_", "TOOLGATE_EGRESS_")
 STALL_SECONDS = 600
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.25
 
 
 @dataclass
@@ -53,6 +53,7 @@ class Rig:
             file.write_text(json.dumps(self.config(servers, stub_url, ranking), indent=2))
             start = time.monotonic()
             with spawn([self.binary, "serve", "--config", file], self.folder, env) as process:
+                wait_until_done(lambda: missing_listener(process))
                 address = json.loads(process.wait_for_log(r'.*"message":"listening".*\n')[0])["address"]
                 with closing(HTTPConnection(address, timeout=STALL_SECONDS)) as connection:
                     admin = Client(connection, admin_key)
@@ -76,6 +77,12 @@ class Rig:
             "servers": [{"name": server.name} | backend(server) for server in servers],
             "roles": [{"name": "all", "members": [f"service:{SERVICE}"], "rules": [{"allow": ["*/*"]}]}],
         }
+
+
+def missing_listener(process: Process) -> str | None:
+    """The gateway first imports every description, which can outlast the harness's patience."""
+    is_starting = process.child.poll() is None and '"message":"listening"' not in process.log()
+    return "descriptions to import" if is_starting else None
 
 
 def missing_catalogs(admin: Client) -> str | None:
