@@ -76,6 +76,7 @@ def config(provider: Provider, gitea: Gitea, everything_url: str, mirror_url: st
                 ],
             }
         ],
+        "profiles": [{"name": "reveal", "discovery": "reveal"}],
     }
 
 
@@ -105,6 +106,12 @@ def developer(provider: Provider, gateway: Gateway) -> Caller:
 def agent(request: pytest.FixtureRequest, gateway: Gateway, client: Client, developer: Caller) -> Agent:
     """A test that takes this runs with every client, on /mcp and on /mcp/servers/{name}."""
     return Agent(gateway, client, developer, merged=request.param == "merged")
+
+
+@pytest.fixture
+def merged_agent(gateway: Gateway, client: Client, developer: Caller) -> Agent:
+    """Every client, on /mcp and its profiles."""
+    return Agent(gateway, client, developer, merged=True)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from harness.agent import text_of
+from harness.clients import names_in
 from harness.mcp_servers import start_wiki
 from harness.provider import start_provider
 from harness.sign_in import Person, start_sign_in_gateway
@@ -46,14 +47,10 @@ def new_person(gateway, client, browser, provider, wiki_provider):
     if not gateway.items("connections"):
         first = sign_in("First User")
         report = first.visit({"name": "wiki__connect", "arguments": {}})
-        assert names_in(report) == ["wiki__connect"]
+        assert names_in(report) == ["wiki__connect", "read_result"]
         connect(first, link_in(report), wiki_provider.new_account())
-        wait_for("the wiki's tools", lambda: names_in(first.visit()) == ["wiki__whoami"])
+        wait_for("the wiki's tools", lambda: names_in(first.visit()) == ["wiki__whoami", "read_result"])
     return sign_in
-
-
-def names_in(report):
-    return [tool["name"] for tool in report["tools"]]
 
 
 def link_in(report):

@@ -9,6 +9,7 @@ import pytest
 
 from harness import installed, setting
 from harness.agent import Agent, text_of
+from harness.clients import META_TOOLS, names_in
 from harness.gateway import start_gateway
 from harness.gitea import ADMIN
 from harness.provider import ISSUER_NAME
@@ -29,7 +30,7 @@ def operation_ids(description):
 
 @pytest.fixture(scope="session")
 def forge_gateway(tmp_path_factory, certificates, provider, gitea):
-    """A gateway of its own, or every call in the other tests would list hundreds of tools first."""
+    """A gateway of its own, or its hundreds of tools would put the other tests' /mcp in search mode."""
     # With no `base_url`, the address too must come from the description.
     server = {"rest": {"openapi": gitea.description_url}, "credential": {"bearer": gitea.token}}
     config = {
@@ -54,8 +55,20 @@ def check_tools(inspection):
     return subprocess.run(command, input=inspection, capture_output=True, text=True, timeout=120)
 
 
-def test_every_operation_is_listed(forge_agent, operation_ids):
-    assert sorted(forge_agent.tools("forge")) == operation_ids
+def test_the_full_profile_lists_every_operation(forge_agent, operation_ids):
+    report = forge_agent.client.visit(
+        f"{forge_agent.gateway.url}/mcp/profiles/full", forge_agent.caller.token
+    )
+
+    listed = sorted(name for name in names_in(report) if name not in META_TOOLS)
+    assert listed == [f"forge__{name}" for name in operation_ids]
+
+
+def test_so_many_tools_are_searched_and_not_listed(forge_agent):
+    report = forge_agent.visit_at("/mcp", "search_tools", {"query": "create an issue"})
+
+    assert names_in(report) == META_TOOLS
+    assert "forge__issueCreateIssue(" in text_of(report["result"])
 
 
 def test_a_repository_is_made_filled_and_found(forge_agent, gitea):

@@ -25,7 +25,7 @@ def test_a_client_with_only_the_url_signs_in_and_calls(sign_in_gateway, client, 
     assert "authorization" not in reflection["headers"]
 
     [consent] = person.consents
-    assert "Let Interop client act as you?" in consent.text
+    assert "Let “Interop client” act as you?" in consent.text
     assert person.url in consent.text.split()
 
     [record] = sign_in_gateway.calls_by(account.principal)

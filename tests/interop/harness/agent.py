@@ -32,6 +32,11 @@ class Agent:
     def visit(self, server: str, call: Json | None = None, **extras: object) -> Json:
         return self.client.visit(self.url(server), self.caller.token, call, browse=None, **extras)
 
+    def visit_at(self, path: str, tool: str, arguments: Json, **extras: object) -> Json:
+        """Calls a tool by the name that it has at this path, such as a meta-tool at a profile."""
+        call = {"name": tool, "arguments": arguments}
+        return self.client.visit(self.gateway.url + path, self.caller.token, call, browse=None, **extras)
+
     def tools(self, server: str) -> dict[str, Json]:
         prefix = self.exposed(server, "")
         listed = (tool for tool in self.visit(server)["tools"] if tool["name"].startswith(prefix))

@@ -14,6 +14,8 @@ A line may have these extras, and the report then tells what came of each:
 - `subscribe`, a URI, is subscribed to before the call. The client stays for one update: `updated` is its URI.
 - `burst`, an `{after, calls}`, waits that many seconds and repeats the call that many times at once. `burst`
   has each `{result}` or `{error}`.
+- `relist`, if true, waits after the call for `tools/list_changed` and lists again. `relisted` has the names.
+  It is for the session-era client.
 - `user` turns on the client's own OAuth, whose registration and tokens are kept under this name.
 - `service`, a `{issuer, client_id, client_secret}`, turns on its client credentials grant.
 - `opens_links`, if true, opens the URL of an elicitation before answering it.
@@ -33,6 +35,12 @@ from harness.tls import Certificates
 
 # Every client negotiates as it would with any server. This is what it should arrive at.
 REVISIONS = {"typescript1": "2025-11-25", "typescript2": "2026-07-28", "python": "2026-07-28"}
+
+META_TOOLS = ["search_tools", "describe_tools", "call_tool", "call_read_tool", "read_result"]
+
+
+def names_in(report: Json) -> list[str]:
+    return [tool["name"] for tool in report["tools"]]
 
 
 class ClientError(Exception):

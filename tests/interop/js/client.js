@@ -15,6 +15,7 @@ const SCHEMAS = {
   "sampling/createMessage": v1.CreateMessageRequestSchema,
   "roots/list": v1.ListRootsRequestSchema,
   "notifications/resources/updated": v1.ResourceUpdatedNotificationSchema,
+  "notifications/tools/list_changed": v1.ToolListChangedNotificationSchema,
 };
 
 const sdk = {
@@ -107,12 +108,22 @@ async function connect(client, plan) {
   return second;
 }
 
+/** Listens from now on. The function that it gives waits for the first such notification. */
+function listenFor(client, method) {
+  const { promise, resolve, reject } = Promise.withResolvers();
+  client.setNotificationHandler(sdk.handled(method), resolve);
+  return () => {
+    setTimeout(reject, 30_000, new Error(`no ${method}`)).unref();
+    return promise;
+  };
+}
+
 async function visit(plan) {
-  const { call, requests = [], progress, subscribe, burst } = plan;
+  const { call, requests = [], progress, subscribe, burst, relist } = plan;
   const report = { asked: [], progress: [], replies: [] };
   const client = newClient(plan, report.asked);
-  const update = Promise.withResolvers();
-  client.setNotificationHandler(sdk.handled("notifications/resources/updated"), update.resolve);
+  const update = listenFor(client, "notifications/resources/updated");
+  const listChange = listenFor(client, "notifications/tools/list_changed");
   const transport = await connect(client, plan);
   try {
     report.revision = transport.protocolVersion;
@@ -128,9 +139,10 @@ async function visit(plan) {
       report.burst = await Promise.all(calls);
     }
     for (const [method, params] of requests) report.replies.push(await client[REQUESTS[method]](params));
-    if (subscribe) {
-      setTimeout(update.reject, 30_000, new Error(`no update of ${subscribe}`)).unref();
-      report.updated = (await update.promise).params.uri;
+    if (subscribe) report.updated = (await update()).params.uri;
+    if (relist) {
+      await listChange();
+      report.relisted = (await client.listTools()).tools.map((tool) => tool.name);
     }
     await transport.terminateSession();
     return report;
