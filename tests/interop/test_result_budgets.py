@@ -50,7 +50,9 @@ def long_file(fleet):
 def test_long_text_is_read_back_whole(fleet_agent, long_file):
     handle, sample = budgeted(fleet_agent, "files", "read_text_file", long_file)
 
-    assert sample["content"].startswith(LONG_TEXT[:10])
+    notice, _, start = sample["content"].partition("] ")
+    assert handle in notice
+    assert start.startswith(LONG_TEXT[:10])
     assert read_whole(fleet_agent, handle) == LONG_TEXT
 
 
@@ -59,6 +61,7 @@ def test_a_large_structure_is_read_back_whole_or_in_part(merged_agent):
 
     whole = json.loads(read_whole(merged_agent, handle, part="structured"))
     assert whole["text"] == LONG_TEXT
+    assert handle in sample.pop("toolgate/result")
     assert sample.keys() == whole.keys()
     assert json.loads(read_whole(merged_agent, handle, path="$.revision")) == ["2026-07-28"]
 
