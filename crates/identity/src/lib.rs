@@ -28,6 +28,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use egress::Egress;
 use model::{Issuer, OauthSettings, WebUrl};
 use quick_cache::sync::Cache;
+use serde_json::Value;
 use store::Store;
 
 pub use audience::Audience;
@@ -176,6 +177,11 @@ fn random_secret() -> String {
 
 fn sha256(text: &str) -> [u8; 32] {
     digest(&SHA256, text.as_bytes()).as_ref().try_into().expect("SHA-256 has 32 bytes")
+}
+
+fn merged_without_nulls(objects: [&Value; 2]) -> Value {
+    let members = objects.into_iter().filter_map(Value::as_object).flatten();
+    members.filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, value.clone())).collect()
 }
 
 /// Unix time.

@@ -2,10 +2,10 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use model::{Identity, ServerName, WebUrl};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{REMEMBERED_CALLERS, Renewing, Token};
-use crate::{Authority, now, sha256};
+use crate::{Authority, merged_without_nulls, now, sha256};
 
 /// Not that of an access token, so the gateway itself never takes one.
 const TYPE: &str = "toolgate-assertion+jwt";
@@ -39,12 +39,7 @@ impl Assertions {
         );
         let signing = async {
             let frame = json!({"iss": self.authority.url, "aud": self.audience, "server": self.server, "iat": now(), "exp": now() + LIFETIME_SECONDS});
-            let members = [&frame, &about]
-                .into_iter()
-                .filter_map(Value::as_object)
-                .flatten()
-                .filter(|(_, value)| !value.is_null());
-            let claims: Value = members.map(|(name, value)| (name, value.clone())).collect();
+            let claims = merged_without_nulls([&frame, &about]);
             Ok::<_, Infallible>(Token::new(
                 &self.authority.signer.sign(TYPE, &claims),
                 Some(now() + LIFETIME_SECONDS / 4),

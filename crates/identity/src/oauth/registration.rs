@@ -10,7 +10,7 @@ use super::client::{Client, ClientProof, Origin, name_in, redirect_uris_in};
 use super::token::{AUTHORIZATION_CODE, DEVICE_CODE, JWT_BEARER, REFRESH_TOKEN};
 use crate::keys::SECRET_PREFIX;
 use crate::records::Shelf;
-use crate::{Authority, now, random, random_secret, sha256};
+use crate::{Authority, merged_without_nulls, now, random, random_secret, sha256};
 
 /// Anyone may register, so a client counts for little until someone has signed in with it.
 pub(super) const REGISTERED: Shelf =
@@ -74,8 +74,7 @@ impl Authority {
             "grant_types": grant_types,
             "response_types": ["code"],
         });
-        let members = [&common, &particulars].into_iter().filter_map(Value::as_object).flatten();
-        Ok(members.filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, value.clone())).collect())
+        Ok(merged_without_nulls([&common, &particulars]))
     }
 
     pub(super) async fn keep_registration(&self, id: &str) -> Result<(), store::Error> {
