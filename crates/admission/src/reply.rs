@@ -1,0 +1,97 @@
+//! Memory for what backends answer. While there is none, a reply is not read, and so waits at its backend.
+
+use std::time::Duration;
+
+use crate::cpu;
+use crate::memory::{LARGE_BYTES, memory};
+use crate::pool::{Claim, Holder, Holders};
+use crate::ticket::Ticket;
+
+/// Of all the calls in one batch.
+pub const MAX_REQUEST_REPLIES_BYTES: usize = 256 * 1024 * 1024;
+/// Reading a reply, hiding secrets in it and shaping the result each copy it.
+const WORKING_COPIES: usize = 8;
+/// A reply is only scanned and copied, so it can be larger than a request before that is felt.
+const HEAVY_BYTES: usize = 4 * LARGE_BYTES;
+
+/// For one reply, or for each message of one stream in turn.
+pub struct ReplyRoom {
+    server: Holder,
+    limit: usize,
+    /// What the current request has been charged for it.
+    charged: usize,
+    /// For a message that is read for no particular request.
+    own: Option<Claim>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the replies to one request are over the limit of {MAX_REQUEST_REPLIES_BYTES} bytes together")]
+pub struct RepliesTooLarge;
+
+impl ReplyRoom {
+    /// `limit` is the most that one message can have.
+    pub fn new(server: Holder, limit: usize) -> Self {
+        Self { server, limit, charged: 0, own: None }
+    }
+
+    /// Waits until there is memory for a message of `bytes` so far. Safe to abandon and call again.
+    pub async fn make(&mut self, bytes: usize) -> Result<(), RepliesTooLarge> {
+        if bytes <= self.charged.max(LARGE_BYTES) || self.own.is_some() {
+            return Ok(());
+        }
+        Box::pin(self.wait(bytes.min(self.limit).next_multiple_of(LARGE_BYTES))).await
+    }
+
+    /// Runs `read` on a message that is whole. For a large one, that and what the request goes on to do with it are
+    /// off the workers.
+    pub async fn read<T>(&mut self, bytes: usize, read: impl FnOnce() -> T) -> T {
+        let _own = self.own.take();
+        if bytes <= HEAVY_BYTES {
+            return read();
+        }
+        cpu::heavy(bytes * WORKING_COPIES).await;
+        Box::pin(cpu::run_with(self.server, bytes * WORKING_COPIES, read)).await
+    }
+
+    async fn wait(&mut self, bytes: usize) -> Result<(), RepliesTooLarge> {
+        let Some(ticket) = Ticket::current() else {
+            // It takes all that it may need at once, so that it waits for the results that calls still hold.
+            self.own = memory().replies.claim_without_overdraft(self.server, self.limit).await.ok();
+            return Ok(());
+        };
+        let mut replies = ticket.0.replies.lock().await;
+        let claim =
+            replies.claim.get_or_insert_with(|| memory().replies.empty_claim(holders(&ticket, self.server)));
+        let more = bytes.saturating_sub(self.charged);
+        if claim.size() + more > MAX_REQUEST_REPLIES_BYTES {
+            return Err(RepliesTooLarge);
+        }
+        _ = ticket.held_back(claim.grow(more)).await;
+        self.charged += more;
+        Ok(())
+    }
+}
+
+/// Counts a result against the current request. It may be larger than its reply, or have been read by another task.
+pub async fn hold_result(server: Holder, bytes: usize) -> Result<(), RepliesTooLarge> {
+    let Some(ticket) = (bytes > LARGE_BYTES).then(Ticket::current).flatten() else { return Ok(()) };
+    let mut replies = ticket.0.replies.lock().await;
+    let total = replies.result_bytes + bytes;
+    if total > MAX_REQUEST_REPLIES_BYTES {
+        return Err(RepliesTooLarge);
+    }
+    replies.result_bytes = total;
+    let claim = replies.claim.get_or_insert_with(|| memory().replies.empty_claim(holders(&ticket, server)));
+    claim.force(total.saturating_sub(claim.size()));
+    Ok(())
+}
+
+/// How long the gateway has kept the current request waiting, which is not its backend's fault.
+pub fn time_held_back() -> Duration {
+    Ticket::current().map_or(Duration::ZERO, |ticket| ticket.0.delay.lock().total())
+}
+
+/// A caller that does not read its replies leaves some of the server's share to the server's other callers.
+fn holders(ticket: &Ticket, server: Holder) -> Holders {
+    ticket.caller().up_to(60).and(server)
+}
