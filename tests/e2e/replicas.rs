@@ -140,37 +140,3 @@ async fn subscriptions_move_to_the_replica_with_the_stream() {
     })
     .await;
 }
-
-#[tokio::test]
-async fn a_rate_holds_across_replicas_and_an_overdraft_is_paid_back() {
-    let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
-    let [mut a, mut b] = two(&backend.config_with("s", "limits: [{rate: 4/24h}]")).await;
-    let [here, there] = able(&a, &b, Era::Stateless).await;
-    let kinds = async |agent: &Agent| join_all((0..4).map(|_| agent.call("s__echo", "{}"))).await;
-    let (ours, theirs) = tokio::join!(kinds(&here), kinds(&there));
-    let passed = ours.iter().chain(&theirs).filter(|reply| reply.kind() == "ok").count() as u64;
-    assert!((4..=8).contains(&passed));
-    tokio::join!(a.stop(), b.stop());
-
-    // Each call beyond the four adds its six hours to the wait.
-    let later = a.setup.start().await;
-    let wait = here.via(&later).call("s__echo", "{}").await.error()["retry_after"].as_u64().unwrap();
-    assert_eq!(wait.div_ceil(3600), (passed - 3) * 6);
-}
-
-#[tokio::test]
-async fn a_running_replica_learns_of_anothers_calls() {
-    for limit in ["rate: 1/24h", "daily: 1"] {
-        let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
-        let [a, b] = two(&backend.config_with("s", &format!("limits: [{{{limit}}}]"))).await;
-        let [here, there] = able(&a, &b, Era::Stateless).await;
-        assert_eq!(here.call("s__echo", "{}").await.kind(), "ok");
-        eventually("the count is stored", async || {
-            a.setup.database.count("SELECT count(*) FROM counts").await == 1
-        })
-        .await;
-        // Asking would itself use the limit up, so this waits out the stated half second, with room for a busy machine.
-        tokio::time::sleep(std::time::Duration::from_secs(3)).await;
-        assert_eq!(there.call("s__echo", "{}").await.kind(), "rate_limited");
-    }
-}

@@ -1,46 +1,64 @@
-//! Rates and daily quotas. A call reads and writes memory alone; the counts go to the store behind it.
+//! Rates and daily quotas, which hold over all replicas.
+//!
+//! The store has the counts. A replica decides in memory while it has a lease on a part of a quota or a small allowance
+//! of a rate, and when it knows that a limit is reached. All other calls wait for the next exchange with the store,
+//! which decides them together.
 
+mod claim;
+mod counts;
+mod settlement;
 mod sharing;
+#[cfg(test)]
+mod tests;
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, Days, NaiveDate, NaiveTime, Utc};
-use model::digest::of_parts;
-use model::{CallError, ErrorKind, Remedy};
-use parking_lot::{Mutex, MutexGuard};
-use policy::{Access, Bucket, Limit, Target};
-use store::CountKey;
+use model::CallError;
+use parking_lot::Mutex;
+use policy::{Access, Limit, Target};
+use tokio::sync::{Notify, oneshot};
+
+use self::claim::{Claim, Verdict};
+use self::counts::Counts;
+
+const STORE_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Limiter {
-    counts: Mutex<Counts>,
+    state: Mutex<State>,
     /// The store's last round that was read. Held while counts are exchanged, so that none is sent twice.
     round: tokio::sync::Mutex<i64>,
+    wanted: Notify,
 }
 
 #[derive(Default)]
-struct Counts {
-    rates: HashMap<CountKey, Bucket>,
-    day: NaiveDate,
-    /// By all replicas.
-    daily: HashMap<CountKey, i64>,
-    unsent: Unsent,
+struct State {
+    counts: Counts,
+    /// For the next exchange. One with no claims waits only for refunds to be stored.
+    waiting: Vec<Waiter>,
+    /// No call waits for a store that is known to be down.
+    is_store_down: bool,
 }
 
-/// This replica's part of the counts that the store does not have yet.
-#[derive(Clone, Default)]
-struct Unsent {
-    rates: HashMap<CountKey, Duration>,
-    calls: HashMap<CountKey, i64>,
+struct Waiter {
+    claims: Vec<Claim>,
+    verdict: oneshot::Sender<Verdict>,
 }
 
-/// The quotas that one call was counted against.
-pub(crate) struct Charge(Vec<CountKey>);
+/// What one call was counted against.
+#[derive(Default)]
+pub(crate) struct Charge(Vec<Claim>);
+
+/// Gives back what was granted to a call that stopped waiting just then.
+struct Pending<'a> {
+    limiter: &'a Limiter,
+    claims: &'a [Claim],
+    verdict: oneshot::Receiver<Verdict>,
+}
 
 impl Limiter {
     /// Counts the call against all of its limits, or against none. Only a use of the item counts against a quota.
-    pub(crate) fn charge<'a>(
+    pub(crate) async fn charge<'a>(
         &self,
         access: &Access<'a>,
         target: Target<'_>,
@@ -48,118 +66,91 @@ impl Limiter {
     ) -> Result<Charge, (&'a Limit, CallError)> {
         let limits = access.limits_on(target);
         if limits.is_empty() {
-            return Ok(Charge(Vec::new()));
+            return Ok(Charge::default());
         }
-        let (mut counts, now, time) = (self.counts(), Instant::now(), Utc::now());
-        let (mut buckets, mut quotas, mut exceeded) = (Vec::new(), Vec::new(), Vec::new());
-        for limit in limits {
-            let [subject, principal, server, tool] = limit.counter(access.caller(), target);
-            let key = |span: &str| {
-                *of_parts(&[subject, principal, server, tool, span])
-                    .first_chunk()
-                    .expect("a digest is longer")
-            };
-            if let Some((rate, pace)) = &limit.rate {
-                let key = key(rate.as_str());
-                match counts.rates.get(&key).copied().unwrap_or(Bucket::full(now)).after_call(*pace, now) {
-                    Ok(bucket) => buckets.push((key, bucket, *pace)),
-                    Err(wait) => exceeded.push((wait, limit, format!("rate limit of {rate}"))),
-                }
-            }
-            if let Some(most) = limit.daily.filter(|_| is_use) {
-                let key = key(&counts.day.to_string());
-                if counts.daily.get(&key).is_some_and(|calls| *calls >= most.into()) {
-                    let wait = (start_of(counts.day + Days::new(1)) - time).num_seconds().max(0) as u64 + 1;
-                    exceeded.push((Duration::from_secs(wait), limit, format!("quota of {most} calls a day")));
-                }
-                quotas.push(key);
-            }
-        }
-        if let Some((wait, limit, what)) = exceeded.into_iter().max_by_key(|(wait, ..)| *wait) {
-            let message = format!(
-                "The {what} is reached. The tool did not run; it is safe to retry in {}.",
-                humantime::format_duration(wait)
-            );
-            let error = CallError::new(ErrorKind::RateLimited, message, format!("the {what} is reached"));
-            return Err((limit, error.with_remedy(Remedy::Wait(wait))));
-        }
-        // Two limits that differ only in their amounts share a count.
-        quotas.sort_unstable();
-        quotas.dedup();
-        quotas.iter().for_each(|key| counts.add_calls(*key, 1));
-        buckets.sort_unstable_by_key(|(key, ..)| *key);
-        buckets.dedup_by_key(|(key, ..)| *key);
-        for (key, bucket, pace) in buckets {
-            counts.rates.insert(key, bucket);
-            // More than a burst has run out by the time that it is sent, as after an outage.
-            let spent = counts.unsent.rates.entry(key).or_default();
-            *spent = pace.period.min(*spent + pace.share);
-        }
-        Ok(Charge(quotas))
+        let claims = Claim::all(&limits, access.caller(), target, is_use);
+        let known = self.state.lock().decide(&claims);
+        let verdict = match known {
+            Some(verdict) => verdict,
+            None => Box::pin(self.ask_store(&claims)).await,
+        };
+        verdict.map(|()| Charge(claims)).map_err(|refusal| refusal.explain(&limits))
     }
 
     /// Rates are not given back: they are what slows a client that keeps trying.
-    pub(crate) fn refund(&self, Charge(quotas): &Charge) {
-        let mut counts = self.counts();
-        for key in quotas {
-            if counts.daily.contains_key(key) {
-                counts.add_calls(*key, -1);
-            }
+    pub(crate) fn refund(&self, Charge(claims): Charge) {
+        if self.state.lock().counts.refund(&claims) {
+            self.wanted.notify_one();
         }
+    }
+
+    /// Resolves once the other replicas can use the refund too.
+    pub(crate) async fn refund_to_all(&self, Charge(claims): Charge) {
+        let is_shared_later = {
+            let mut state = self.state.lock();
+            state.counts.refund(&claims) && !state.is_store_down
+        };
+        if is_shared_later {
+            _ = tokio::time::timeout(STORE_WAIT, self.enqueue(&[])).await;
+        }
+    }
+
+    /// Resolves when something waits for an exchange.
+    pub async fn exchange_wanted(&self) {
+        self.wanted.notified().await;
+    }
+
+    /// Before a replica stops: its next exchange gives back all that it has not used.
+    pub fn end_leases(&self) {
+        self.state.lock().counts.end_leases();
     }
 
     pub fn forget_idle(&self) {
-        let now = Instant::now();
-        self.counts().rates.retain(|_, bucket| !bucket.is_full(now));
+        self.state.lock().counts.forget_idle();
     }
 
-    /// Today's.
-    fn counts(&self) -> MutexGuard<'_, Counts> {
-        let (mut counts, today) = (self.counts.lock(), Utc::now().date_naive());
-        if counts.day < today {
-            (counts.day, counts.daily, counts.unsent.calls) = (today, HashMap::new(), HashMap::new());
+    async fn ask_store(&self, claims: &[Claim]) -> Verdict {
+        let mut pending = Pending { limiter: self, claims, verdict: self.enqueue(claims) };
+        if let Ok(Ok(verdict)) = tokio::time::timeout(STORE_WAIT, &mut pending.verdict).await {
+            return verdict;
         }
-        counts
+        drop(pending);
+        let mut state = self.state.lock();
+        state.is_store_down = true;
+        state.counts.decide_alone(claims, Instant::now())
+    }
+
+    fn enqueue(&self, claims: &[Claim]) -> oneshot::Receiver<Verdict> {
+        let (verdict, receiver) = oneshot::channel();
+        self.state.lock().waiting.push(Waiter { claims: claims.to_vec(), verdict });
+        self.wanted.notify_one();
+        receiver
     }
 }
 
-impl Counts {
-    fn add_calls(&mut self, key: CountKey, calls: i64) {
-        *self.daily.entry(key).or_default() += calls;
-        *self.unsent.calls.entry(key).or_default() += calls;
+impl State {
+    /// `None` if the store must be asked.
+    fn decide(&mut self, claims: &[Claim]) -> Option<Verdict> {
+        match self.is_store_down {
+            true => Some(self.counts.decide_alone(claims, Instant::now())),
+            false => self.counts.decide(claims, Instant::now()),
+        }
     }
 }
 
-fn start_of(day: NaiveDate) -> DateTime<Utc> {
-    day.and_time(NaiveTime::MIN).and_utc()
+impl Waiter {
+    fn answer(self, verdict: Verdict, counts: &mut Counts) {
+        if let Err(Ok(())) = self.verdict.send(verdict) {
+            counts.refund(&self.claims);
+        }
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use model::{Identity, ItemKind, Resource};
-    use policy::{Hints, Policy};
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_quota_counts_only_uses_and_is_given_back() {
-        let role = json!({"name": "r", "members": ["service:a"], "limits": [{"tools": ["s/*"], "daily": 1}]});
-        let policy = Policy::new(&[Resource::Role(serde_json::from_value(role).unwrap())]).unwrap();
-        let (limiter, caller) =
-            (Limiter::default(), Identity { id: "service:a".into(), ..Identity::default() });
-        let target =
-            Target { server: "s", item: ItemKind::Tool.named("t"), aliases: &[], hints: Hints::WORST };
-        let charge = |is_use| {
-            limiter
-                .charge(&policy.access(&caller, Utc::now()), target, is_use)
-                .map_err(|(_, error)| error.kind)
-        };
-
-        let first = charge(true).unwrap();
-        assert_eq!(charge(true).err(), Some(ErrorKind::RateLimited));
-        assert!(charge(false).is_ok());
-        limiter.refund(&first);
-        assert!(charge(true).is_ok());
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        self.verdict.close();
+        if let Ok(Ok(())) = self.verdict.try_recv() {
+            self.limiter.refund(Charge(self.claims.to_vec()));
+        }
     }
 }

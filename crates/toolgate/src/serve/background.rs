@@ -1,4 +1,4 @@
-//! Storing what this replica counts in memory, and removing what has expired. No request waits for either.
+//! Storing what this replica counts in memory, and removing what has expired.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,9 @@ use store::Store;
 use supervisor::Supervisor;
 use telemetry::Activity;
 
-/// A call counts against a limit on every replica within twice this.
+use crate::logging::throttle;
+
+/// What one replica has counted or given back, the others know within twice this.
 const LIMITS_INTERVAL: Duration = Duration::from_millis(250);
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 const ACTIVITY_INTERVAL: Duration = Duration::from_secs(5);
@@ -27,29 +29,33 @@ pub struct Background {
 impl Background {
     /// An outage of the database is reported where the configuration is followed.
     pub fn start(self: &Arc<Self>, supervisor: &Supervisor) {
-        supervisor.repeat("shared limits", LIMITS_INTERVAL, self.clone(), |background| async move {
-            if let Err(error) = background.share_limits().await {
-                tracing::debug!(%error, "cannot share the limits' counts");
-            }
-        });
+        supervisor.spawn("shared limits", self.clone(), Self::keep_sharing_limits);
         supervisor.repeat("overview counts", SAVE_INTERVAL, self.clone(), |background| async move {
             if let Err(error) = background.save_activity(ACTIVITY_INTERVAL).await {
                 tracing::debug!(%error, "cannot store the overview's counts");
             }
         });
+        supervisor
+            .repeat("left-out log lines", throttle::INTERVAL, (), |()| async { throttle::report_left_out() });
         supervisor.repeat("expired data", SWEEP_INTERVAL, self.clone(), Self::sweep);
     }
 
-    /// Stores the limits' counts, the overview's, and the users that were seen.
+    /// Stores the limits' counts, the overview's, and the users that were seen. It is for the start and the end.
     pub async fn save_now(&self) -> Result<(), store::Error> {
-        self.share_limits().await?;
+        self.limiter.end_leases();
+        self.limiter.exchange_counts(&self.store).await?;
         self.save_activity(Duration::ZERO).await
     }
 
-    async fn share_limits(&self) -> Result<(), store::Error> {
-        match self.snapshots.configuration().policy.has_limits() {
-            true => self.limiter.exchange_counts(&self.store).await,
-            false => Ok(()),
+    async fn keep_sharing_limits(self: Arc<Self>) {
+        loop {
+            let is_wanted =
+                tokio::time::timeout(LIMITS_INTERVAL, self.limiter.exchange_wanted()).await.is_ok();
+            if (is_wanted || self.snapshots.configuration().policy.has_limits())
+                && let Err(error) = self.limiter.exchange_counts(&self.store).await
+            {
+                tracing::debug!(%error, "cannot share the limits' counts");
+            }
         }
     }
 

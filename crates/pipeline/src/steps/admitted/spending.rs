@@ -3,28 +3,33 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
+
 use crate::steps::approval::Redeemed;
 use crate::steps::limit::{Charge, Limiter};
 
 pub(crate) struct Spending<'a> {
     limiter: &'a Limiter,
-    charge: Charge,
+    /// Empty once it is given back.
+    charge: Mutex<Charge>,
     pub approval: Option<Redeemed>,
     pub is_sent: AtomicBool,
 }
 
 impl<'a> Spending<'a> {
     pub fn new(limiter: &'a Limiter, charge: Charge) -> Self {
-        Self { limiter, charge, approval: None, is_sent: AtomicBool::new(false) }
+        Self { limiter, charge: charge.into(), approval: None, is_sent: AtomicBool::new(false) }
     }
 
     pub fn may_have_run(&self) -> bool {
         self.is_sent.load(Ordering::Relaxed)
     }
 
-    /// For a call that is known not to have run. It waits for the approval, since the caller may retry at once.
+    /// For a call that is known not to have run. It waits for the store, since the caller may retry at once, on any replica.
     pub async fn give_back(&self) {
         self.is_sent.store(false, Ordering::Relaxed);
+        let charge = std::mem::take(&mut *self.charge.lock());
+        Box::pin(self.limiter.refund_to_all(charge)).await;
         if let Some(approval) = &self.approval {
             Box::pin(approval.restore()).await;
         }
@@ -36,7 +41,7 @@ impl Drop for Spending<'_> {
         match (self.may_have_run(), &self.approval) {
             (true, Some(approval)) => approval.keep(),
             (true, None) => {}
-            (false, _) => self.limiter.refund(&self.charge),
+            (false, _) => self.limiter.refund(std::mem::take(self.charge.get_mut())),
         }
     }
 }

@@ -1,90 +1,80 @@
 //! Making one count of every replica's.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use chrono::{Days, Utc};
-use policy::Bucket;
-use store::{Count, CountKey, Store};
+use store::Store;
 
-use super::{Counts, Limiter, Unsent, start_of};
-
-/// One moment, on this machine and on the database's clock. Replicas' own clocks need not agree.
-#[derive(Clone, Copy)]
-struct Clock(Instant, i64);
+use super::counts::Clock;
+use super::settlement::Settlement;
+use super::{Limiter, State, Waiter};
 
 impl Limiter {
-    /// Adds this replica's counts to the store's, and takes in those of the others.
+    /// Settles this replica's counts and its waiting calls with the store, and takes in the others' counts.
     pub async fn exchange_counts(&self, store: &Store) -> Result<(), store::Error> {
         let mut seen = self.round.lock().await;
-        let (mut round, micros) = store.count_round().await?;
+        let exchanging = async {
+            // If nobody else has written since, there is nothing to read.
+            if self.settle(store).await? == Some(*seen + 1) {
+                return Ok(*seen + 1);
+            }
+            self.read_changes(store, *seen).await
+        };
+        let round = exchanging.await;
+        self.state.lock().is_store_down = round.is_err();
+        round.map(|round| *seen = round)
+    }
+
+    /// The number of the round, if there was anything to write.
+    async fn settle(&self, store: &Store) -> Result<Option<i64>, store::Error> {
+        let (waiters, mut settlement) = self.state.lock().begin_settlement();
+        let (keys, mut verdicts) = (settlement.keys(), None);
+        if keys.is_empty() {
+            return Ok(None);
+        }
+        let writing = store.change_counts(&keys, |stored, micros| {
+            let (counts, decided) = settlement.apply(stored, Clock(Instant::now(), micros));
+            verdicts = Some(decided);
+            counts
+        });
+        let round = writing.await;
+        let counts = &mut self.state.lock().counts;
+        match (&round, verdicts) {
+            (Ok(_), Some(verdicts)) => {
+                settlement.finish(counts);
+                waiters
+                    .into_iter()
+                    .zip(verdicts)
+                    .for_each(|(waiter, verdict)| waiter.answer(verdict, counts));
+            }
+            // A call that gets no verdict is decided without the store.
+            (_, verdicts) => settlement.abandon(counts, verdicts.is_some()),
+        }
+        round.map(Some)
+    }
+
+    async fn read_changes(&self, store: &Store, seen: i64) -> Result<i64, store::Error> {
+        let (round, micros) = store.count_round().await?;
         let clock = Clock(Instant::now(), micros);
-        // A lower round means that a backup was restored.
-        let after = if round < *seen { 0 } else { *seen };
-        let (sent, rows) = self.counts().to_send(clock);
-        if !rows.is_empty() {
-            round = store.add_counts(&rows).await?;
+        if round != seen {
+            // A lower round means that a backup was restored.
+            let stored = store.counts(if round < seen { 0 } else { seen }).await?;
+            self.state.lock().counts.take_in(stored, clock);
         }
-        self.counts().unsent.subtract(&sent);
-        if round != after {
-            let levels = store.counts(after).await?;
-            self.counts().take_in(levels, clock);
-        }
-        *seen = round;
-        Ok(())
+        Ok(round)
     }
 }
 
-impl Counts {
-    fn to_send(&self, clock: Clock) -> (Unsent, Vec<Count>) {
-        let (now, tomorrow) = (Utc::now(), start_of(self.day + Days::new(1)));
-        let rates = self.unsent.rates.iter().filter_map(|(key, spent)| {
-            let left = self.rates.get(key)?.0.checked_duration_since(clock.0)?;
-            // The other replicas may have overdrawn it, so it may fill later than this one knows.
-            let expires_at = now + left * 2 + Duration::from_secs(3600);
-            Some(Count {
-                key: *key,
-                is_rate: true,
-                level: clock.1 + left.as_micros() as i64,
-                added: spent.as_micros() as i64,
-                expires_at,
-            })
-        });
-        let quotas = self.unsent.calls.iter().filter_map(|(key, added)| {
-            Some(Count {
-                key: *key,
-                is_rate: false,
-                level: *self.daily.get(key)?,
-                added: *added,
-                expires_at: tomorrow,
-            })
-        });
-        (self.unsent.clone(), rates.chain(quotas).collect())
-    }
-
-    fn take_in(&mut self, levels: Vec<(CountKey, bool, i64)>, clock: Clock) {
-        for (key, is_rate, level) in levels {
-            if !is_rate {
-                self.daily.insert(key, level + self.unsent.calls.get(&key).unwrap_or(&0));
-            } else if let Ok(left) = u64::try_from(level - clock.1) {
-                let full_at = clock.0
-                    + Duration::from_micros(left)
-                    + self.unsent.rates.get(&key).copied().unwrap_or_default();
-                let bucket = self.rates.entry(key).or_insert(Bucket(full_at));
-                bucket.0 = bucket.0.max(full_at);
+impl State {
+    /// Answers the calls that the last exchange has made room for, and gives the rest.
+    fn begin_settlement(&mut self) -> (Vec<Waiter>, Settlement) {
+        let (mut undecided, now) = (Vec::new(), Instant::now());
+        for waiter in self.waiting.drain(..).filter(|waiter| !waiter.verdict.is_closed()) {
+            match self.counts.decide(&waiter.claims, now).filter(|_| !waiter.claims.is_empty()) {
+                Some(verdict) => waiter.answer(verdict, &mut self.counts),
+                None => undecided.push(waiter),
             }
         }
-    }
-}
-
-impl Unsent {
-    fn subtract(&mut self, sent: &Self) {
-        self.rates.retain(|key, spent| {
-            *spent = spent.saturating_sub(sent.rates.get(key).copied().unwrap_or_default());
-            !spent.is_zero()
-        });
-        for (key, calls) in &sent.calls {
-            self.calls.entry(*key).and_modify(|unsent| *unsent -= calls);
-        }
-        self.calls.retain(|_, calls| *calls != 0);
+        let calls = undecided.iter().map(|waiter| waiter.claims.clone()).collect();
+        (undecided, Settlement::begin(&mut self.counts, calls, now))
     }
 }
