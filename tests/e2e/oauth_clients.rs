@@ -114,7 +114,7 @@ async fn a_registered_secret_must_be_shown_and_unused_registrations_make_way() {
 
     let unused = App::register(gateway).await;
     let flood = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10000)
-                 INSERT INTO oauth_records SELECT 'flood' || n, 'client', r.sealed, 0, r.expires_at
+                 INSERT INTO oauth_records SELECT 'flood' || n, 'client', r.sealed, 0, r.expires_at, r.owner
                  FROM numbers, (SELECT * FROM oauth_records WHERE kind = 'kept' LIMIT 1) r";
     gateway.setup.database.execute(flood).await;
     App::register(gateway).await;

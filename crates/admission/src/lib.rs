@@ -5,13 +5,17 @@
 
 mod cgroup;
 pub mod cpu;
+mod eviction;
 mod memory;
 mod pool;
 mod reply;
 mod ticket;
 
 pub use cgroup::memory_limit as cgroup_limit;
-pub use memory::{DEFAULT_MEMORY_BYTES, LARGE_BYTES, Memory, call_cost, memory, set_memory_limit};
+pub use eviction::to_evict;
+pub use memory::{DEFAULT_MEMORY_BYTES, LARGE_BYTES, Memory, body_cost, call_cost, memory, set_memory_limit};
 pub use pool::{Claim, Holder, Holders, Pool, QueueFull};
-pub use reply::{MAX_REQUEST_REPLIES_BYTES, RepliesTooLarge, ReplyRoom, hold_result, time_held_back};
+pub use reply::{
+    MAX_REQUEST_REPLIES_BYTES, RepliesTooLarge, ReplyRoom, hold_result, prepare_for_reply, time_held_back,
+};
 pub use ticket::{Runner, Ticket};

@@ -14,6 +14,7 @@ mod kinds;
 mod listing;
 mod media_type;
 mod probe;
+mod receiving;
 mod refusal;
 mod resilience;
 
@@ -29,3 +30,6 @@ pub use self::kinds::describe;
 pub use self::listing::{About, Binding, Curated, ListedTool, Listing, Repairs, Skipped, WithheldArgument};
 pub use self::probe::{Layer, Step};
 pub use self::resilience::Incident;
+
+/// The key in a result's `_meta` under which a caller is told that its session with the server began anew.
+pub const RESET_META: &str = "toolgate/session_reset";

@@ -44,10 +44,10 @@ impl Assertions {
         let signing = async {
             let frame = json!({"iss": self.public_url, "aud": self.audience, "server": self.server, "iat": unix_time(), "exp": unix_time() + LIFETIME_SECONDS});
             let claims = merged_without_nulls([&frame, &about]);
-            Ok::<_, Infallible>(Token::new(
-                &self.signing_keys.sign(TYPE, &claims),
-                Some(unix_time() + LIFETIME_SECONDS / 4),
-            ))
+            Ok::<_, Infallible>(
+                Token::new(&self.signing_keys.sign(TYPE, &claims), Some(unix_time() + LIFETIME_SECONDS / 4))
+                    .held_by(caller.map_or(GATEWAY, |caller| &caller.id)),
+            )
         };
         let key = sha256(format!("{} {about}", self.signing_keys.newest_id()));
         let Ok(token) = self.signed.get(key, |_| true, signing).await;

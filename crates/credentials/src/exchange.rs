@@ -56,9 +56,8 @@ impl Exchanges {
             TokenError::Ineligible(format!("it takes only callers who signed in at issuer `{issuer}`"))
         })?;
         let subject = subject.expose_secret();
-        self.tokens
-            .get(Some(sha256(subject)), |token| token.differs_from(rejected), self.exchange(subject))
-            .await
+        let exchanging = async { self.exchange(subject).await.map(|token| token.held_by(&caller.id)) };
+        self.tokens.get(Some(sha256(subject)), |token| token.differs_from(rejected), exchanging).await
     }
 
     pub fn own_cached(&self) -> Option<Arc<Token>> {

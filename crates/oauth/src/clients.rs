@@ -33,7 +33,8 @@ impl Clients {
         self.settings.clients.iter().find(|known| known.id == id)
     }
 
-    pub(crate) async fn find(&self, id: &str) -> Result<Arc<Client>, OauthError> {
+    /// Fetching and remembering its document count against `network`, from which it is asked for.
+    pub(crate) async fn find(&self, id: &str, network: &str) -> Result<Arc<Client>, OauthError> {
         if let Some(known) = self.known(id) {
             return Ok(Arc::new(Client::from(known)));
         }
@@ -49,7 +50,7 @@ impl Clients {
             }));
         }
         if id.contains("://") {
-            return self.client_by_document(id).await;
+            return self.client_by_document(id, network).await;
         }
         let registered =
             if self.settings.dynamic_registration { self.records.get(&REGISTERED, id).await? } else { None };

@@ -54,8 +54,12 @@ pub struct CodeFlow {
 impl CodeFlow {
     /// Breaks with the step that tells the client what is wrong. An error is for the user: there is no address that
     /// it could safely go to.
-    pub(crate) async fn check(&self, form: &Form) -> Result<ControlFlow<Step, Authorization>, OauthError> {
-        let client = self.clients.find(form.require("client_id")?).await?;
+    pub(crate) async fn check(
+        &self,
+        form: &Form,
+        network: &str,
+    ) -> Result<ControlFlow<Step, Authorization>, OauthError> {
+        let client = self.clients.find(form.require("client_id")?, network).await?;
         let back = ClientRedirect {
             uri: self.redirect_uri(&client, form)?,
             state: form.get("state").map(Into::into),
@@ -131,8 +135,14 @@ impl CodeFlow {
     ) -> Result<Step, OauthError> {
         let code = format!("{SECRET_PREFIX}code_{}", random_secret());
         let url = self.return_url(&request.back, &[("code", &code)]);
+        let owner = signed_in.identity.id.clone();
         self.records
-            .add(&CODES, &code, &Code { request, family: random_secret(), signed_in: Some(signed_in) })
+            .add(
+                &CODES,
+                &owner,
+                &code,
+                &Code { request, family: random_secret(), signed_in: Some(signed_in) },
+            )
             .await?;
         Ok(Step::Redirect(url))
     }

@@ -13,6 +13,7 @@ use vault::{RecordKind, Records, random, random_secret};
 use crate::access::Access;
 use crate::client::Client;
 use crate::grants::SignedIn;
+use crate::request::network_of;
 use crate::{ClientRequest, Clients, Flow, Grants, IssuedTokens, OauthError, Origin};
 
 const DEVICES: RecordKind = RecordKind { name: "device", lifetime: Duration::from_secs(600), limit: 10_000 };
@@ -89,7 +90,7 @@ impl DeviceFlow {
                 device_code_hash: sha256(&device_code),
                 answer: Answer::Awaited,
             };
-            if self.records.add(&DEVICES, &letters, &device).await? {
+            if self.records.add(&DEVICES, &network_of(request.source), &letters, &device).await? {
                 let (user_code, verification_uri) =
                     (user_code_as_shown(&letters), format!("{}/oauth/device", self.public_url));
                 return Ok(DeviceAuthorization {

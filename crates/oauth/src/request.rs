@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr};
 
 use chrono::{DateTime, Utc};
 
@@ -15,6 +15,14 @@ pub struct ClientRequest {
     pub authorization: Option<String>,
     pub source: IpAddr,
     pub arrived_at: DateTime<Utc>,
+}
+
+/// What a stranger's request counts against. One IPv6 customer has a whole /64.
+pub(crate) fn network_of(source: IpAddr) -> String {
+    match source {
+        IpAddr::V4(address) => address.to_string(),
+        IpAddr::V6(address) => Ipv6Addr::from(u128::from(address) >> 64 << 64).to_string(),
+    }
 }
 
 impl Form {

@@ -16,6 +16,7 @@ use crate::access::Access;
 use crate::code_flow::{Authorization, CodeFlow};
 use crate::device_flow::user_code_as_shown;
 use crate::grants::SignedIn;
+use crate::request::network_of;
 use crate::{Asking, DeviceFlow, Form, Grants, OauthError, Question, Step, Visit};
 
 const FORM_LIFETIME: Duration = Duration::from_secs(1800);
@@ -46,7 +47,7 @@ pub struct SignIn {
 impl SignIn {
     /// Begins at the authorization endpoint.
     pub async fn authorize(&self, form: &Form, visit: &Visit<'_>) -> Result<Step, OauthError> {
-        Ok(match self.codes.check(form).await? {
+        Ok(match self.codes.check(form, &network_of(visit.source)).await? {
             ControlFlow::Continue(request) => self.ask(Purpose::Authorize(request), visit),
             ControlFlow::Break(step) => step,
         })

@@ -91,6 +91,17 @@ impl ToolResult {
         self.json = ObjectWriter::new().copy(&members, &["_meta"]).raw("_meta", &meta).finish();
     }
 
+    /// Adds a last block of text for the model, and the same under `key` in `_meta` for programs.
+    pub fn add_notice(&mut self, key: &str, text: &str) {
+        let Ok(members) = RawObject::parse(&self.json) else { return };
+        let notice = Self::text_block(text);
+        let mut blocks = members.get("content").and_then(crate::json::items).unwrap_or_default();
+        blocks.push(&notice);
+        let content = format!("[{}]", blocks.join(","));
+        self.json = ObjectWriter::new().raw("content", &content).copy(&members, &["content"]).finish();
+        self.set_meta(key, text);
+    }
+
     /// Offers `change` each content block, if any of them is a resource or a link to one.
     pub fn rewrite_resources(&mut self, change: &dyn Fn(&str) -> Option<String>) {
         if self.json.contains("\"resource")

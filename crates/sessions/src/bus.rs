@@ -15,6 +15,10 @@ use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 use vault::{Handle, Vault};
 
+/// What one mailbox keeps for a reader that has fallen behind, beside the newest message.
+const MAX_UNREAD_BYTES: usize = 1024 * 1024;
+const MAX_UNREAD_MESSAGES: usize = 1024;
+
 pub struct ReplicaBus {
     store: Store,
     vault: Arc<Vault>,
@@ -128,8 +132,17 @@ impl ReplicaBus {
 }
 
 impl Slot {
+    /// The oldest make way. Those are notices, since an answer or a result comes last.
     fn add(&self, messages: impl IntoIterator<Item = Vec<u8>>) {
-        self.encrypted.lock().extend(messages);
+        let mut unread = self.encrypted.lock();
+        unread.extend(messages);
+        let mut bytes = 0;
+        let earlier = unread.iter().rev().skip(1).take(MAX_UNREAD_MESSAGES).take_while(|message| {
+            bytes += message.len();
+            bytes <= MAX_UNREAD_BYTES
+        });
+        let surplus = unread.len().saturating_sub(earlier.count() + 1);
+        unread.drain(..surplus);
         self.arrived.notify_one();
     }
 }
@@ -156,6 +169,21 @@ impl Drop for Mailbox {
         let mut slots = self.bus.slots.lock();
         if slots.get(&self.address.id).is_some_and(|slot| Arc::ptr_eq(slot, &self.slot)) {
             slots.remove(&self.address.id);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mailbox_that_is_not_read_keeps_the_newest_messages() {
+        for (count, size, kept) in [(3, 10, 3), (5000, 10, 1025), (5, 400_000, 3), (2, 5_000_000, 1)] {
+            let slot = Slot::default();
+            slot.add((0..count).map(|number| vec![u8::from(number + 1 == count); size]));
+            let unread = slot.encrypted.lock();
+            assert_eq!((unread.len(), unread[kept - 1][0]), (kept, 1));
         }
     }
 }

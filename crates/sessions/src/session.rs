@@ -26,6 +26,8 @@ const MAX_ATTEMPTS: usize = 20;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(120);
 const SESSION_LIFETIME: Duration = Duration::from_secs(7 * 86_400);
 const MAX_IN_MEMORY: usize = 50_000;
+/// Choosing takes a look at all of them, so many go at a time.
+const EVICTED_AT_ONCE: usize = MAX_IN_MEMORY / 10;
 const MAX_STORED_FOR_A_PRINCIPAL: i64 = 10_000;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// For a session that has asked for nothing, and so loses nothing.
@@ -47,6 +49,7 @@ pub struct Handshake(pub Uuid, pub Revision, pub Capabilities);
 
 pub struct Session {
     id: Uuid,
+    principal: Box<str>,
     known: Mutex<Known>,
     /// Most sessions never listen, and so stay small.
     listening: OnceLock<Box<Listening>>,
@@ -101,7 +104,7 @@ impl Sessions {
 
     /// The `Mcp-Session-Id` of a new session, which the store need not be asked about.
     pub fn begin(&self, holder: &Principal, revision: Revision, capabilities: Capabilities) -> String {
-        let session = self.of(Uuid::now_v7());
+        let session = self.of(Uuid::now_v7(), holder);
         session.known.lock().version = Some(0);
         let handshake = Handshake(session.id, revision, capabilities);
         self.vault.encrypt_handle(Handle::Session, holder, SESSION_LIFETIME, &handshake)
@@ -113,8 +116,8 @@ impl Sessions {
     }
 
     /// Asks the store only when this replica first meets it.
-    pub async fn get(&self, id: Uuid) -> Arc<Session> {
-        let session = self.of(id);
+    pub async fn get(&self, id: Uuid, holder: &Principal) -> Arc<Session> {
+        let session = self.of(id, holder);
         let is_new = {
             let mut known = session.known.lock();
             known.last_used = Instant::now();
@@ -174,7 +177,7 @@ impl Sessions {
             };
             if store.put_session(session.id, &holder.id, based_on, &row).await? {
                 session.adopt(row.version, state);
-                return if is_lasting {
+                return if is_lasting || based_on == 0 {
                     store.keep_sessions(&holder.id, MAX_STORED_FOR_A_PRINCIPAL).await
                 } else {
                     Ok(())
@@ -219,10 +222,15 @@ impl Sessions {
         });
     }
 
-    fn of(&self, id: Uuid) -> Arc<Session> {
+    fn of(&self, id: Uuid, holder: &Principal) -> Arc<Session> {
         let mut all = self.known.lock();
-        if all.len() >= MAX_IN_MEMORY {
-            all.retain(|_, session| Arc::strong_count(session) > 1);
+        if all.len() >= MAX_IN_MEMORY && !all.contains_key(&id) {
+            let unused = all.values().filter(|session| Arc::strong_count(session) == 1);
+            let unused =
+                unused.map(|session| (session.id, &*session.principal, session.known.lock().last_used));
+            for id in admission::to_evict(unused, EVICTED_AT_ONCE) {
+                all.remove(&id);
+            }
         }
         let known = || Known {
             version: None,
@@ -231,7 +239,14 @@ impl Sessions {
             last_used: Instant::now(),
         };
         all.entry(id)
-            .or_insert_with(|| Arc::new(Session { id, known: known().into(), listening: OnceLock::new() }))
+            .or_insert_with(|| {
+                Arc::new(Session {
+                    id,
+                    principal: holder.id.as_str().into(),
+                    known: known().into(),
+                    listening: OnceLock::new(),
+                })
+            })
             .clone()
     }
 }

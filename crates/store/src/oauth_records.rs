@@ -12,27 +12,39 @@ pub struct RecordRow {
 }
 
 impl Store {
-    /// False if there is one with this id. Past `limit` of its kind, those that expire soonest make way.
+    /// False if there is one with this id. Past `limit` of its kind, the oldest of the owner that has the most makes way.
     pub async fn add_record(
         &self,
         kind: &str,
         id: &str,
+        owner: i32,
         encrypted: &[u8],
         expires_at: DateTime<Utc>,
         limit: i64,
     ) -> Result<bool, Error> {
         on_pool!(self, |pool| {
-            let make_way = sqlx::query(
-                "DELETE FROM oauth_records WHERE kind = $1 AND expires_at <=
-                     (SELECT expires_at FROM oauth_records WHERE kind = $1 ORDER BY expires_at DESC LIMIT 1 OFFSET $2)",
-            );
-            make_way.bind(kind).bind(limit - 1).execute(pool).await?;
+            let count = sqlx::query_scalar("SELECT count(*) FROM oauth_records WHERE kind = $1");
+            let mut surplus: i64 = count.bind(kind).fetch_one(pool).await?;
+            surplus -= limit - 1;
+            if surplus > 0 {
+                let expired = sqlx::query("DELETE FROM oauth_records WHERE kind = $1 AND expires_at <= $2");
+                surplus -= expired.bind(kind).bind(Utc::now()).execute(pool).await?.rows_affected() as i64;
+            }
+            if surplus > 0 {
+                let make_way = sqlx::query(
+                    "DELETE FROM oauth_records WHERE id IN (SELECT id FROM oauth_records WHERE kind = $1 AND owner =
+                         (SELECT owner FROM oauth_records WHERE kind = $1 GROUP BY owner
+                          ORDER BY count(*) DESC, min(expires_at) LIMIT 1)
+                     ORDER BY expires_at LIMIT $2)",
+                );
+                make_way.bind(kind).bind(surplus).execute(pool).await?;
+            }
             let add = sqlx::query(
-                "INSERT INTO oauth_records (id, kind, sealed, version, expires_at) VALUES ($1, $2, $3, 0, $4)
+                "INSERT INTO oauth_records (id, kind, owner, sealed, version, expires_at) VALUES ($1, $2, $3, $4, 0, $5)
                  ON CONFLICT DO NOTHING",
             );
-            Ok(add.bind(id).bind(kind).bind(encrypted).bind(expires_at).execute(pool).await?.rows_affected()
-                == 1)
+            let add = add.bind(id).bind(kind).bind(owner).bind(encrypted).bind(expires_at);
+            Ok(add.execute(pool).await?.rows_affected() == 1)
         })
     }
 

@@ -20,7 +20,7 @@ pub struct Records {
 pub struct RecordKind {
     pub name: &'static str,
     pub lifetime: Duration,
-    /// Past this many, the oldest make way.
+    /// Past this many, the oldest of the owner that has the most make way.
     pub limit: i64,
 }
 
@@ -41,11 +41,20 @@ impl Records {
         Self { store, vault }
     }
 
-    /// False if the key is taken.
-    pub async fn add(&self, kind: &RecordKind, key: &str, value: &impl Serialize) -> Result<bool, Error> {
+    /// False if the key is taken. `owner` is the principal or the network that it counts against.
+    pub async fn add(
+        &self,
+        kind: &RecordKind,
+        owner: &str,
+        key: &str,
+        value: &impl Serialize,
+    ) -> Result<bool, Error> {
         let id = kind.id(key);
         let encrypted = self.vault.encrypt(EncryptedColumn::OauthRecords, &id, value);
-        self.store.add_record(kind.name, &id, &encrypted, Utc::now() + kind.lifetime, kind.limit).await
+        // Too few bits to tell who it is.
+        let [high, low, ..] = sha256(owner);
+        let owner = u16::from_be_bytes([high, low]).into();
+        self.store.add_record(kind.name, &id, owner, &encrypted, Utc::now() + kind.lifetime, kind.limit).await
     }
 
     pub async fn get<T: DeserializeOwned>(

@@ -19,6 +19,7 @@ mod probe;
 mod process;
 mod relay;
 mod reply;
+mod reset;
 mod results;
 mod rounds;
 mod session;
@@ -139,7 +140,12 @@ impl Connector for McpConnector {
 
 impl McpConnector {
     pub fn at_url(url: &WebUrl, setup: &Setup<'_>) -> Result<Self, SetupError> {
-        let endpoint = Endpoint::new(url, setup.credential.clone(), setup.client)?;
+        let endpoint = Endpoint::new(
+            url,
+            admission::Holder::new(setup.server.name.as_str()),
+            setup.credential.clone(),
+            setup.client,
+        )?;
         Ok(Self::new(Transport::Http(endpoint.into()), setup))
     }
 
@@ -154,7 +160,7 @@ impl McpConnector {
         let allowed = Capabilities::ALL
             .without(unless(server.sampling, Capabilities::SAMPLING))
             .without(unless(server.may_ask_for_roots(), Capabilities::ROOTS));
-        let pool = Pool::start(server, Opener::new(transport), allowed, supervisor);
+        let pool = Pool::start(server, Opener::new(server.name.as_str(), transport), allowed, supervisor);
         Self { server: server.clone(), pool, relay: Relay::new(allowed), retired: CancellationToken::new() }
     }
 
@@ -175,9 +181,13 @@ impl McpConnector {
     ) -> Result<Reply, Failure> {
         call.note_sent();
         if call.method == Method::Subscribe {
-            let opening = Box::pin(Subscription::open(session, permit.item().name, &self.retired));
+            let opening =
+                Box::pin(Subscription::open(session, &call.caller.id, permit.item().name, &self.retired));
             return Ok(Reply::Subscribed(deadline.bound(opening).await?.into_updates()));
         }
-        self.relay(session, permit, call, deadline).await
+        let mut outcome = self.relay(session, permit, call, deadline).await;
+        session.note_use();
+        session.reset.tell(&self.server.name, &mut outcome);
+        outcome
     }
 }

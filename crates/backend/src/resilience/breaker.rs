@@ -1,6 +1,10 @@
-//! How a backend's recent calls went, and a circuit breaker: after a run of outages, calls are refused at once, and
-//! one is let through now and then.
+//! How a backend's recent calls went, and circuit breakers: after a run of outages, calls are refused at once, and one
+//! is let through now and then.
+//!
+//! A caller's own arguments can make a backend hang or crash, so each caller has a circuit of its own. The circuit for
+//! everyone opens only on what no one caller can bring about.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
@@ -12,19 +16,35 @@ const RECENT_CALLS: u32 = 100;
 const FAILURES_TO_OPEN: u32 = 5;
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+/// How long a caller's failures are remembered once many callers have some.
+const REMEMBERED_FOR: Duration = Duration::from_secs(600);
+const SWEPT_AT: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Breaker(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    failures_in_a_row: u32,
-    /// When the next trial call may go, and the pause that led there.
-    open: Option<(Instant, Duration)>,
+    shared: Circuit,
+    /// The callers that have added to the shared circuit's run.
+    witnesses: Vec<String>,
+    /// Who had the shared circuit's last trial, and whether another caller has been refused since.
+    last_trial: Option<(String, bool)>,
+    /// Of the callers whose last call failed, with its time.
+    by_caller: HashMap<String, (Circuit, Instant)>,
+    /// Some caller's circuit has opened, and the backend has answered nobody since.
+    is_failing_a_caller: bool,
     last_failure: Option<(DateTime<Utc>, String)>,
     /// A bit for each recent call, the latest lowest, which is set if it failed.
     recent: u128,
     recent_calls: u32,
+}
+
+#[derive(Default)]
+struct Circuit {
+    failures_in_a_row: u32,
+    /// When the next trial call may go, and the pause that led there.
+    open: Option<(Instant, Duration)>,
 }
 
 #[derive(Debug)]
@@ -33,6 +53,7 @@ pub struct Incident {
     pub error: String,
     /// No call has succeeded since.
     pub is_ongoing: bool,
+    /// Calls are being refused, and none has been answered since that began.
     pub is_open: bool,
     pub recent_calls: u32,
     /// How many of those failed.
@@ -40,21 +61,17 @@ pub struct Incident {
 }
 
 impl Breaker {
-    pub fn admit(&self) -> Result<(), Failure> {
-        let mut state = self.0.lock();
-        let Some((trial_at, pause)) = state.open else { return Ok(()) };
-        let now = Instant::now();
-        if now < trial_at {
-            return Err(Failure::BreakerOpen(trial_at - now));
-        }
-        // Counted as failed in advance, so that a trial that is abandoned blocks nothing.
-        let pause = LONGEST_PAUSE.min(pause * 2);
-        state.open = Some((now + pause, pause));
-        Ok(())
+    /// What [`Self::admit`] would refuse a call with, without using up a trial.
+    pub fn refusal(&self, caller: &str) -> Option<Failure> {
+        self.0.lock().wait_for(caller, Instant::now()).map(Failure::BreakerOpen)
+    }
+
+    pub fn admit(&self, caller: &str) -> Result<(), Failure> {
+        self.0.lock().admit(caller, Instant::now()).map_err(Failure::BreakerOpen)
     }
 
     /// Any answer, even a refusal, shows that the backend is up.
-    pub fn observe(&self, failure: Option<&Failure>) {
+    pub fn observe(&self, caller: &str, failure: Option<&Failure>) {
         // These never reached the backend, so they say nothing of it.
         if matches!(
             failure.map(Failure::cause),
@@ -68,16 +85,19 @@ impl Breaker {
         if let Some(symptom) = symptom {
             state.last_failure = Some((Utc::now(), symptom));
         }
-        if !failure
-            .is_some_and(|failure| failure.is_transient() || matches!(failure.cause(), Failure::TimedOut(_)))
-        {
-            (state.failures_in_a_row, state.open) = (0, None);
-            return;
-        }
-        state.failures_in_a_row = state.failures_in_a_row.saturating_add(1);
-
-        if state.failures_in_a_row == FAILURES_TO_OPEN {
-            state.open = Some((Instant::now() + FIRST_PAUSE, FIRST_PAUSE));
+        match failure.map(Failure::cause) {
+            Some(Failure::Transport(egress::Error::Connect(..))) => state.shared.note_failure(),
+            Some(Failure::ProcessEnded { .. } | Failure::KeepsExiting { .. }) => {
+                state.note_failure_of(caller)
+            }
+            Some(cause) if cause.is_transient() || matches!(cause, Failure::TimedOut(_)) => {
+                state.note_failure_of(caller);
+                if state.shared.open.is_none() && !state.witnesses.iter().any(|witness| witness == caller) {
+                    state.witnesses.push(caller.to_owned());
+                    state.shared.note_failure();
+                }
+            }
+            _ => state.note_answer_to(caller),
         }
     }
 
@@ -88,10 +108,75 @@ impl Breaker {
             time,
             error,
             is_ongoing: state.recent & 1 == 1,
-            is_open: state.open.is_some(),
+            is_open: state.shared.open.is_some() || state.is_failing_a_caller,
             recent_calls: state.recent_calls,
             recent_failures: state.recent.count_ones(),
         })
+    }
+}
+
+impl State {
+    fn wait_for(&mut self, caller: &str, now: Instant) -> Option<Duration> {
+        let until = |trial_at: Instant| (now < trial_at).then(|| trial_at - now);
+        if let Some(wait) = self.by_caller.get(caller).and_then(|(own, _)| until(own.open?.0)) {
+            return Some(wait);
+        }
+        let (trial_at, pause) = self.shared.open?;
+        match &mut self.last_trial {
+            // A caller whose calls always fail must not take every trial from those whose calls would close the circuit.
+            Some((last, true)) if last == caller => until(trial_at + pause),
+            Some((last, is_contested)) => until(trial_at).inspect(|_| *is_contested |= last != caller),
+            None => until(trial_at),
+        }
+    }
+
+    fn admit(&mut self, caller: &str, now: Instant) -> Result<(), Duration> {
+        if let Some(wait) = self.wait_for(caller, now) {
+            return Err(wait);
+        }
+        self.by_caller.get_mut(caller).into_iter().for_each(|(own, _)| own.begin_trial(now));
+        self.shared.begin_trial(now);
+        self.last_trial = self.shared.open.map(|_| (caller.to_owned(), false));
+        Ok(())
+    }
+
+    fn note_failure_of(&mut self, caller: &str) {
+        let now = Instant::now();
+        if self.by_caller.len() >= SWEPT_AT && self.by_caller.len() == self.by_caller.capacity() {
+            self.by_caller.retain(|_, (_, failed_at)| now - *failed_at < REMEMBERED_FOR);
+        }
+        let (own, failed_at) = self.by_caller.entry(caller.to_owned()).or_insert((Circuit::default(), now));
+        own.note_failure();
+        *failed_at = now;
+        self.is_failing_a_caller |= own.open.is_some();
+    }
+
+    fn note_answer_to(&mut self, caller: &str) {
+        // After an outage for everyone, the callers' failures were not their own.
+        if std::mem::take(&mut self.shared).open.is_some() {
+            self.by_caller.clear();
+        } else if !self.by_caller.is_empty() {
+            self.by_caller.remove(caller);
+        }
+        self.witnesses.clear();
+        (self.last_trial, self.is_failing_a_caller) = (None, false);
+    }
+}
+
+impl Circuit {
+    fn note_failure(&mut self) {
+        self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
+        if self.failures_in_a_row == FAILURES_TO_OPEN {
+            self.open = Some((Instant::now() + FIRST_PAUSE, FIRST_PAUSE));
+        }
+    }
+
+    /// Counted as failed in advance, so that a trial that is abandoned blocks nothing.
+    fn begin_trial(&mut self, now: Instant) {
+        if let Some((trial_at, pause)) = &mut self.open {
+            *pause = LONGEST_PAUSE.min(*pause * 2);
+            *trial_at = now + *pause;
+        }
     }
 }
 
@@ -99,29 +184,63 @@ impl Breaker {
 mod tests {
     use super::*;
 
+    /// Each call is its caller's letter, then `x` for an outage, `t` a timeout, `c` a crash, `a` bad arguments, `r` a
+    /// refusal by the backend, or `.` a success.
+    fn after(calls: &str) -> Breaker {
+        let breaker = Breaker::default();
+        for (caller, outcome) in calls.split(' ').map(|call| call.split_at(1)) {
+            let failure = match outcome {
+                "x" => Some(Failure::broken("down")),
+                "t" => Some(Failure::TimedOut(Duration::ZERO)),
+                "c" => Some(Failure::ProcessEnded { status: "1".into(), stderr: String::new() }),
+                "a" => Some(Failure::BadArguments("wrong".into())),
+                "r" => Some(protocol::RpcError::invalid_params("no").into()),
+                _ => None,
+            };
+            breaker.observe(caller, failure.as_ref());
+        }
+        breaker
+    }
+
     #[test]
     fn only_a_run_of_outages_opens_it() {
-        // `x` is an outage, `a` a caller's bad arguments, `r` a refusal by the backend, and `.` a success.
         for (calls, is_open, recent_failures) in [
-            ("xxxx", false, 4),
-            ("xxxxx", true, 5),
-            ("xxxx.x", false, 5),
-            ("xxxxax", true, 5),
-            ("xxxxrx", false, 5),
-            ("xxxxx.", false, 5),
+            ("Ax Ax Ax Ax", false, 4),
+            ("Ax Ax Ax Ax Ax", true, 5),
+            ("Ax Ax Ax Ax A. Ax", false, 5),
+            ("Ax Ax Ax Ax Aa Ax", true, 5),
+            ("Ax Ax Ax Ax Ar Ax", false, 5),
+            ("Ax Ax Ax Ax Ax A.", false, 5),
+            ("Ax Ax Ax Ax Ax B.", false, 5),
         ] {
-            let breaker = Breaker::default();
-            for call in calls.chars() {
-                let failure = match call {
-                    'x' => Some(Failure::broken("down")),
-                    'a' => Some(Failure::BadArguments("wrong".into())),
-                    'r' => Some(protocol::RpcError::invalid_params("no").into()),
-                    _ => None,
-                };
-                breaker.observe(failure.as_ref());
-            }
-            let incident = breaker.incident().unwrap();
+            let incident = after(calls).incident().unwrap();
             assert_eq!((incident.is_open, incident.recent_failures), (is_open, recent_failures), "{calls}");
+        }
+    }
+
+    #[test]
+    fn one_callers_failures_refuse_nobody_else() {
+        for (calls, refused) in [
+            ("At At At At At At", "A"),
+            ("Ax Ax Ax Ax B. Ax B.", "A"),
+            ("At At At At Bt Ct Dt", ""),
+            ("Ac Bc Cc Dc Ec", ""),
+            ("At Bt Cx Dx Et", "AZ"),
+            ("Ax Ax Ax Ax Ax Bx Cx Dx Ex B.", ""),
+        ] {
+            let (now, breaker) = (Instant::now(), after(calls));
+            let is_refused = |caller: &&str| breaker.0.lock().admit(caller, now).is_err();
+            assert_eq!(["A", "Z"].into_iter().filter(is_refused).collect::<String>(), refused, "{calls}");
+        }
+    }
+
+    #[test]
+    fn callers_take_turns_at_trials() {
+        let (mut state, later) = (after("Ax Bx Cx Dx Ex").0.into_inner(), Instant::now() + FIRST_PAUSE);
+        for (caller, seconds, is_admitted) in
+            [("A", 0, true), ("Z", 1, false), ("A", 2, false), ("Z", 2, true)]
+        {
+            assert_eq!(state.admit(caller, later + Duration::from_secs(seconds)).is_ok(), is_admitted);
         }
     }
 }

@@ -56,7 +56,7 @@ impl UserTokens {
                     self.records.save(&known).await?
                 }
                 // If another call was first, the next refusal adds what is still missing.
-                None => return self.records.add(&DEMANDED, &key, &scopes).await.map(drop),
+                None => return self.records.add(&DEMANDED, principal, &key, &scopes).await.map(drop),
             };
             if is_saved {
                 return Ok(());

@@ -60,7 +60,8 @@ impl Clients {
                 holder.map_err(|error| OauthError::client(&error).of(error.holder()))?,
             );
         }
-        let client = self.find(&id).await?;
+        let network = crate::request::network_of(request.source);
+        let client = self.find(&id, &network).await?;
         match (&client.proof, assertion) {
             (ClientProof::None, _) => {}
             (ClientProof::SecretHash(hash), _) if secrets.iter().any(|secret| sha256(secret) == *hash) => {}
@@ -68,7 +69,7 @@ impl Clients {
                 return Err(OauthError::client("the client's secret is missing or wrong"));
             }
             (ClientProof::KeysAt(url), Some(assertion)) => {
-                self.check_assertion(&client, url, assertion).await?
+                self.check_assertion(&client, url, assertion, &network).await?
             }
             (ClientProof::KeysAt(_), None) => {
                 return Err(OauthError::client("this client must send a `client_assertion`"));
@@ -83,12 +84,13 @@ impl Clients {
         client: &Client,
         keys_url: &WebUrl,
         assertion: &str,
+        network: &str,
     ) -> Result<(), OauthError> {
         let refused = |why: &dyn std::fmt::Display| {
             OauthError::client(format_args!("the client's assertion was refused: {why}"))
         };
         let header = key_set::header(assertion, &ASSERTION_ALGORITHMS).map_err(|error| refused(&error))?;
-        let keys = self.keys_of(client, keys_url, header.kid.as_deref()).await?;
+        let keys = self.keys_of(client, keys_url, header.kid.as_deref(), network).await?;
         let claims = keys.decode(assertion, &header, |_| None).map_err(|error| refused(&error))?;
         let is_ours = |audience: &str| {
             matches!(audience.strip_prefix(&self.public_url), Some("" | "/" | "/oauth/token"))
@@ -101,7 +103,12 @@ impl Clients {
             _ if !texts(&claims, "/aud").any(is_ours) => "its `aud` is not this gateway",
             _ if !is_brief => "it must expire within an hour",
             None => "it has no `jti`",
-            Some(id) if self.records.add(&USED_ASSERTIONS, &format!("{} {id}", client.id), &()).await? => {
+            Some(id)
+                if self
+                    .records
+                    .add(&USED_ASSERTIONS, network, &format!("{} {id}", client.id), &())
+                    .await? =>
+            {
                 return Ok(());
             }
             Some(_) => "it was used before",
@@ -114,6 +121,7 @@ impl Clients {
         client: &Client,
         url: &WebUrl,
         wanted: Option<&str>,
+        network: &str,
     ) -> Result<Arc<KeySet>, OauthError> {
         let http = if client.origin == Origin::Operator {
             self.egress.client(Trust::Operator)
@@ -123,14 +131,14 @@ impl Clients {
         let fetching = async {
             // Strangers must not be able to crowd out the operator's own clients.
             let _permit =
-                (client.origin != Origin::Operator).then(|| self.cache.fetch_permit()).transpose()?;
+                (client.origin != Origin::Operator).then(|| self.cache.fetch_permit(network)).transpose()?;
             KeySet::fetch(http, url.as_str(), client.id.clone()).await.map(Arc::new).map_err(|cause| {
                 tracing::warn!(client = client.id, %cause, "cannot fetch a client's keys");
                 OauthError::unavailable("the client's keys can't be fetched; the gateway's log has the cause")
             })
         };
         let lifetime = |keys: &KeySet| if keys.holds(wanted) { KEYS_LIFETIME } else { KEYS_COOLDOWN };
-        self.cache.client_keys.get(&client.id, lifetime, fetching).await
+        self.cache.client_keys.get(&client.id, network, lifetime, fetching).await
     }
 }
 

@@ -28,7 +28,11 @@ const CONFIDENTIAL: RecordKind =
     RecordKind { name: "confidential_client", lifetime: Duration::from_secs(90 * 86_400), limit: 10_000 };
 
 impl Clients {
-    pub(crate) async fn client_by_document(&self, id: &str) -> Result<Arc<Client>, OauthError> {
+    pub(crate) async fn client_by_document(
+        &self,
+        id: &str,
+        network: &str,
+    ) -> Result<Arc<Client>, OauthError> {
         if !self.settings.metadata_documents {
             return Err(OauthError::client("this gateway takes no client ID metadata documents"));
         }
@@ -43,11 +47,11 @@ impl Clients {
         // Only this lets a client go unread. The gateway's own load or outage, which a stranger can cause, does not.
         let mut is_out_of_reach = false;
         let fetching = async {
-            let fetched = if is_paused { None } else { self.fetch_document(&url).await? };
+            let fetched = if is_paused { None } else { self.fetch_document(&url, network).await? };
             is_out_of_reach = fetched.is_none();
             fetched.map(Arc::new).ok_or_else(cannot_be_fetched)
         };
-        let found = self.cache.documents.get(id, |_| DOCUMENT_LIFETIME, fetching).await;
+        let found = self.cache.documents.get(id, network, |_| DOCUMENT_LIFETIME, fetching).await;
         if found.is_ok() || !is_out_of_reach || !self.may_go_unread(&url).await? {
             return found;
         }
@@ -80,9 +84,9 @@ impl Clients {
     }
 
     /// `None` if it is out of reach.
-    async fn fetch_document(&self, url: &WebUrl) -> Result<Option<Client>, OauthError> {
+    async fn fetch_document(&self, url: &WebUrl, network: &str) -> Result<Option<Client>, OauthError> {
         let http = self.egress_for(url)?;
-        let _permit = self.cache.fetch_permit()?;
+        let _permit = self.cache.fetch_permit(network)?;
         let unread = |cause: &dyn std::fmt::Display| {
             tracing::warn!(client = url.as_str(), %cause, "cannot fetch a client's metadata document");
             Ok(None)
@@ -116,7 +120,7 @@ impl Clients {
         let proof = match document["token_endpoint_auth_method"].as_str() {
             None | Some("none") => ClientProof::None,
             Some("private_key_jwt") => {
-                self.records.add(&CONFIDENTIAL, url.as_str(), &()).await?;
+                self.records.add(&CONFIDENTIAL, network, url.as_str(), &()).await?;
                 ClientProof::keys_in(&document).map_err(|problem| unusable(&problem))?
             }
             Some(_) => {

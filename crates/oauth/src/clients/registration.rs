@@ -1,5 +1,6 @@
 //! Dynamic client registration (RFC 7591).
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use authn::SECRET_PREFIX;
@@ -12,6 +13,7 @@ use vault::{RecordKind, random, random_secret};
 use super::Clients;
 use crate::client::{Client, ClientProof, name_in, redirect_uris_in};
 use crate::grant_type::{AUTHORIZATION_CODE, DEVICE_CODE, JWT_BEARER, REFRESH_TOKEN};
+use crate::request::network_of;
 use crate::{OauthError, Origin};
 
 /// Anyone may register, so a client counts for little until someone has signed in with it.
@@ -22,7 +24,7 @@ const LIFETIME_ONCE_USED: Duration = Duration::from_secs(90 * 86_400);
 
 impl Clients {
     /// Returns what was registered, which is what the gateway uses of `metadata`.
-    pub async fn register(&self, metadata: &Value) -> Result<Value, OauthError> {
+    pub async fn register(&self, metadata: &Value, source: IpAddr) -> Result<Value, OauthError> {
         if !self.settings.dynamic_registration {
             return Err(OauthError::denied(
                 "this gateway takes no registrations; ask its operator for a client id",
@@ -66,7 +68,7 @@ impl Clients {
             proof,
             has_device_flow: true,
         };
-        self.records.add(&REGISTERED, &client.id, &client).await?;
+        self.records.add(&REGISTERED, &network_of(source), &client.id, &client).await?;
         let common = json!({
             "client_id": client.id,
             "client_id_issued_at": unix_time(),

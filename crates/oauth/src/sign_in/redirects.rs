@@ -188,12 +188,14 @@ impl SignIn {
         context: impl Serialize,
         visit: &Visit<'_>,
     ) -> Result<Step, OauthError> {
+        let network = crate::request::network_of(visit.source);
         if visit.is_on_admin_port {
-            self.records.add(&PENDING, &admin_port_key(&state), &()).await?;
+            self.records.add(&PENDING, &network, &admin_port_key(&state), &()).await?;
         }
         self.records
             .add(
                 &PENDING,
+                &network,
                 &pending_key(&state, server, visit),
                 &PendingSignIn { verifier, responder, context },
             )

@@ -17,7 +17,7 @@ use sessions::{
     Client, Feed, Handshake, MAX_SUBSCRIPTIONS, Outbox, PENDING_UPDATES, SessionEvent, SessionStream,
 };
 use tokio::sync::{mpsc, watch};
-use web::{Problem, Share, bearer_token};
+use web::{Problem, bearer_token};
 
 use super::ending::Ending;
 use super::forward::Failure;
@@ -47,7 +47,7 @@ struct OpenStream<'a> {
     lists: ListWatcher,
     /// The JSON text of the `_meta` that each notification carries.
     tag: Option<String>,
-    _place: Share,
+    _place: admission::Claim,
 }
 
 /// Where a stream hears of all but the lists.
@@ -114,7 +114,13 @@ impl Exchange {
         let (sessions, mut standing) = (&self.app.sessions, self.standing(None)?);
         let client = Client { revision, session: Some(id), capabilities, ..Client::PLAIN };
         let opening = async {
-            sessions.open_stream(sessions.get(id).await, &self.caller.principal, self.token()).await
+            sessions
+                .open_stream(
+                    sessions.get(id, &self.caller.principal).await,
+                    &self.caller.principal,
+                    self.token(),
+                )
+                .await
         };
         let stream = Box::new((Box::pin(opening).await, client));
         standing.outbox.send(String::new()).await;
@@ -169,7 +175,7 @@ impl Exchange {
             .outbox
             .as_ref()
             .ok_or_else(|| Problem::bad_request("This request needs `Accept: text/event-stream`."))?;
-        let place = self.app.ingress.load.open_stream(&self.admission)?;
+        let place = self.app.ingress.load.open_stream(&self.ticket, &self.caller)?;
         Ok(OpenStream {
             outbox,
             lists: ListWatcher::new(&self.app.snapshots, &self.caller, &self.scope),

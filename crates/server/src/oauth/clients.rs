@@ -97,11 +97,12 @@ async fn jwks(State(app): State<App>) -> impl IntoResponse {
         (status = "4XX", description = "Refused", body = OauthRefusal),
         (status = SERVICE_UNAVAILABLE, description = "Try again", body = OauthRefusal)))]
 async fn register(State(app): State<App>, request: Request) -> Result<impl IntoResponse, OauthRefusal> {
-    let metadata =
-        serde_json::from_slice(&small_body(request.into_body()).await?).ok().filter(Value::is_object);
+    let (head, body) = request.into_parts();
+    let source = app.ingress.anonymous.source(&head);
+    let metadata = serde_json::from_slice(&small_body(body).await?).ok().filter(Value::is_object);
     let metadata = metadata
         .ok_or_else(|| OauthError::new("invalid_client_metadata", "the body must be a JSON object"))?;
-    Ok((StatusCode::CREATED, NO_STORE, Json(app.oauth.clients.register(&metadata).await?)))
+    Ok((StatusCode::CREATED, NO_STORE, Json(app.oauth.clients.register(&metadata, source).await?)))
 }
 
 /// Get an access token

@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderValue, Method, Response};
 use parking_lot::Mutex;
 use protocol::json::RawObject;
 use protocol::{Revision, RpcError, headers};
-use tokio::sync::{Notify, Semaphore, broadcast, mpsc};
+use tokio::sync::{Notify, broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
@@ -28,6 +28,7 @@ const BEST_EFFORT_TIMEOUT: Duration = Duration::from_secs(5);
 /// What all connections to one server have in common.
 #[derive(Default)]
 pub(super) struct Shared {
+    pub server: String,
     /// The server has announced that a list changed.
     pub changed: Notify,
     pub closed: CancellationToken,
@@ -39,11 +40,11 @@ pub(super) struct Shared {
 }
 
 /// Each subscription to a server holds one, since on a stateless server each is a connection.
-pub(super) struct SubscriptionSlots(pub Arc<Semaphore>);
+pub(super) struct SubscriptionSlots(pub admission::Pool);
 
 impl Default for SubscriptionSlots {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(MAX_SUBSCRIPTIONS)))
+        Self(admission::Pool::new(MAX_SUBSCRIPTIONS))
     }
 }
 
@@ -121,6 +122,11 @@ impl Connection {
     /// Whether a response with this id could be some call's. The first request is the handshake.
     pub fn may_be_a_calls(&self, id: u64) -> bool {
         (2..self.next_id.load(Ordering::Relaxed)).contains(&id)
+    }
+
+    /// Whether any client waits for an answer that comes by a route.
+    pub fn has_calls(&self) -> bool {
+        self.routes.lock().values().any(|route| route.requester != Requester::Gateway)
     }
 
     pub fn has_session_id(&self) -> bool {

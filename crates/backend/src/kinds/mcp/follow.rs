@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use admission::{Holder, Pool};
 use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
@@ -14,7 +15,6 @@ use protocol::json::{ObjectWriter, RawObject};
 use protocol::{Capabilities, Era, RpcError};
 use serde_json::Value;
 use sessions::Client;
-use tokio::sync::Semaphore;
 
 use super::exchange::{Event, Exchange};
 use super::incoming::Question;
@@ -57,12 +57,12 @@ impl Drop for OpenCall {
 pub(super) struct Relay {
     /// What the operator lets this server ask of clients.
     pub allowed: Capabilities,
-    parking: Arc<Semaphore>,
+    parking: Pool,
 }
 
 impl Relay {
     pub fn new(allowed: Capabilities) -> Self {
-        Self { allowed, parking: Semaphore::new(MAX_PARKED).into() }
+        Self { allowed, parking: Pool::new(MAX_PARKED) }
     }
 
     /// A stateless client is back with its answers.
@@ -168,9 +168,9 @@ impl Relay {
     }
 
     fn park(&self, open: OpenCall, call: &Call<'_>) -> Result<Reply, Failure> {
-        let place = self.parking.clone().try_acquire_owned().map_err(|_| {
+        let place = self.parking.try_claim(Holder::new(&call.caller.id), 1).ok_or_else(|| {
             Failure::Unusable(format!(
-                "it asked a question, and the limit of {MAX_PARKED} calls already await answers"
+                "it asked a question, and this caller already has its share of the {MAX_PARKED} calls that may await answers"
             ))
         })?;
         open.exchange.set_parked(true);

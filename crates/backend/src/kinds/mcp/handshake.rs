@@ -28,6 +28,7 @@ const ENDPOINT_WAIT: Duration = Duration::from_secs(8);
 const LOG_LEVEL_WAIT: Duration = Duration::from_secs(2);
 const DELETE_TIMEOUT: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub(super) enum Transport {
     Http(Arc<Endpoint>),
     Process(Arc<Program>),
@@ -46,6 +47,8 @@ pub(super) enum Mode {
 pub(super) struct Opener {
     pub transport: Transport,
     pub shared: Arc<Shared>,
+    /// Whose processes it starts. `None` for the gateway's own.
+    principal: Option<String>,
 }
 
 /// A connection before its handshake. Dropping it closes the connection.
@@ -55,8 +58,20 @@ struct Opening {
 }
 
 impl Opener {
-    pub fn new(transport: Transport) -> Self {
-        Self { transport, shared: Arc::default() }
+    pub fn new(server: &str, transport: Transport) -> Self {
+        Self {
+            transport,
+            shared: Arc::new(Shared { server: server.into(), ..Shared::default() }),
+            principal: None,
+        }
+    }
+
+    pub fn for_principal(&self, principal: &str) -> Self {
+        Self {
+            transport: self.transport.clone(),
+            shared: self.shared.clone(),
+            principal: Some(principal.into()),
+        }
     }
 
     /// One whose sessions all carry this credential, and no other's.
@@ -65,7 +80,7 @@ impl Opener {
             Transport::Http(endpoint) => Transport::Http(Arc::new(endpoint.for_holder_of(credential))),
             Transport::Process(program) => Transport::Process(program.clone()),
         };
-        Self { transport, shared: self.shared.clone() }
+        Self { transport, shared: self.shared.clone(), principal: self.principal.clone() }
     }
 
     /// For every session that is not one holder's own.
@@ -161,7 +176,7 @@ impl Opener {
 
     async fn connect(&self, mode: Mode, is_private: bool) -> Result<Opening, Failure> {
         let connection = match (&self.transport, mode) {
-            (Transport::Process(program), _) => program.start(&self.shared, is_private).await?,
+            (Transport::Process(program), _) => program.start(&self.shared, self.principal.clone()).await?,
             (Transport::Http(endpoint), Mode::Stateless) if !is_private => {
                 Connection::new(Wire::Streamable(endpoint.clone()), &self.shared, is_private)
             }

@@ -1,16 +1,19 @@
 //! The sessions with one server. Two principals share none, unless the server is declared shareable.
 
+mod table;
+
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 use futures_util::FutureExt;
 use model::{Identity, Server};
 use protocol::Capabilities;
-use quick_cache::sync::Cache;
+
 use supervisor::Supervisor;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use self::table::{Table, Variant};
 use super::forgotten::{Sign, close_if_forgotten, close_if_locked_out, sign_in};
 use super::handshake::{Mode, Opener, Transport};
 use super::process::{MAX_PROCESSES, START_TIMEOUT};
@@ -20,8 +23,6 @@ use crate::failure::Failure;
 use crate::resilience::within;
 
 const MAX_SESSIONS: usize = 10_000;
-/// Below the limit on processes, so that an idle one makes way before a caller is refused.
-const MAX_IDLE_PROCESSES: usize = MAX_PROCESSES * 3 / 4;
 const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 
 pub(super) struct Pool {
@@ -34,7 +35,7 @@ pub(super) struct Pool {
     /// How the server speaks, and the session in which the gateway lists what it offers.
     own: ArcSwapOption<(Mode, Arc<Session>)>,
     detecting: tokio::sync::Mutex<()>,
-    by_holder: Cache<(String, Capabilities), Arc<Session>>,
+    by_holder: Table,
     /// Ends the sweep of idle sessions when the pool is dropped.
     _sweeping: DropGuard,
 }
@@ -48,10 +49,10 @@ impl Pool {
     ) -> Arc<Self> {
         let dropped = CancellationToken::new();
         let pool = Arc::new(Self {
-            by_holder: Cache::new(match opener.transport {
-                Transport::Http(_) => MAX_SESSIONS,
-                Transport::Process(_) => MAX_IDLE_PROCESSES,
-            }),
+            by_holder: match opener.transport {
+                Transport::Http(_) => Table::new(&server.name, MAX_SESSIONS, "sessions"),
+                Transport::Process(_) => Table::new(&server.name, MAX_PROCESSES, "processes"),
+            },
             _sweeping: dropped.clone().drop_guard(),
             opener,
             catalog_capabilities: allowed,
@@ -136,14 +137,16 @@ impl Pool {
         capabilities: Capabilities,
     ) -> Result<Arc<Session>, Failure> {
         let (own, is_process) = (self.own().await?, self.is_process());
-        let key = match own.0 {
+        let capabilities = match own.0 {
             // Every request stands alone, so there is nothing to share.
             Mode::Stateless if !is_process => return Ok(own.1.clone()),
             _ if self.is_shareable => return Ok(own.1.clone()),
-            Mode::Stateless => (principal.to_owned(), Capabilities::NONE),
-            _ => (principal.to_owned(), capabilities.without(Capabilities::TASKS)),
+            Mode::Stateless => Capabilities::NONE,
+            _ => capabilities.without(Capabilities::TASKS),
         };
-        self.kept(&key, || self.opener.open(own.0, key.1, true).boxed()).await
+        let opening =
+            || async { self.opener.for_principal(principal).open(own.0, capabilities, true).await }.boxed();
+        self.kept(principal, Variant { account: String::new(), capabilities }, opening).await
     }
 
     /// The gateway's own session may be refused for want of a credential, so nothing here rests on it. An
@@ -155,33 +158,30 @@ impl Pool {
         credential: &Arc<Credential>,
     ) -> Result<Arc<Session>, Failure> {
         let account = credential.token.as_ref().and_then(|token| token.connection());
-        let key = (
-            serde_json::json!([caller.id, caller.client, account]).to_string(),
-            capabilities.without(Capabilities::TASKS),
-        );
-        let opening =
-            || async { Ok(self.opener.for_holder_of(credential).detect(key.1, true).await?.1) }.boxed();
-        let session = self.kept(&key, opening).await?;
+        let account = serde_json::json!([caller.client, account]).to_string();
+        let capabilities = capabilities.without(Capabilities::TASKS);
+        let opener = || self.opener.for_holder_of(credential).for_principal(&caller.id);
+        let opening = || async { Ok(opener().detect(capabilities, true).await?.1) }.boxed();
+        let session = self.kept(&caller.id, Variant { account, capabilities }, opening).await?;
         session.connection.endpoint().into_iter().for_each(|endpoint| endpoint.present(credential));
         Ok(session)
     }
 
     async fn kept<F: Future<Output = Result<Session, Failure>>>(
         &self,
-        key: &(String, Capabilities),
+        principal: &str,
+        variant: Variant,
         open: impl FnOnce() -> F,
     ) -> Result<Arc<Session>, Failure> {
-        self.by_holder.remove_if(key, |session| session.connection.closed.is_cancelled());
+        let may_be_asked = variant.capabilities.has_any(Capabilities::QUESTIONS);
         let opening = async {
             let session = open().await?;
-            if key.1.has_any(Capabilities::QUESTIONS) {
+            if may_be_asked {
                 session.open_standing_stream().await;
             }
-            Ok::<_, Failure>(Arc::new(session))
+            Ok(session)
         };
-        let session = self.by_holder.get_or_insert_async(key, opening).await?;
-        *session.last_used.lock() = Instant::now();
-        Ok(session)
+        self.by_holder.get_or_open(principal, variant, opening).await
     }
 
     /// Whether a request that failed was turned away unread, and can now go on another session: the server
@@ -223,7 +223,6 @@ async fn sweep(pool: Weak<Pool>, idle_timeout: Duration) {
     loop {
         tokio::time::sleep(LONGEST_SWEEP_INTERVAL.min(idle_timeout / 2)).await;
         let Some(pool) = pool.upgrade() else { return };
-        pool.by_holder
-            .retain(|_, session| Arc::strong_count(session) > 1 || !session.is_idle_for(idle_timeout));
+        pool.by_holder.end_idle(idle_timeout);
     }
 }

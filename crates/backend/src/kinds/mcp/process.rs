@@ -1,10 +1,11 @@
 //! MCP over a child process's standard streams.
 
+mod back_off;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
-use futures_util::StreamExt;
+use admission::Holder;
 use model::{ServerName, StdioBackend};
 use parking_lot::Mutex;
 use protocol::json::on_one_line;
@@ -12,8 +13,8 @@ use sandbox::{Confinement, Sandbox};
 use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::process::ChildStdin;
 use tokio::sync::{Semaphore, mpsc};
-use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
+use self::back_off::BackOff;
 use super::connection::{CloseReason, Connection, Shared, Wire};
 use super::incoming::Incoming;
 use super::stderr::Tail;
@@ -21,18 +22,18 @@ use crate::connector::MAX_REPLY_BYTES;
 use crate::credential::Credential;
 use crate::failure::Failure;
 use crate::kinds::child::{EXIT_GRACE, ProcessGroup};
+use crate::receiving::Output;
 
+/// For principals. The gateway's own, which list, probe or are shared, come on top.
 pub(super) const MAX_PROCESSES: usize = 64;
+const MAX_OWN_PROCESSES: usize = 8;
+/// For a process that makes way to exit.
+const PLACE_WAIT: Duration = Duration::from_secs(10);
 /// How long a process may take to start. A first `npx` or `uvx` downloads the server.
 pub(super) const START_TIMEOUT: Duration = Duration::from_secs(180);
 const INPUT_CAPACITY: usize = 64;
 const MAX_LOGGED_BYTES: usize = 4096;
 const READING_POLL: Duration = Duration::from_millis(200);
-/// A process that ends sooner than this counts towards a pause before the next.
-const HEALTHY_LIFETIME: Duration = Duration::from_secs(10);
-const FREE_RESTARTS: u32 = 2;
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// A longer pause is not waited out by a caller.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
@@ -41,11 +42,9 @@ pub(super) struct Program {
     settings: StdioBackend,
     sandbox: Option<Arc<Sandbox>>,
     credential: Arc<Credential>,
-    /// How many processes have died young in a row, and when the last one did.
-    crashes: Mutex<(u32, Instant)>,
-    /// The end of the standard error of the last process that ended by itself.
-    last_stderr: Mutex<String>,
+    back_off: BackOff,
     places: Arc<Semaphore>,
+    own_places: Arc<Semaphore>,
 }
 
 impl Program {
@@ -60,8 +59,8 @@ impl Program {
             settings: settings.clone(),
             sandbox,
             credential,
-            crashes: Mutex::new((0, Instant::now())),
-            last_stderr: Mutex::default(),
+            back_off: BackOff::default(),
+            own_places: Arc::new(Semaphore::new(MAX_OWN_PROCESSES)),
             places: Arc::new(Semaphore::new(MAX_PROCESSES)),
         }
     }
@@ -69,25 +68,29 @@ impl Program {
     pub async fn start(
         self: &Arc<Self>,
         shared: &Arc<Shared>,
-        is_private: bool,
+        principal: Option<String>,
     ) -> Result<Arc<Connection>, Failure> {
-        match self.pause() {
-            Duration::ZERO => {}
-            pause if pause <= LONGEST_WAIT => tokio::time::sleep(pause).await,
-            pause => return Err(Failure::KeepsExiting { pause, stderr: self.last_stderr.lock().clone() }),
+        match self.back_off.pause(&principal) {
+            None => {}
+            Some((pause, _)) if pause <= LONGEST_WAIT => tokio::time::sleep(pause).await,
+            Some((pause, stderr)) => return Err(Failure::KeepsExiting { pause, stderr }),
         }
         let [program, arguments @ ..] = self.settings.command.as_slice() else {
             return Err(Failure::Spawn("its command is empty".into()));
         };
-        let place =
-            self.places.clone().try_acquire_owned().map_err(|_| Failure::Busy(MAX_PROCESSES, "processes"))?;
+        let (places, limit) = match principal {
+            Some(_) => (&self.places, MAX_PROCESSES),
+            None => (&self.own_places, MAX_OWN_PROCESSES),
+        };
+        let place = tokio::time::timeout(PLACE_WAIT, places.clone().acquire_owned()).await;
+        let place = place.ok().and_then(Result::ok).ok_or(Failure::Busy(limit, "processes"))?;
         let StdioBackend { env, cwd, .. } = &self.settings;
         let group = ProcessGroup::spawn(self.sandbox.as_ref(), program, arguments, env, cwd.as_deref()).await;
         let group = group.map_err(|error| Failure::Spawn(format!("cannot start `{program}`: {error}")))?;
 
         let (input, lines) = mpsc::channel(INPUT_CAPACITY);
-        let connection = Connection::new(Wire::Process(input), shared, is_private);
-        let supervising = self.clone().supervise(group, connection.clone(), lines);
+        let connection = Connection::new(Wire::Process(input), shared, principal.is_some());
+        let supervising = self.clone().supervise(group, connection.clone(), lines, principal);
         shared.tasks.spawn(async move {
             supervising.await;
             drop(place);
@@ -95,17 +98,12 @@ impl Program {
         Ok(connection)
     }
 
-    fn pause(&self) -> Duration {
-        let (count, last) = *self.crashes.lock();
-        let Some(paid) = count.checked_sub(FREE_RESTARTS + 1) else { return Duration::ZERO };
-        LONGEST_PAUSE.min(FIRST_PAUSE * 2u32.pow(paid.min(10))).saturating_sub(last.elapsed())
-    }
-
     async fn supervise(
         self: Arc<Self>,
         mut group: ProcessGroup,
         connection: Arc<Connection>,
         lines: mpsc::Receiver<String>,
+        principal: Option<String>,
     ) {
         let (child, confinement) = (&mut group.leader, group.confinement.as_ref());
         let (Some(stdin), Some(stdout), Some(stderr)) =
@@ -132,49 +130,39 @@ impl Program {
         if ended_by_itself {
             _ = tokio::time::timeout(EXIT_GRACE, logging).await;
         }
-        let mut crashes = self.crashes.lock();
-        if started.elapsed() >= HEALTHY_LIFETIME {
-            crashes.0 = 0;
-        } else if ended_by_itself {
-            *crashes =
-                (if crashes.1.elapsed() > 2 * LONGEST_PAUSE { 1 } else { crashes.0 + 1 }, Instant::now());
-        }
-        if ended_by_itself {
+        let stderr = ended_by_itself.then(|| tail.lock().text(&self.credential));
+        // A call that kills a shared process counts in its caller's breaker, and must not make everyone else wait.
+        let is_callers_doing = principal.is_none() && connection.has_calls();
+        self.back_off.note_end(principal, started.elapsed(), stderr.clone().filter(|_| !is_callers_doing));
+        if let Some(stderr) = stderr {
             tracing::warn!(server = %self.server, status, "the server's process has ended");
-            let stderr = tail.lock().text(&self.credential);
-            self.last_stderr.lock().clone_from(&stderr);
             connection.end(CloseReason::ProcessEnded { status, stderr });
         }
     }
 
     async fn read(&self, stdout: impl AsyncRead + Unpin, connection: &Arc<Connection>) {
-        let mut output = lines_of(stdout);
-        while let Some(text) = output.next().await {
-            let Ok(text) = text else {
+        let mut output = Output::new(stdout, Holder::new(self.server.as_str()), MAX_REPLY_BYTES);
+        while let Some(line) = output.until(Some(b'\n')).await.transpose() {
+            let Ok(text) = line else {
                 return connection
                     .close(format_args!("it wrote a line over the limit of {MAX_REPLY_BYTES} bytes"));
             };
-            for message in Incoming::all_in(&self.credential.hide_in(text)) {
+            let reading = output.room.read(text.len(), || Incoming::all_in(&self.credential.hide_in(text)));
+            for message in reading.await {
                 connection.route(message).await;
             }
         }
     }
 
     async fn log(self: Arc<Self>, stderr: impl AsyncRead + Unpin, tail: Arc<Mutex<Tail>>) {
-        let mut output = lines_of(stderr);
-        while let Some(Ok(text)) = output.next().await {
-            let text = self.credential.hide_in(text);
+        let mut output = Output::new(stderr, Holder::new(self.server.as_str()), MAX_REPLY_BYTES);
+        while let Ok(Some(text)) = output.until(Some(b'\n')).await {
+            let text = output.room.read(text.len(), || self.credential.hide_in(text)).await;
             tail.lock().push_line(&text);
             let text = String::from_utf8_lossy(&text);
             tracing::info!(server = %self.server, line = model::clip(text.trim_end(), MAX_LOGGED_BYTES), "stderr");
         }
     }
-}
-
-fn lines_of(
-    stream: impl AsyncRead + Unpin,
-) -> impl StreamExt<Item = Result<Bytes, AnyDelimiterCodecError>> + Unpin {
-    FramedRead::new(stream, AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_REPLY_BYTES))
 }
 
 /// Whether the process has read all that it was sent. Where a pipe does not tell, it counts as having done so.

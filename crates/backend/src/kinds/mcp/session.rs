@@ -16,6 +16,7 @@ use super::connection::{Connection, Wire};
 use super::exchange::Exchange;
 use super::messages::Messages;
 use super::outgoing::own_request;
+use super::reset::Reset;
 use crate::failure::Failure;
 
 /// Some servers send a stream's head only with its first event.
@@ -32,6 +33,7 @@ pub(super) struct Session {
     pub declared: Capabilities,
     pub info: ServerInfo,
     pub last_used: Mutex<Instant>,
+    pub reset: Reset,
     /// How many subscriptions there are to each URI, in the session era.
     pub subscribed: Mutex<HashMap<String, usize>>,
     pub subscribing: tokio::sync::Mutex<()>,
@@ -93,6 +95,7 @@ impl Session {
             declared,
             info,
             last_used: Mutex::new(Instant::now()),
+            reset: Reset::default(),
             subscribed: Mutex::default(),
             subscribing: tokio::sync::Mutex::default(),
             listener: Mutex::default(),
@@ -107,6 +110,15 @@ impl Session {
 
     pub fn request(&self, method: &'static str, params: ObjectWriter) -> Exchange {
         own_request(&self.connection, self.era(), method, params, self.declared)
+    }
+
+    /// Whether the server can tell it from the next one, and so keep something in it.
+    pub fn may_have_state(&self) -> bool {
+        !matches!(self.connection.wire, Wire::Streamable(_)) || self.connection.has_session_id()
+    }
+
+    pub fn note_use(&self) {
+        *self.last_used.lock() = Instant::now();
     }
 
     pub fn is_idle_for(&self, limit: Duration) -> bool {

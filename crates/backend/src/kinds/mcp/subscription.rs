@@ -1,10 +1,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use admission::{Claim, Holder};
 use protocol::json::{ObjectWriter, RawObject};
 use protocol::{Era, RpcError};
 use serde_json::{Value, json};
-use tokio::sync::OwnedSemaphorePermit;
+
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio_util::sync::CancellationToken;
 
@@ -23,7 +24,7 @@ pub(super) struct Subscription {
     uri: String,
     source: Source,
     retired: CancellationToken,
-    _place: OwnedSemaphorePermit,
+    _place: Claim,
 }
 
 enum Source {
@@ -35,11 +36,13 @@ enum Source {
 impl Subscription {
     pub(super) async fn open(
         session: &Arc<Session>,
+        principal: &str,
         uri: &str,
         retired: &CancellationToken,
     ) -> Result<Self, Failure> {
-        let place = session.connection.shared.subscriptions.0.clone().try_acquire_owned();
-        let place = place.map_err(|_| Failure::Busy(MAX_SUBSCRIPTIONS, "subscriptions"))?;
+        let place = session.connection.shared.subscriptions.0.try_claim(Holder::new(principal), 1);
+        let place = place
+            .ok_or(Failure::Busy(MAX_SUBSCRIPTIONS, "subscriptions, or this caller at its share of them"))?;
         let with = |source| Self {
             session: session.clone(),
             uri: uri.to_owned(),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use backend::RESET_META;
 use model::{RECORD_META, clip};
 use protocol::ToolResult;
 use protocol::json::{ObjectWriter, RawObject};
@@ -12,6 +13,7 @@ use super::parts::{Part, Parts};
 
 const MAX_OUTLINE_BYTES: usize = 1500;
 const MAX_PREVIEW_BYTES: usize = 2000;
+const MAX_RESET_BYTES: usize = 300;
 const RESULT_META: &str = "toolgate/result";
 /// The rest of the budget goes in equal shares to the outline, the preview, the structure, a short text and `_meta`.
 const NOTICE_BYTES: usize = 600;
@@ -82,6 +84,13 @@ impl StandIn<'_> {
             meta.copy(&own_meta, &[RESULT_META]);
         } else if let Some(record) = own_meta.get(RECORD_META).filter(|_| has_failed) {
             meta.raw(RECORD_META, record);
+        }
+        let reset = own_meta.string(RESET_META);
+        if let Some(reset) = reset.as_deref().map(|text| clip(text, MAX_RESET_BYTES)) {
+            notice += &format!("\n{reset}");
+            if parts.members.get("_meta").is_some_and(|json| json.len() > share) {
+                meta.string(RESET_META, reset);
+            }
         }
         meta.raw(RESULT_META, &json!({"handle": self.handle, "part": main, "bytes": sizes}).to_string());
         let first = ToolResult::text_block(&notice);

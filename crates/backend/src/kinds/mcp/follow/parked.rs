@@ -6,13 +6,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use admission::Claim;
 use authn::Principal;
 use http::HeaderMap;
 use protocol::json::{ObjectWriter, RawObject};
 use protocol::{Era, LogLevel, Method, RpcError};
 use serde::{Deserialize, Serialize};
 use sessions::{Address, Client, Outbox, ReplicaBus};
-use tokio::sync::OwnedSemaphorePermit;
+
 use uuid::Uuid;
 
 use super::{OpenCall, Relay};
@@ -61,7 +62,7 @@ fn round_addresses(caller: &Principal, id: Uuid) -> [Address; 2] {
 }
 
 /// A call that nobody comes back for is dropped, which cancels it.
-pub(super) fn hold(relay: Relay, open: OpenCall, call: &Call<'_>, place: OwnedSemaphorePermit) -> Uuid {
+pub(super) fn hold(relay: Relay, open: OpenCall, call: &Call<'_>, place: Claim) -> Uuid {
     let (id, bus, caller, method) = (Uuid::now_v7(), call.bus.clone(), call.caller.clone(), call.method);
     let rounds = bus.open(call_address(&caller, id));
     call.bus.held.spawn(async move {
