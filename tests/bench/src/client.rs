@@ -143,7 +143,7 @@ impl Request {
     }
 }
 
-async fn speak_http(
+pub async fn speak_http(
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
 ) -> hyper::Result<SendRequest<Full<Bytes>>> {
     let (sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;

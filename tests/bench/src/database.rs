@@ -47,7 +47,7 @@ impl Database {
         let is_visible = backend.name().is_ok_and(|name| name.starts_with("post"));
         ensure!(is_visible, "PostgreSQL's processes are not in /proc, so its CPU can't be measured");
 
-        let name = format!("bench_{}", std::process::id());
+        let name = format!("bench_{}", uuid::Uuid::now_v7().simple());
         sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut cluster).await?;
         let mut url = url.clone();
         url.set_path(&name);
@@ -71,6 +71,12 @@ impl Database {
             times.push(started.elapsed().as_secs_f64() * 1e6);
         }
         Ok(report::median(times))
+    }
+
+    /// On disk, with the indexes.
+    pub async fn trail_bytes(&self) -> anyhow::Result<i64> {
+        let sizes = "SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class WHERE relkind = 'r' AND relname LIKE 'audit%'";
+        Ok(sqlx::query_scalar(sizes).fetch_one(&mut PgConnection::connect(self.url.as_str()).await?).await?)
     }
 
     /// Once every gateway has stopped.

@@ -1,4 +1,4 @@
-//! An identity provider with one RS256 key, whose users are all in one group.
+//! An identity provider with one RS256 key.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -37,6 +37,10 @@ impl Issuer {
     }
 
     pub fn token(&self, user: usize) -> anyhow::Result<String> {
+        self.token_of(user, &["everyone", GROUP, "on-call"])
+    }
+
+    pub fn token_of(&self, user: usize, groups: &[&str]) -> anyhow::Result<String> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
         let header = json!({"alg": "RS256", "typ": "at+jwt", "kid": self.key_id});
         let claims = json!({
@@ -44,7 +48,7 @@ impl Issuer {
             "aud": AUDIENCE,
             "sub": format!("00u1ab2cd3ef{user:08}"),
             "client_id": "coding-agent",
-            "groups": ["everyone", GROUP, "on-call"],
+            "groups": groups,
             "iat": now,
             "exp": now + TOKEN_SECONDS,
         });

@@ -9,6 +9,7 @@ mod gateway_file;
 mod issuer;
 mod job;
 mod machine;
+mod neighbours;
 mod other_gateway;
 mod process;
 mod proxy;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::client::Client;
@@ -81,8 +82,15 @@ impl<'a> Rig<'a> {
 
     pub async fn start_gateway(&self, scenario: &Scenario) -> anyhow::Result<Proxy> {
         let config = gateway_file::of(scenario, &self.stub, &self.database.url);
-        let variables = gateway_file::variables(scenario, &self.stub);
-        Proxy::gateway(self.machine, self.binary, self.folder.path(), &config, variables).await
+        self.start_gateway_with(&config, gateway_file::variables(scenario, &self.stub)).await
+    }
+
+    pub async fn start_gateway_with(
+        &self,
+        config: &Value,
+        variables: Vec<(&str, String)>,
+    ) -> anyhow::Result<Proxy> {
+        Proxy::gateway(self.machine, self.binary, self.folder.path(), config, variables).await
     }
 
     /// Each run has a process of its own, so that none pays for another's memory or background work.

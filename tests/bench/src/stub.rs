@@ -1,10 +1,13 @@
 //! The backend: an MCP server and a REST API that do next to nothing. It is also the issuer and the collector.
 
+mod large_reply;
+
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -18,16 +21,19 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
+use self::large_reply::LargeReply;
 use crate::issuer::{self, Issuer};
 use crate::scenario::Era;
 use crate::tool;
 
-/// Each of these three is followed by the number of tools to list.
+/// Each of these four is followed by the number of tools to list.
 pub const PLAIN_PATH: &str = "/mcp/plain";
 /// The gateway has a path of its own, since only its calls must have records.
 pub const AUDITED_PATH: &str = "/mcp/audited";
 /// Lists as usual, but answers no call.
 pub const STALLED_PATH: &str = "/mcp/stalled";
+/// Lists only [`tool::loose_definition`].
+pub const LOOSE_PATH: &str = "/mcp/loose";
 pub const REST_PATH: &str = "/rest";
 /// A longer `body` comes back in the result.
 const ECHOED_FROM_BYTES: usize = 200;
@@ -55,6 +61,7 @@ enum Treatment {
     Answer,
     NoteAndAnswer,
     NoteAndHold,
+    Loose,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +84,8 @@ struct Arguments<'a> {
     serial: i64,
     #[serde(borrow)]
     body: Option<&'a RawValue>,
+    #[serde(default)]
+    large_reply: bool,
 }
 
 impl Stub {
@@ -97,6 +106,7 @@ impl Stub {
             .route(&format!("{PLAIN_PATH}/{{tools}}"), mcp(Treatment::Answer))
             .route(&format!("{AUDITED_PATH}/{{tools}}"), mcp(Treatment::NoteAndAnswer))
             .route(&format!("{STALLED_PATH}/{{tools}}"), mcp(Treatment::NoteAndHold))
+            .route(&format!("{LOOSE_PATH}/{{tools}}"), mcp(Treatment::Loose))
             .route(&format!("{REST_PATH}/{}", tool::NAME), post(answer_rest))
             .route("/v1/traces", post(count_export))
             .route("/v1/metrics", post(async |_: Bytes| {}))
@@ -147,6 +157,14 @@ async fn answer(
     let Ok(request) = serde_json::from_slice::<Request>(&body) else {
         return StatusCode::BAD_REQUEST.into_response();
     };
+    if let (Treatment::Loose, Some(id)) = (treatment, request.id) {
+        if request.method == "tools/list" {
+            let list = cacheable(json!({"tools": [tool::loose_definition()]}));
+            return json_response(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{list}}}"#));
+        } else if request.params.arguments.as_ref().is_some_and(|arguments| arguments.large_reply) {
+            return json_response(Body::new(LargeReply::to(id)));
+        }
+    }
     let call = request.params.arguments.as_ref().filter(|_| treatment != Treatment::Answer);
     lock(&shared.from_gateway).extend(call.map(|arguments| arguments.serial));
     if (call.is_some() && treatment == Treatment::NoteAndHold) || shared.is_down.load(Ordering::Relaxed) {
@@ -164,7 +182,7 @@ async fn answer_rest(State(shared): State<Arc<Shared>>, body: Bytes) -> Response
     json_response(format!(r#"{{"number":4711,"message":"{}"}}"#, tool::ANSWER))
 }
 
-fn json_response(json: String) -> Response {
+fn json_response(json: impl IntoResponse) -> Response {
     ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response()
 }
 
@@ -211,6 +229,6 @@ fn cacheable(mut result: Value) -> String {
     result.to_string()
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,6 @@
-//! The main benchmark: each table of scenarios, and the time to start.
+//! The main benchmark: each table of scenarios, the noisy neighbours, and the time to start.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use clap::builder::PossibleValuesParser;
@@ -9,22 +9,28 @@ use http::Method;
 use crate::Length;
 use crate::client::Request;
 use crate::database::Database;
+use crate::neighbours::{self, Neighbour};
 use crate::report;
 use crate::rig::Rig;
 use crate::scenario::{ORDINARY, Scenario, TABLES, Table};
 
+const NEIGHBOURS: &str = "neighbours";
 const START: &str = "start";
 const STARTS: usize = 11;
 
 #[derive(clap::Args)]
+#[group(id = "tables")]
 pub struct Flags {
     /// Only these parts
     #[arg(long, value_name = "PART", value_delimiter = ',', value_parser = parts())]
     only: Vec<String>,
+    /// Of the neighbours, only these and the baseline
+    #[arg(long, value_name = "ROW", value_delimiter = ',')]
+    beside: Vec<Neighbour>,
 }
 
 fn parts() -> PossibleValuesParser {
-    PossibleValuesParser::new(TABLES.iter().map(|table| table.name).chain([START]))
+    PossibleValuesParser::new(TABLES.iter().map(|table| table.name).chain([NEIGHBOURS, START]))
 }
 
 pub async fn measure(
@@ -36,6 +42,11 @@ pub async fn measure(
     let is_wanted = |part: &str| flags.only.is_empty() || flags.only.iter().any(|wanted| wanted == part);
     for table in TABLES.iter().filter(|table| is_wanted(table.name)) {
         measure_table(table, length, rig, database).await?;
+    }
+    if is_wanted(NEIGHBOURS) {
+        // One long run, since a p99 needs many calls at a quiet pace.
+        neighbours::measure(&flags.beside, Duration::from_secs(3 * length.seconds), rig, &database.url)
+            .await?;
     }
     if is_wanted(START) {
         measure_start(rig).await?;
@@ -77,7 +88,7 @@ async fn measure_start(rig: &Rig<'_>) -> anyhow::Result<()> {
     let mut first = rig.start_gateway(&scenario).await?;
     first.wait_for_tools(rig.token(), scenario.tools).await?;
     // A catalog is served a moment before it is stored.
-    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    tokio::time::sleep(Duration::from_secs(2)).await;
     first.stop().await?;
     rig.stub.go_down();
     let mut times = Vec::new();

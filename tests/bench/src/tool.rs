@@ -41,6 +41,15 @@ pub fn definition(number: usize) -> Value {
     json!({"name": numbered(number), "description": "Create an issue in a repository", "inputSchema": schema()})
 }
 
+/// The same tool for a noisy caller: it takes any other argument, and has two patterns that can take long.
+pub fn loose_definition() -> Value {
+    let properties = json!({
+        "code": {"type": "string", "pattern": r"(?=.*\d)(?=.*[A-Z])", "maxLength": 64},
+        "names": {"type": "array", "items": {"type": "string", "pattern": r"^(a+)+\1b$"}},
+    });
+    json!({"name": NAME, "description": "Take anything", "inputSchema": {"type": "object", "properties": properties}})
+}
+
 fn schema() -> Value {
     json!({
         "type": "object",

@@ -73,9 +73,11 @@ impl<'a> Wrk<'a> {
 }
 
 fn on_the_wire(Request { endpoint, headers, body }: &Request) -> String {
+    head(endpoint.port, &endpoint.path, headers, body.len()) + body
+}
+
+/// All of a POST but its body.
+pub fn head(port: u16, path: &str, headers: &[(&str, String)], length: usize) -> String {
     let headers: String = headers.iter().flat_map(|(name, value)| [name, ": ", value, "\r\n"]).collect();
-    let (path, port, length) = (&endpoint.path, endpoint.port, body.len());
-    format!(
-        "POST {path} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n{headers}Content-Length: {length}\r\n\r\n{body}"
-    )
+    format!("POST {path} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n{headers}Content-Length: {length}\r\n\r\n")
 }

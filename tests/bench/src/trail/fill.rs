@@ -29,9 +29,9 @@ pub async fn fill(postgres: &Url, calls: u64) -> anyhow::Result<()> {
     for serial in 0..calls {
         let event = call(&audit, &mut random, serial, serial < calls / 10);
         match random.u32(..100_000) {
-            0 => audit.try_record(event, Outcome::Limited, "the rate limit of 10/s is reached").await?,
+            0 => _ = audit.try_record(event, Outcome::Limited, "the rate limit of 10/s is reached").await?,
             1..2000 => {
-                audit.try_record(event, Outcome::Denied, "no rule of the caller's roles allows it").await?
+                audit.try_record(event, Outcome::Denied, "no rule of the caller's roles allows it").await?;
             }
             die => {
                 let outcome = if die < 5000 { Outcome::ToolError } else { Outcome::Ok };
@@ -78,6 +78,8 @@ fn call(audit: &Audit, random: &mut Rng, serial: u64, is_early: bool) -> Event {
     let (mut event, server) = (Event::new(AuditKind::Call, "tools/call", actor), format!("s{}", tool % 10));
     event.server(&server).tool(ItemKind::Tool.named(&format!("tool_{tool}")), Some([tool as u8; 32]));
     event.rule(Some(&format!("developer#1 allow {server}/*"))).trace_id(random.u128(..).to_be_bytes());
+    // Weeks of calls are written in minutes, which no allowance for refusals would cover.
+    event.never_counted();
     let text: String = (0..140).map(|_| random.alphabetic()).collect();
     let arguments = format!(r#"{{"serial":{serial},"repository":"team/project","query":"{text}"}}"#);
     audit.describe_arguments(&mut event, &arguments, true, Privacy::default());
