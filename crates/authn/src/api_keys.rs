@@ -18,8 +18,15 @@ pub const SECRET_PREFIX: &str = "tg_";
 /// The API keys, by the hash of each. A key has 256 random bits, so a quick hash protects it.
 pub struct ApiKeys {
     admin: Option<([u8; 32], Principal)>,
-    by_hash: RwLock<HashMap<[u8; 32], (KeyRow, Principal)>>,
+    keys: RwLock<Keys>,
     revocations: Arc<Revocations>,
+}
+
+#[derive(Default)]
+struct Keys {
+    by_hash: HashMap<[u8; 32], (KeyRow, Principal)>,
+    /// The ids of those whose revocation the database has yet to commit.
+    pending: Vec<String>,
 }
 
 /// The key, which is never seen again, and what is stored of it.
@@ -53,31 +60,52 @@ fn holder(service: &str, key_id: Option<&str>, hash: [u8; 32]) -> Principal {
 impl ApiKeys {
     pub fn new(admin_key: Option<&str>, revocations: Arc<Revocations>) -> Self {
         let admin = admin_key.map(sha256).map(|hash| (hash, holder(ADMIN_SERVICE, None, hash)));
-        Self { admin, by_hash: RwLock::default(), revocations }
+        Self { admin, keys: RwLock::default(), revocations }
     }
 
     /// Takes in the keys that changed after the store's revision `since`; all of them, for 0.
     pub async fn catch_up(&self, store: &Store, since: i64) -> Result<(), store::Error> {
         let rows = store.keys(since).await?;
         let has_revoked = rows.iter().any(|row| row.revoked_at.is_some());
-        if since == 0 {
-            self.by_hash.write().clear();
-        }
+
         let entries = rows.into_iter().filter_map(|row| {
             let hash = row.hash.as_slice().try_into().ok()?;
             let principal = holder(&row.service, Some(&row.id), hash);
             Some((hash, (row, principal)))
         });
-        self.by_hash.write().extend(entries);
+        let entries = HashMap::from_iter(entries);
+        match since {
+            0 => self.keys.write().by_hash = entries,
+            _ => self.keys.write().by_hash.extend(entries),
+        }
         if has_revoked {
             self.revocations.announce();
         }
         Ok(())
     }
 
+    /// Refuses the key until `storing` has ended, which takes in its revocation unless it fails. Don't drop the future.
+    pub async fn refusing<T>(&self, id: &str, storing: impl Future<Output = T>) -> T {
+        self.keys.write().pending.push(id.to_owned());
+        self.revocations.announce();
+        let outcome = storing.await;
+        let pending = &mut self.keys.write().pending;
+        if let Some(place) = pending.iter().position(|other| other == id) {
+            pending.swap_remove(place);
+        }
+        outcome
+    }
+
+    /// Takes in a revocation that this replica has stored.
+    pub fn note_revoked(&self, id: &str, at: DateTime<Utc>) {
+        for (row, _) in self.keys.write().by_hash.values_mut().filter(|(row, _)| row.id == id) {
+            row.revoked_at.get_or_insert(at);
+        }
+    }
+
     pub fn matching(&self, wanted: impl Fn(&KeyRow) -> bool) -> Vec<KeyRow> {
-        let by_hash = self.by_hash.read();
-        by_hash.values().map(|(row, _)| row).filter(|row| wanted(row)).cloned().collect()
+        let keys = self.keys.read();
+        keys.by_hash.values().map(|(row, _)| row).filter(|row| wanted(row)).cloned().collect()
     }
 
     /// `None` if the token is no key of ours.
@@ -94,14 +122,15 @@ impl ApiKeys {
         if let Some((_, admin)) = self.admin.as_ref().filter(|(admin_hash, _)| admin_hash == hash) {
             return Some(Ok(admin.clone()));
         }
-        let by_hash = self.by_hash.read();
-        let (row, principal) = by_hash.get(hash)?;
-        Some(match row.revoked_at {
-            Some(_) => Err(principal.refused(AuthError::invalid(format!("API key {} was revoked", row.id)))),
-            None if row.expires_at <= Utc::now() => {
-                Err(principal.refused(AuthError::invalid(format!("API key {} has expired", row.id))))
-            }
-            None => Ok(principal.clone()),
+        let keys = self.keys.read();
+        let (row, principal) = keys.by_hash.get(hash)?;
+        let refused = |why| Err(principal.refused(AuthError::invalid(format!("API key {} {why}", row.id))));
+        Some(if row.revoked_at.is_some() || keys.pending.contains(&row.id) {
+            refused("was revoked")
+        } else if row.expires_at <= Utc::now() {
+            refused("has expired")
+        } else {
+            Ok(principal.clone())
         })
     }
 }

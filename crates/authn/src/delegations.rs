@@ -8,6 +8,7 @@ use chrono::Utc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use store::{Delegation, DelegationFilter, DelegationRow, Error, NewDelegation, Store};
+use tokio::sync::Semaphore;
 use vault::Vault;
 
 use crate::Revocations;
@@ -38,11 +39,18 @@ pub struct Delegations {
     store: Store,
     vault: Arc<Vault>,
     revocations: Arc<Revocations>,
+    /// Held by the one [`Delegations::find_promptly`] that uses a reserved connection.
+    prompt_turn: Arc<Semaphore>,
 }
 
 impl Delegations {
     pub fn new(store: Store, vault: Arc<Vault>, revocations: Arc<Revocations>) -> Self {
-        Self { store, vault, revocations }
+        Self { store, vault, revocations, prompt_turn: Arc::new(Semaphore::new(1)) }
+    }
+
+    /// For finding what is to be revoked, which must not wait for a full pool.
+    pub fn reserved(&self) -> Self {
+        Self { store: self.store.reserved(), ..self.clone() }
     }
 
     /// Whether it ended lately. This asks no database.
@@ -59,6 +67,18 @@ impl Delegations {
             principal: row.principal,
             version: row.version,
         }))
+    }
+
+    /// For checking a session, whose holder may be about to sign out or to make a lock while the pool is full.
+    /// Anyone can cause such a check, so only one at a time takes a reserved connection.
+    pub async fn find_promptly<H: Secrets>(
+        &self,
+        filter: DelegationFilter<'_>,
+    ) -> Result<Option<Stored<H>>, Error> {
+        match self.prompt_turn.try_acquire() {
+            Ok(_turn) => self.reserved().find(filter).await,
+            Err(_) => self.find(filter).await,
+        }
     }
 
     pub async fn summaries<H: Secrets>(
@@ -93,11 +113,12 @@ impl Delegations {
 
     /// Here at once, and on other replicas when they next look.
     pub async fn end<H: Secrets>(&self, ids: Vec<String>, events: Vec<Event>) -> Result<(), Error> {
-        self.store
-            .revoke(H::KIND, &ids, Utc::now() + REMEMBERED, &self.vault.audit_signer().succeeded(events))
-            .await?;
-        self.revocations.add(ids);
-        Ok(())
+        let (Self { store, vault, revocations, .. }, kind) = (self.clone(), H::KIND);
+        uninterrupted(async move {
+            let records = vault.audit_signer().succeeded(events);
+            revocations.revoke(&ids, store.revoke(kind, &ids, Utc::now() + REMEMBERED, &records)).await
+        })
+        .await
     }
 
     fn row<H: Secrets>(&self, stored: &Stored<H>) -> DelegationRow {

@@ -1,4 +1,5 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -14,21 +15,43 @@ pub(crate) const REMEMBERED: Duration =
 /// The grants and connections that ended lately, so that a copy in memory can be trusted without a query.
 #[derive(Default)]
 pub struct Revocations {
-    ids: RwLock<HashMap<String, Instant>>,
+    ids: RwLock<Ids>,
     /// The number of the latest that was read from the store.
     seen: AtomicI64,
     announced: watch::Sender<()>,
 }
 
+#[derive(Default)]
+struct Ids {
+    stored: HashMap<String, Instant>,
+    /// Those whose revocation the database has yet to commit.
+    pending: Vec<Arc<HashSet<String>>>,
+}
+
 impl Revocations {
     pub(crate) fn has(&self, id: &str) -> bool {
-        self.ids.read().contains_key(id)
+        let ids = self.ids.read();
+        ids.stored.contains_key(id) || ids.pending.iter().any(|some| some.contains(id))
     }
 
-    pub(crate) fn add(&self, ids: Vec<String>) {
+    /// Refuses these from now on, and for good once `storing` has succeeded. Don't drop the future.
+    pub(crate) async fn revoke(
+        &self,
+        ids: &[String],
+        storing: impl Future<Output = Result<(), store::Error>>,
+    ) -> Result<(), store::Error> {
+        let pending = Arc::new(HashSet::from_iter(ids.iter().cloned()));
+        self.ids.write().pending.push(pending.clone());
+        self.announce();
+        let outcome = storing.await.map(|()| self.add(ids.to_vec()));
+        self.ids.write().pending.retain(|other| !Arc::ptr_eq(other, &pending));
+        outcome
+    }
+
+    fn add(&self, ids: Vec<String>) {
         if !ids.is_empty() {
             let entries = ids.into_iter().map(|id| (id, Instant::now()));
-            self.ids.write().extend(entries);
+            self.ids.write().stored.extend(entries);
             self.announce();
         }
     }
@@ -41,7 +64,7 @@ impl Revocations {
     }
 
     pub(crate) fn forget_old(&self) {
-        self.ids.write().retain(|_, heard| heard.elapsed() < REMEMBERED);
+        self.ids.write().stored.retain(|_, heard| heard.elapsed() < REMEMBERED);
     }
 
     /// Has every open stream check whether its own key or grant was revoked.

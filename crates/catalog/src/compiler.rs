@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use model::{DiscoverySettings, Profile};
-use policy::Policy;
 
 use crate::configuration::Configuration;
 use crate::definition::{ResourceDefinition, ReviewStatus};
@@ -19,12 +18,13 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    /// Servers that are as in `current` are kept as they are.
+    /// Servers that are as in `current` are kept as they are. It can take seconds, so run it off the workers.
     pub async fn compile(
         &self,
         inputs: Inputs,
         current: &Configuration,
     ) -> Result<Configuration, store::Error> {
+        tracing::debug!("compiling a configuration");
         let definitions = &inputs.definitions;
         let defined_servers =
             definitions.values().filter_map(|defined| Some((defined, defined.resource.as_server()?)));
@@ -48,11 +48,13 @@ impl Compiler {
             |defined: &&Arc<ResourceDefinition>| defined.ownership.review_status != ReviewStatus::Pending;
         let [before, after] =
             [&current.inputs.definitions, definitions].map(|all| all.values().map(Arc::as_ptr));
-        // A lock must not wait for a thousand conditions to be compiled again.
+
         let policy = match before.eq(after) {
             true => current.policy.clone(),
             false => Arc::new(
-                Policy::new(definitions.values().filter(is_served).map(|defined| &defined.resource))
+                current
+                    .policy
+                    .successor(definitions.values().filter(is_served).map(|defined| &defined.resource))
                     .map_err(store::Error::unreadable)?,
             ),
         };
@@ -65,8 +67,9 @@ impl Compiler {
         });
         let endpoints =
             profiles.map(|profile| (Scope::Profile(profile.name.clone()), profile.into())).chain(built_in);
-        let endpoints = endpoints.chain([(Scope::All, Endpoint::from(&self.discovery))]).collect();
+        let endpoints = Arc::new(endpoints.chain([(Scope::All, Endpoint::from(&self.discovery))]).collect());
         let skills = prepare_skills(&self.servers.store, &inputs, &current.skills).await?;
+        tracing::debug!("compiled a configuration");
         Ok(Configuration { inputs, policy, endpoints, servers, skills })
     }
 }

@@ -16,12 +16,13 @@ use crate::live_server::LiveServer;
 use crate::scope::{Endpoint, Scope};
 use crate::skills::{Edition, LiveSkill};
 
-#[derive(Default)]
+/// A copy shares all that is large.
+#[derive(Clone, Default)]
 pub struct Configuration {
     pub inputs: Inputs,
     pub policy: Arc<Policy>,
     /// For `/mcp` and for each profile.
-    pub endpoints: HashMap<Scope, Endpoint>,
+    pub endpoints: Arc<HashMap<Scope, Endpoint>>,
     pub servers: BTreeMap<String, Arc<LiveServer>>,
     pub skills: BTreeMap<String, LiveSkill>,
 }
@@ -37,6 +38,18 @@ impl Configuration {
             || self.endpoints.get(scope).map_or(Some(Selection::NOTHING), |endpoint| endpoint.tools.as_ref());
         let profile = if let Scope::Profile(_) = scope { profile() } else { None };
         Gate { access: self.policy.access(caller, Utc::now()).within(profile), locks: &self.inputs.locks }
+    }
+
+    /// Whether the caller has the same roles, profile and locks in both. A server's own `access` is not compared.
+    pub fn treats_alike(&self, other: &Self, caller: &Identity, scope: &Scope) -> bool {
+        let profile =
+            if let Scope::Profile(name) = scope { Some((ResourceKind::Profile, name)) } else { None };
+        let [here, there] = [self, other].map(|side| {
+            let access = side.policy.access(caller, Utc::now());
+            let names = access.roles().map(|role| (ResourceKind::Role, role)).chain(profile);
+            Vec::from_iter(names.map(|(kind, name)| side.defined(kind, name.as_str()).map(Arc::as_ptr)))
+        });
+        here == there && self.inputs.locks.are_alike_for(&other.inputs.locks, caller)
     }
 
     /// By name.

@@ -15,8 +15,9 @@ pub type Definitions = BTreeMap<(ResourceKind, String), Arc<ResourceDefinition>>
 pub struct Inputs {
     /// The store's revision that this reflects.
     pub revision: i64,
-    pub definitions: Definitions,
+    pub definitions: Arc<Definitions>,
     pub secrets: Arc<[NamedSecret]>,
+    /// The publisher replaces them with the latest whenever it publishes.
     pub locks: Arc<Locks>,
     /// The hashes that are accepted of each server.
     pub pins: HashMap<String, Arc<HashSet<Digest>>>,

@@ -12,6 +12,7 @@ use egress::{Egress, Trust};
 use model::digest::sha256;
 use model::{CallError, Mistake, Secret, Server, ServerKind, ServerName};
 use parking_lot::Mutex;
+use policy::Locks;
 use store::Store;
 use supervisor::Supervisor;
 use tokio::sync::watch;
@@ -86,6 +87,8 @@ pub struct LiveServer {
     named_secrets: Option<Result<Vec<Secret>, Mistake>>,
     /// It is then not contacted.
     pub(crate) is_locked: bool,
+    /// A lock came while it was in force, and has ended its sessions and processes for good.
+    is_closed_by_lock: AtomicBool,
     /// Of all in the definition that decides which tools there are.
     pub(crate) fingerprint: String,
     tool_name_length: usize,
@@ -122,6 +125,7 @@ impl LiveServer {
                 .map_err(SetupError::Definition)
                 .and_then(|server| factory.backend(&server, defined.trust()))
                 .map_err(|error| Flaw::Setup(error).into()),
+            is_closed_by_lock: AtomicBool::new(false),
             has_unusable_document: false,
             mistake: predecessor.and_then(|old| old.first_unknown_name(server)),
             items: ArcSwap::default(),
@@ -194,11 +198,31 @@ impl LiveServer {
         let regard = |defined: &ResourceDefinition| {
             (defined.trust(), defined.is_pinned(), defined.trusts_annotations())
         };
-        self.is_locked == inputs.locks.on_server(self.name())
+        self.fits(&inputs.locks)
             && self.named_secrets
                 == defined.resource.as_server().and_then(|server| named_secrets(server, inputs))
             && (std::ptr::eq(&*self.defined, defined)
                 || (regard(&self.defined) == regard(defined) && essence(&self.defined) == essence(defined)))
+    }
+
+    /// False if a lock has come or gone since it was prepared, so that a new one must take its place.
+    pub(crate) fn fits(&self, locks: &Locks) -> bool {
+        self.is_locked == locks.on_server(self.name()) && !self.is_closed_by_lock()
+    }
+
+    pub fn is_closed_by_lock(&self) -> bool {
+        self.is_closed_by_lock.load(Ordering::Relaxed)
+    }
+
+    /// Stops listing it if a lock has come since it was prepared. True if it is now to be closed.
+    pub(crate) fn yield_to(&self, locks: &Locks) -> bool {
+        let is_news = !self.is_locked
+            && locks.on_server(self.name())
+            && !self.is_closed_by_lock.swap(true, Ordering::Relaxed);
+        if is_news {
+            self.stopped.cancel();
+        }
+        is_news
     }
 
     pub fn items(&self) -> Arc<Items> {

@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use arc_swap::{ArcSwap, ArcSwapOption, Guard};
+use model::Lock;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use policy::Locks;
+use tokio::sync::{Notify, watch};
+use tokio::task::block_in_place;
 
 use crate::configuration::Configuration;
 use crate::inputs::Inputs;
 use crate::live_server::LiveServer;
+use crate::locks_in_force::LocksInForce;
 use crate::snapshot::Snapshot;
 
 #[derive(Clone)]
@@ -24,7 +28,10 @@ struct Shared {
 pub struct Publisher {
     snapshots: Snapshots,
     /// Held while a snapshot is built from the current one, so that no update is lost.
-    publishing: Mutex<()>,
+    building: Mutex<()>,
+    /// Held only for the moment in which a snapshot gets the latest locks and is swapped in.
+    locks: Mutex<LocksInForce>,
+    outdated: Notify,
 }
 
 impl Snapshots {
@@ -78,7 +85,12 @@ impl Publisher {
             published: watch::Sender::new(()),
             failure: ArcSwapOption::empty(),
         };
-        Self { snapshots: Snapshots(Arc::new(shared)), publishing: Mutex::default() }
+        Self {
+            snapshots: Snapshots(Arc::new(shared)),
+            building: Mutex::default(),
+            locks: Mutex::default(),
+            outdated: Notify::new(),
+        }
     }
 
     pub fn snapshots(&self) -> &Snapshots {
@@ -97,6 +109,48 @@ impl Publisher {
             }
         }
         next.servers_not_in(&previous).cloned().collect()
+    }
+
+    pub fn stored_locks(&self) -> Arc<Locks> {
+        self.locks.lock().stored.clone()
+    }
+
+    /// Puts the locks in force at once, whatever is being compiled.
+    pub fn set_stored_locks(&self, stored: Locks) {
+        self.change_locks(|locks| locks.stored = Arc::new(stored));
+    }
+
+    /// Takes in a lock that this replica has stored, where reading it back has failed.
+    pub fn add_stored_lock(&self, lock: Lock) {
+        self.change_locks(|locks| {
+            let others = locks.stored.all().iter().filter(|other| other.id != lock.id).cloned();
+            locks.stored = Arc::new(Locks::new(others.chain([lock.clone()]).collect()));
+        });
+    }
+
+    /// Keeps the lock in force until `storing` has ended, which takes it in unless it fails. Don't drop the future.
+    pub async fn enforcing<T>(&self, lock: &Lock, storing: impl Future<Output = T>) -> T {
+        self.change_locks(|locks| locks.pending.push(lock.clone()));
+        let outcome = storing.await;
+        self.change_locks(|locks| locks.pending.retain(|other| other.id != lock.id));
+        outcome
+    }
+
+    fn change_locks(&self, change: impl FnOnce(&mut LocksInForce)) {
+        let mut locks = self.locks.lock();
+        change(&mut locks);
+        self.swap(&mut locks, &self.snapshots.load_full());
+    }
+
+    /// Whether a lock on a server has come or gone since the configuration was compiled.
+    pub fn is_outdated(&self) -> bool {
+        let locks = self.stored_locks();
+        !self.snapshots.load().configuration.servers.values().all(|server| server.fits(&locks))
+    }
+
+    /// Resolves when that may have become so.
+    pub async fn outdated(&self) {
+        self.outdated.notified().await;
     }
 
     /// How the latest look at the stored configuration ended.
@@ -118,11 +172,29 @@ impl Publisher {
 
     /// Swaps in a snapshot with every server's latest catalog, and with `configuration` if that changed.
     pub fn publish(&self, configuration: Option<Arc<Configuration>>) {
-        let _publishing = self.publishing.lock();
-        let current = self.snapshots.load_full();
-        let mut next = Snapshot::new(configuration.unwrap_or_else(|| current.configuration.clone()));
-        next.generation = current.generation + 1;
-        self.snapshots.0.current.store(Arc::new(next));
-        self.snapshots.0.published.send_replace(());
+        block_in_place(|| {
+            let _building = self.building.lock();
+            let next = Snapshot::new(configuration.unwrap_or_else(|| self.snapshots.configuration()));
+            self.swap(&mut self.locks.lock(), &next);
+        });
+    }
+
+    /// The one place where a snapshot comes into force, so none can lack a lock.
+    fn swap(&self, locks: &mut LocksInForce, next: &Snapshot) {
+        let (current, servers) = (self.snapshots.load_full(), &next.configuration.servers);
+        let to_close =
+            Vec::from_iter(servers.values().filter(|server| server.yield_to(&locks.stored)).cloned());
+        let in_force =
+            locks.update(|name| servers.get(name).is_some_and(|server| server.is_closed_by_lock()));
+        if !(std::ptr::eq(next, &*current) && Arc::ptr_eq(&in_force, &current.configuration.inputs.locks)) {
+            self.snapshots.0.current.store(Arc::new(next.with_locks(in_force, current.generation + 1)));
+            self.snapshots.0.published.send_replace(());
+        }
+        for server in to_close {
+            tokio::spawn(async move { server.close().await });
+        }
+        if !servers.values().all(|server| server.fits(&locks.stored)) {
+            self.outdated.notify_one();
+        }
     }
 }

@@ -11,9 +11,11 @@ use opentelemetry::metrics::{AsyncInstrument, Meter};
 use store::Store;
 use supervisor::Supervisor;
 use tokio::sync::Semaphore;
+use tokio::task::block_in_place;
 
 use crate::items::Items;
 use crate::live_server::{Cause, ListError, LiveServer, vetted};
+use crate::off_workers::off_workers;
 use crate::publisher::{Publisher, Snapshots};
 use crate::status::Health;
 
@@ -112,7 +114,7 @@ impl Refresher {
         {
             return Ok(());
         }
-        let digest = Some(sha256(serde_json::to_vec(&offered)?));
+        let digest = Some(self.compute(|| serde_json::to_vec(&offered).map(sha256)).await?);
         if digest != *stored {
             let core = self.cores.acquire().await;
             let listing = vetted(offered).await?;
@@ -125,17 +127,22 @@ impl Refresher {
         Ok(())
     }
 
+    async fn compute<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _core = self.cores.acquire().await;
+        block_in_place(work)
+    }
+
     async fn put_in_force(
         &self,
         server: &LiveServer,
         listing: &str,
         previous: Arc<Items>,
     ) -> Result<(), ListError> {
-        let (name, next) = (server.name(), server.read(listing)?);
+        let (name, next) = (server.name(), self.compute(|| server.read(listing)).await?);
         let change = CatalogChange { server: name.to_owned(), previous, next: next.clone() };
-        (self.inspect)(change).await.map_err(ListError::NotPinned)?;
+        off_workers((self.inspect)(change)).await.map_err(ListError::NotPinned)?;
         server.items.store(next.clone());
-        self.publisher.publish(None);
+        self.compute(|| self.publisher.publish(None)).await;
         tracing::info!(server = name, tools = next.tools.len(), "catalog loaded");
         for Skipped { name: tool, reason } in &next.skipped {
             tracing::warn!(server = name, tool, reason, "tool skipped");

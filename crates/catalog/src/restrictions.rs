@@ -1,6 +1,6 @@
 //! Finding the `deny` rules, approval rules and limits that match nothing, and so restrict nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -135,13 +135,15 @@ pub fn idle_restrictions(configuration: &Configuration) -> Vec<String> {
 
 /// Logs each one when it appears, whether a resource or a backend's tools have changed.
 pub async fn log_idle_restrictions(snapshots: Snapshots) {
-    let (mut changes, mut logged) = (snapshots.changes(), Vec::new());
+    let (mut changes, mut logged) = (snapshots.changes(), HashSet::<String>::new());
     loop {
-        let idle = idle_restrictions(&snapshots.configuration());
-        idle.iter()
-            .filter(|warning| !logged.contains(*warning))
-            .for_each(|warning| tracing::warn!("{warning}"));
-        logged = idle;
+        tokio::task::block_in_place(|| {
+            let idle = idle_restrictions(&snapshots.configuration());
+            idle.iter()
+                .filter(|warning| !logged.contains(*warning))
+                .for_each(|warning| tracing::warn!("{warning}"));
+            logged = HashSet::from_iter(idle);
+        });
         tokio::time::sleep(LOG_PAUSE).await;
         _ = changes.changed().await;
     }

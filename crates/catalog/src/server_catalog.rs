@@ -4,7 +4,7 @@ use std::sync::Arc;
 use model::digest::Digest;
 use model::{ResourceKind, ServerAudit, Source};
 
-use crate::definition::ReviewStatus;
+use crate::definition::{ResourceDefinition, ReviewStatus};
 use crate::inputs::Inputs;
 use crate::items::Items;
 use crate::live_server::LiveServer;
@@ -20,6 +20,7 @@ pub struct ServerCatalog {
     pub audit: Option<ServerAudit>,
     /// Absent if all is served as the backend gives it.
     accepted: Option<Arc<HashSet<Digest>>>,
+    defined: Arc<ResourceDefinition>,
 }
 
 impl ServerCatalog {
@@ -31,6 +32,7 @@ impl ServerCatalog {
         let is_first = defined.source == Source::File && accepted.is_empty();
         let mut catalog = Self {
             server: server.clone(),
+            defined: defined.clone(),
             description: None,
             items: server.items(),
             review_status: defined.ownership.review_status,
@@ -49,6 +51,13 @@ impl ServerCatalog {
     /// `hash` is absent for what is no longer in the catalog.
     pub fn withholds(&self, hash: Option<&Digest>) -> bool {
         self.accepted.as_ref().is_some_and(|accepted| !hash.is_some_and(|hash| accepted.contains(hash)))
+    }
+
+    /// Whether both surely have the same items, accepted alike and shared with the same callers.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.items, &other.items)
+            && Arc::ptr_eq(&self.defined, &other.defined)
+            && self.accepted.as_ref().map(Arc::as_ptr) == other.accepted.as_ref().map(Arc::as_ptr)
     }
 
     pub fn name(&self) -> &str {

@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 pub use self::edition::{Edition, SEGMENT, is_skill_uri, split_skill_uri};
 use crate::inputs::Inputs;
 
+#[derive(Clone)]
 pub struct LiveSkill {
     /// As it was last written.
     pub written: Arc<Edition>,

@@ -1,12 +1,15 @@
 //! Catalog and policy at one moment. The hot path reads this and nothing else.
 
 use std::collections::{BTreeMap, HashMap};
+use std::mem::take;
 use std::sync::Arc;
 
 use authn::Caller;
 use credentials::UserTokens;
 use model::{CallError, Item, ItemKind};
+use policy::Locks;
 use protocol::List;
+use tokio::runtime::Handle;
 
 use crate::configuration::Configuration;
 use crate::definition::ReviewStatus;
@@ -23,14 +26,27 @@ pub struct Snapshot {
     pub catalogs: BTreeMap<String, Arc<ServerCatalog>>,
     /// Counts the snapshots that this replica has put in force. It is 0 for one that is only planned.
     pub generation: u64,
-    /// From each name on `/mcp` to a place in a catalog.
-    tools: HashMap<String, (Arc<ServerCatalog>, usize)>,
-    prompts: HashMap<String, (Arc<ServerCatalog>, usize)>,
+    tools: Arc<Places>,
+    prompts: Arc<Places>,
+}
+
+/// From each name on `/mcp` to a place in a catalog.
+type Places = HashMap<String, (Arc<ServerCatalog>, usize)>;
+
+/// The last to hold a snapshot is often a call, which must not be the one to free ten thousand roles.
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        if let Ok(runtime) = Handle::try_current() {
+            let Self { configuration, catalogs, tools, prompts, .. } = self;
+            let parts = (take(configuration), take(catalogs), take(tools), take(prompts));
+            runtime.spawn_blocking(move || drop(parts));
+        }
+    }
 }
 
 impl Snapshot {
     pub fn new(configuration: Arc<Configuration>) -> Self {
-        let mut snapshot = Self::default();
+        let (mut catalogs, mut tools, mut prompts) = (BTreeMap::new(), Places::new(), Places::new());
         for catalog in configuration
             .servers
             .values()
@@ -38,15 +54,22 @@ impl Snapshot {
             .map(Arc::new)
         {
             let places = || (0..).map(|index| (catalog.clone(), index));
-            snapshot
-                .tools
-                .extend(catalog.items.tools.iter().map(|tool| tool.exposed_name.clone()).zip(places()));
-            snapshot
-                .prompts
+            tools.extend(catalog.items.tools.iter().map(|tool| tool.exposed_name.clone()).zip(places()));
+            prompts
                 .extend(catalog.items.prompts.iter().map(|prompt| prompt.exposed_key.clone()).zip(places()));
-            snapshot.catalogs.insert(catalog.name().to_owned(), catalog.clone());
+            catalogs.insert(catalog.name().to_owned(), catalog.clone());
         }
-        Self { configuration, ..snapshot }
+        Self { configuration, catalogs, generation: 0, tools: tools.into(), prompts: prompts.into() }
+    }
+
+    /// Its time does not grow with the number of tools or roles.
+    pub(crate) fn with_locks(&self, locks: Arc<Locks>, generation: u64) -> Self {
+        let mut configuration = self.configuration.clone();
+        if !Arc::ptr_eq(&configuration.inputs.locks, &locks) {
+            Arc::make_mut(&mut configuration).inputs.locks = locks;
+        }
+        let (catalogs, tools, prompts) = (self.catalogs.clone(), self.tools.clone(), self.prompts.clone());
+        Self { configuration, catalogs, generation, tools, prompts }
     }
 
     /// Whether the server is there, but has not said what it offers.

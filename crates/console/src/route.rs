@@ -2,7 +2,7 @@
 
 use authn::{AuthError, Caller};
 use axum::extract::{Request, State};
-use axum::http::{Method, StatusCode};
+use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::{MethodFilter, on};
 use futures_util::FutureExt;
@@ -17,7 +17,7 @@ use web::Problem;
 use crate::cookie::{Cookie, CookiePolicy};
 use crate::frame::Failure;
 use crate::sign_in::{Notice, Tone};
-use crate::visit::{Reply, Visit};
+use crate::visit::{Reply, Sender, Visit};
 use crate::{App, Fields, respond};
 
 type Route = UtoipaMethodRouter<App>;
@@ -30,7 +30,7 @@ enum Kind {
     /// A part of a page, which its script fetches.
     Fragment,
     /// What a form sends.
-    Action,
+    Action(Sender),
 }
 
 pub(crate) fn page<F: Future<Output = Reply> + Send + 'static>(
@@ -50,11 +50,12 @@ pub(crate) fn fragment<F: Future<Output = Reply> + Send + 'static>(
 }
 
 pub(crate) fn action<F: Future<Output = Reply> + Send + 'static>(
+    sender: Sender,
     path: &str,
     summary: &str,
     handler: fn(Visit) -> F,
 ) -> Route {
-    route(Kind::Action, path, summary, handler)
+    route(Kind::Action(sender), path, summary, handler)
 }
 
 fn route<F: Future<Output = Reply> + Send + 'static>(
@@ -64,7 +65,7 @@ fn route<F: Future<Output = Reply> + Send + 'static>(
     handler: fn(Visit) -> F,
 ) -> Route {
     let (filter, method) = match kind {
-        Kind::Action => (MethodFilter::POST, HttpMethod::Post),
+        Kind::Action(_) => (MethodFilter::POST, HttpMethod::Post),
         Kind::Page | Kind::Fragment => (MethodFilter::GET, HttpMethod::Get),
     };
     let mut paths = Paths::new();
@@ -121,14 +122,14 @@ async fn serve(kind: Kind, app: App, request: Request, handler: Handler<'_>) -> 
     let frame = visit.frame.clone();
     let handling = async {
         visit.read_path(&mut head).await?;
-        if head.method == Method::POST {
-            visit.read_form(&head, body).await?;
+        if let Kind::Action(sender) = kind {
+            visit.read_form(sender, &head, body).await?;
         }
         handler(visit).await
     };
     handling.await.unwrap_or_else(|problem| match kind {
         Kind::Fragment => plain(&problem),
-        Kind::Page | Kind::Action => {
+        Kind::Page | Kind::Action(_) => {
             let page = Failure { status: problem.status().as_u16(), detail: &problem.detail };
             respond::html(problem.status(), respond::CONSOLE_POLICY, frame.render(&page))
         }

@@ -25,6 +25,8 @@ pub struct OwnCall {
     /// As rules name it. Absent for a refusal of something hidden, which must look like one of nothing at all.
     pub target: Option<String>,
     pub outcome: Outcome,
+    /// How many calls it stands for, if they were counted together.
+    pub count: Option<u64>,
     pub duration_ms: Option<f64>,
     pub client: Option<String>,
 }
@@ -105,7 +107,7 @@ impl Accounts {
     }
     /// Newest first.
     pub async fn own_calls(&self, caller: &Caller, limit: usize) -> Result<Vec<OwnCall>, store::Error> {
-        _ = self.audit.flush().await;
+        _ = self.audit.flush_queued().await;
         let principal = Some(caller.principal.id.clone());
         let filter = AuditFilter { principal, kind: Some(AuditKind::Call), ..AuditFilter::default() };
         let (records, _) = self.store.audit_records(&filter, Order::NewestFirst, None, limit).await?;
@@ -117,11 +119,13 @@ impl Accounts {
                 catalog.items.find(item).is_some_and(|listed| gate.shows(catalog, listed))
             })
         };
-        let own = |AuditRecord { time, server, tool, outcome, duration_ms, client, .. }| {
+        let own = |record: AuditRecord| {
+            let count = audit::Counted::of(&record).map(|counted| counted.count);
+            let AuditRecord { time, server, tool, outcome, duration_ms, client, .. } = record;
             let server = server.as_deref().unwrap_or(NO_SERVER);
             let tool = tool.filter(|tool| outcome != Outcome::Denied || is_shown(server, tool));
             let target = tool.map(|tool| if server == NO_SERVER { tool } else { format!("{server}/{tool}") });
-            OwnCall { time, target, outcome, duration_ms, client }
+            OwnCall { time, target, outcome, count, duration_ms, client }
         };
         Ok(records.into_iter().map(own).collect())
     }

@@ -14,6 +14,7 @@ use crate::attempt::Attempt;
 use crate::auditor::Auditor;
 use crate::editor::{Admin, Editor};
 use crate::error::AdminError;
+use crate::heavy_work::HeavyWork;
 
 pub struct AdminGate {
     pub snapshots: Snapshots,
@@ -23,6 +24,7 @@ pub struct AdminGate {
     pub savings: Arc<Savings>,
     /// Held while the audit trail is verified.
     pub verifying: Arc<tokio::sync::Mutex<()>>,
+    pub heavy_work: Arc<HeavyWork>,
 }
 
 impl AdminGate {
@@ -67,12 +69,13 @@ impl AdminGate {
             audit_signer,
             snapshots: self.snapshots.clone(),
             verifying: self.verifying.clone(),
+            heavy_work: self.heavy_work.clone(),
         })
     }
 
     fn editor_for(&self, attempt: Attempt, owners: Option<Vec<Name>>) -> Editor {
         let (snapshots, audit, savings) = (self.snapshots.clone(), self.audit.clone(), self.savings.clone());
-        Editor { attempt, owners, snapshots, audit, savings }
+        Editor { attempt, owners, snapshots, audit, savings, heavy_work: self.heavy_work.clone() }
     }
 
     async fn require(&self, attempt: &Attempt, grant: Grant) -> Result<(), AdminError> {

@@ -26,6 +26,7 @@ pub use self::following::{Followed, Position};
 pub use self::histogram::Bin;
 use crate::attempt::Attempt;
 use crate::error::AdminError;
+use crate::heavy_work::HeavyWork;
 
 pub struct Auditor {
     pub(crate) attempt: Attempt,
@@ -33,6 +34,7 @@ pub struct Auditor {
     pub(crate) audit: Audit,
     pub(crate) audit_signer: Arc<AuditSigner>,
     pub(crate) snapshots: Snapshots,
+    pub(crate) heavy_work: Arc<HeavyWork>,
     pub(crate) verifying: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -154,6 +156,7 @@ impl Auditor {
             self.audit.try_record(self.attempt.event(action, detail), Outcome::Ok, "the trail was read");
         recording
             .await
+            .map(drop)
             .map_err(|cause| AdminError::Unavailable(format!("The trail is not shown while {cause}.")))
     }
 }

@@ -7,9 +7,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use audit::Event;
-use authn::Providers;
+use authn::{Providers, uninterrupted};
 use catalog::{
     Configuration, Edition, Inputs, KnownItems, LiveServer, ResourceDefinition, ReviewStatus, Snapshot,
+    off_workers,
 };
 use model::{Mistake, Name, Resource, ResourceKind, Secret, Source};
 use pipeline::SeenUsers;
@@ -88,10 +89,11 @@ pub struct Applied {
     pub impact: Option<Impact>,
 }
 
-enum Done {
-    /// The configuration in force, and the one that would replace it.
-    Planned([Arc<Configuration>; 2]),
-    Started(Vec<Arc<LiveServer>>),
+/// What a batch would make of a configuration.
+struct Plan {
+    inputs: Inputs,
+    changes: Vec<Change>,
+    writes: Vec<Write>,
 }
 
 pub struct Changes {
@@ -103,34 +105,65 @@ pub struct Changes {
 impl Changes {
     /// Makes all of the edits, with their audit records, or none.
     pub async fn apply(&self, editor: &Editor, batch: &Batch) -> Result<Applied, AdminError> {
+        if batch.dry_run {
+            self.writer.refresh().await?;
+            return editor.noting_refusal(off_workers(self.dry_run(editor, batch)).await).await;
+        }
         let outcome = self.writer.change(|| self.try_batch(editor, batch)).await;
-        let (changes, done) = editor.noting_refusal(outcome).await?;
-        let (snapshot, impact) = match done {
-            Done::Started(servers) => {
-                futures_util::future::join_all(servers.iter().map(|server| server.first_refresh())).await;
-                (editor.snapshots.load_full(), None)
-            }
-            Done::Planned(configurations) => {
-                let [before, after] = configurations.map(Snapshot::new).map(Arc::new);
-                let drift = changes.iter().filter(|change| change.action != Action::Unchanged).count();
-                editor.note("apply.dry_run", None, json!({"set": batch.set, "changes": drift})).await;
-                let impact = self.impact(editor, before, after.clone(), &changes).await?;
-                (after, Some(impact))
-            }
-        };
-        let warnings = self.advice(editor, &snapshot, &changes, batch.dry_run);
-        Ok(Applied { dry_run: batch.dry_run, changes, warnings, impact })
+        let (changes, started) = editor.noting_refusal(outcome).await?;
+        futures_util::future::join_all(started.iter().map(|server| server.first_refresh())).await;
+        let snapshot = editor.snapshots.load_full();
+        let warnings = tokio::task::block_in_place(|| self.advice(editor, &snapshot, &changes, false));
+        Ok(Applied { dry_run: false, changes, warnings, impact: None })
     }
 
+    /// It works on a copy of the configuration, so no change waits for it.
+    async fn dry_run(&self, editor: &Editor, batch: &Batch) -> Result<Applied, AdminError> {
+        let (turn, current) = (editor.trial_turn().await, editor.snapshots.configuration());
+        let Plan { inputs, changes, .. } = self.plan(editor, batch, &current).await?;
+        let next = self.writer.compile(inputs, current.clone(), turn.clone()).await?;
+        check_compiled(&current, &next, &changes)?;
+        let [before, after] = [current, Arc::new(next)].map(Snapshot::new).map(Arc::new);
+        let drift = changes.iter().filter(|change| change.action != Action::Unchanged).count();
+        editor.note("apply.dry_run", None, json!({"set": batch.set, "changes": drift})).await;
+        let impact = Some(self.impact(editor, before, after.clone(), &changes).await?);
+        let warnings = self.advice(editor, &after, &changes, true);
+        Ok(Applied { dry_run: true, changes, warnings, impact })
+    }
+
+    /// Also gives the servers that it started.
     async fn try_batch(
         &self,
         editor: &Editor,
         batch: &Batch,
-    ) -> Result<Option<(Vec<Change>, Done)>, AdminError> {
+    ) -> Result<Option<(Vec<Change>, Vec<Arc<LiveServer>>)>, AdminError> {
         let (writer, current) = (&self.writer, editor.snapshots.configuration());
+        let Plan { inputs, changes, writes } = self.plan(editor, batch, &current).await?;
+        if writes.is_empty() {
+            return Ok(Some((changes, Vec::new())));
+        }
+        let next = writer.prepare(inputs).await?;
+        check_compiled(&current, &next, &changes)?;
+        let records = writer
+            .vault
+            .audit_signer()
+            .succeeded(changes.iter().filter_map(|change| record_of(editor, change)));
+        // As a task of its own, its thousands of statements don't each change threads.
+        let (store, based_on) = (writer.store.clone(), current.inputs.revision);
+        let committed = uninterrupted(async move { store.commit(based_on, &writes, &records).await }).await?;
+        Ok(committed.then(|| (changes, writer.publisher.activate(next))))
+    }
+
+    async fn plan(
+        &self,
+        editor: &Editor,
+        batch: &Batch,
+        current: &Configuration,
+    ) -> Result<Plan, AdminError> {
+        let writer = &self.writer;
         let mut inputs = Inputs { revision: current.inputs.revision + 1, ..current.inputs.clone() };
         let (mut changes, mut writes) = (Vec::new(), Vec::new());
-        for edit in batch.edits.iter().chain(&pruned(editor, &current, batch)) {
+        for edit in batch.edits.iter().chain(&pruned(editor, current, batch)) {
             let key = edit.key();
             let before = current.inputs.definitions.get(&key).map(Arc::as_ref);
             let after = outcome(editor, edit, before, batch, inputs.revision)?;
@@ -152,10 +185,10 @@ impl Changes {
                 match after {
                     Some(after) => {
                         writes.push(stored_form(&writer.vault, &after));
-                        inputs.definitions.insert(key, Arc::new(after));
+                        Arc::make_mut(&mut inputs.definitions).insert(key, Arc::new(after));
                     }
                     None => {
-                        inputs.definitions.remove(&key);
+                        Arc::make_mut(&mut inputs.definitions).remove(&key);
                         writes.push(Write::DeleteResource { kind: key.0, name: key.1 });
                     }
                 }
@@ -163,31 +196,14 @@ impl Changes {
             changes.push(change);
         }
         editor.check_count(&current.inputs.definitions, &inputs.definitions)?;
-        let next = writer.prepare(inputs).await?;
-        next.written_servers(&current)
-            .try_for_each(|server| server.check())
-            .map_err(|flaw| Mistake::at("", flaw.to_string()))?;
-        check_restrictions(&current, &next, &changes)?;
-        if batch.dry_run {
-            return Ok(Some((changes, Done::Planned([current, Arc::new(next)]))));
-        }
-        if writes.is_empty() {
-            return Ok(Some((changes, Done::Started(Vec::new()))));
-        }
-        let records = writer
-            .vault
-            .audit_signer()
-            .succeeded(changes.iter().filter_map(|change| record_of(editor, change)));
-        let committed = writer.store.commit(current.inputs.revision, &writes, &records).await?;
-        Ok(committed.then(|| (changes, Done::Started(writer.publisher.activate(next)))))
+        Ok(Plan { inputs, changes, writes })
     }
 }
 
-fn check_restrictions(
-    current: &Configuration,
-    next: &Configuration,
-    changes: &[Change],
-) -> Result<(), Mistake> {
+fn check_compiled(current: &Configuration, next: &Configuration, changes: &[Change]) -> Result<(), Mistake> {
+    next.written_servers(current)
+        .try_for_each(|server| server.check())
+        .map_err(|flaw| Mistake::at("", flaw.to_string()))?;
     let known = KnownItems::of(next);
     for Change { kind, name, .. } in changes.iter().filter(|change| change.action != Action::Unchanged) {
         let [before, after] =

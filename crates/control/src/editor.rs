@@ -16,6 +16,7 @@ use telemetry::Savings;
 pub(crate) use self::publishing::has_moved;
 use crate::attempt::Attempt;
 use crate::error::AdminError;
+use crate::heavy_work::{HeavyWork, Turn};
 
 /// An admin, or a publisher, who looks after only the servers and skills that its roles own.
 pub struct Editor {
@@ -25,6 +26,7 @@ pub struct Editor {
     pub(crate) snapshots: Snapshots,
     pub(crate) audit: Audit,
     pub(crate) savings: Arc<Savings>,
+    pub(crate) heavy_work: Arc<HeavyWork>,
 }
 
 pub struct Admin(pub(crate) Editor);
@@ -45,6 +47,17 @@ impl Editor {
     /// The roles that it publishes for. `None` for an admin.
     pub fn owners(&self) -> Option<&[Name]> {
         self.owners.as_deref()
+    }
+
+    /// Runs what may take seconds off the runtime's workers, when it is this caller's turn.
+    pub async fn compute<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _turn = self.heavy_work.documents.turn(&self.caller().principal.id).await;
+        tokio::task::block_in_place(work)
+    }
+
+    /// For a dry run or a preview.
+    pub(crate) async fn trial_turn(&self) -> Turn {
+        self.heavy_work.trials.turn(&self.caller().principal.id).await
     }
 
     /// For a request that changes nothing, but that an auditor would want to know of.
@@ -143,9 +156,7 @@ impl Editor {
         };
         let views =
             |kind| self.resources(kind).iter().filter(is_wanted).map(|defined| defined.view()).collect();
-        [ResourceKind::Server, ResourceKind::Role, ResourceKind::Profile, ResourceKind::Skill]
-            .into_iter()
-            .map(|kind| (format!("{kind}s"), views(kind)))
-            .collect()
+        let kinds = [ResourceKind::Server, ResourceKind::Role, ResourceKind::Profile, ResourceKind::Skill];
+        self.compute(|| kinds.into_iter().map(|kind| (format!("{kind}s"), views(kind))).collect()).await
     }
 }

@@ -51,7 +51,8 @@ impl Explainer {
             _ => admin.resource(ResourceKind::Server, server).await?,
         };
         admin.note("roles.who_can", Some(server), json!({"tool": model::clip(tool, 512)})).await;
-        let (seen, snapshot) = (self.seen.load(None).await?, admin.snapshots.load_full());
+        let (seen, snapshot) =
+            (catalog::off_workers(self.seen.load(None)).await?, admin.snapshots.load_full());
         if matches!(item.kind, ItemKind::Tool | ItemKind::Prompt)
             && snapshot.catalogs.get(server).is_none_or(|catalog| catalog.items.find(item).is_none())
         {
@@ -61,18 +62,18 @@ impl Explainer {
                 item.name
             )));
         }
-        let everyone = AssumedCaller::all(seen, snapshot.configuration.policy.members());
-        let judged = everyone.iter().map(|someone| (someone, judge(&snapshot, someone, server, item, None)));
-        let able = judged.filter(|(_, judgement)| judgement.decision != Decision::UnknownTool);
-        Ok(Reach {
-            items: able.map(|(someone, judgement)| judgement.explained(&snapshot, someone)).collect(),
-            rules: snapshot
-                .configuration
-                .policy
-                .rules_on(server, item, snapshot.aliases(server, item))
-                .into_iter()
-                .map(Into::into)
-                .collect(),
-        })
+        let policy = &snapshot.configuration.policy;
+        let judge_everyone = || {
+            let everyone = AssumedCaller::all(seen, policy.members());
+            let judged =
+                everyone.iter().map(|someone| (someone, judge(&snapshot, someone, server, item, None)));
+            let able = judged.filter(|(_, judgement)| judgement.decision != Decision::UnknownTool);
+            let rules = policy.rules_on(server, item, snapshot.aliases(server, item));
+            Reach {
+                items: able.map(|(someone, judgement)| judgement.explained(&snapshot, someone)).collect(),
+                rules: rules.into_iter().map(Into::into).collect(),
+            }
+        };
+        Ok(admin.compute(judge_everyone).await)
     }
 }

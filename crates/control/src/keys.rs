@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use authn::ApiKeys;
-use chrono::{SubsecRound, Utc};
+use chrono::Utc;
 use model::{ADMIN_SERVICE, Interval, Mistake, Name};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -50,32 +50,22 @@ impl Keys {
         check_line("/description", description.as_deref())?;
         let expires_at = Utc::now() + expires_in.map_or(DEFAULT_LIFETIME, |lifetime| lifetime.duration());
         let (key, row) = authn::generate_api_key(&service, description, expires_at);
-        self.writer.change(|| self.commit_key(admin, "key.create", row.clone())).await?;
+        let writes = [Write::AddKey(row.clone())];
+        self.writer.change(|| self.writer.commit(&writes, record(admin, "key.create", &row))).await?;
         Ok((key, row))
     }
 
     pub async fn revoke(&self, admin: &Admin, id: &str) -> Result<(), AdminError> {
-        self.writer
-            .change(|| async {
-                match self.api_keys.matching(|key| key.id == id).pop() {
-                    None => Err(AdminError::NotFound(format!("key `{id}`"))),
-                    Some(KeyRow { revoked_at: Some(_), .. }) => Ok(Some(())),
-                    Some(key) => {
-                        let revoked_at = Some(Utc::now().trunc_subsecs(3));
-                        self.commit_key(admin, "key.revoke", KeyRow { revoked_at, ..key }).await
-                    }
-                }
-            })
-            .await
+        let (stops, find) = (&self.writer.stops, || self.api_keys.matching(|key| key.id == id).pop());
+        if find().is_none() {
+            // Another replica may just have made it.
+            stops.catch_up().await?;
+        }
+        let key = find().ok_or_else(|| AdminError::NotFound(format!("key `{id}`")))?;
+        Ok(stops.clone().revoke_key(key.id.clone(), record(admin, "key.revoke", &key)).await?)
     }
+}
 
-    async fn commit_key(
-        &self,
-        admin: &Admin,
-        action: &'static str,
-        key: KeyRow,
-    ) -> Result<Option<()>, AdminError> {
-        let detail = json!({"name": key.id, "service": key.service, "expires_at": key.expires_at});
-        self.writer.commit(&[Write::PutKey(key)], admin.attempt.event(action, detail)).await
-    }
+fn record(admin: &Admin, action: &'static str, key: &KeyRow) -> audit::Event {
+    admin.attempt.event(action, json!({"name": key.id, "service": key.service, "expires_at": key.expires_at}))
 }

@@ -1,7 +1,8 @@
 //! Running the gateway: changing and reviewing its configuration, keys and locks, and reading the audit trail.
 //!
 //! An operation takes an [`Admin`], an [`Editor`], an [`Approver`] or an [`Auditor`], which a handler gets from the
-//! [`AdminGate`] only if its caller is one. All changes go through the one [`ConfigWriter`].
+//! [`AdminGate`] only if its caller is one. All changes of configuration go through the one [`ConfigWriter`]. Locks and
+//! keys' revocations go through [`Stops`], which never waits for it.
 
 mod accounts;
 mod admin_gate;
@@ -12,6 +13,7 @@ mod changes;
 mod editor;
 mod error;
 mod explain;
+mod heavy_work;
 mod keys;
 mod locks;
 mod operator_file;
@@ -20,6 +22,7 @@ mod probe;
 mod reports;
 mod reviews;
 mod skill_versions;
+mod stops;
 mod writer;
 
 pub use accounts::{Accounts, OwnCall, PersonalServer};
@@ -41,6 +44,7 @@ pub use probe::Prober;
 pub use reports::{Reports, Usage};
 pub use reviews::{Pin, Review, Reviews, Waiting, diff};
 pub use skill_versions::SkillVersion;
+pub use stops::Stops;
 pub use writer::ConfigWriter;
 
 /// The operations that the admin API and the console both offer. `admin_gate` gives the proof that the others ask for.

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use authn::{ApiKeys, Providers};
 use chrono::{SubsecRound, Utc};
@@ -7,15 +8,18 @@ use pipeline::SeenUsers;
 use policy::Locks;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use store::{KeyRow, Write};
+use store::KeyRow;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::editor::Admin;
 use crate::error::{AdminError, check_line};
-use crate::writer::ConfigWriter;
+use crate::stops::is_same_lock;
+use crate::writer::{ConfigWriter, MAX_ATTEMPTS};
 
 const MAX_LOCKS: usize = 10_000;
+/// The lock stands by then, and its answer must not wait for a busy database.
+const DOUBT_WAIT: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -51,35 +55,66 @@ impl LockControl {
         check_line("/target", target.as_deref())?;
         let (id, created_by) = (Uuid::now_v7().simple().to_string(), admin.caller().principal.id.clone());
         let lock = Lock { id, kind, target, reason, created_by, created_at: Utc::now().trunc_subsecs(3) };
-        let attempt = || async {
-            let locks = self.list(admin);
-            if let Some(same) = locks.iter().find(|other| (other.kind, &other.target) == (kind, &lock.target))
-            {
-                return Ok(Some(same.clone()));
+        let stops = &self.writer.stops;
+        if self.check(admin, &lock).is_err() {
+            // Another replica may just have made the key or the server, or lifted a lock.
+            stops.catch_up().await?;
+            match self.check(admin, &lock) {
+                Err(AdminError::Invalid(_)) if self.is_on_newer_server(admin, &lock).await? => {}
+                checked => checked?,
             }
-            self.check_target(admin, &lock)?;
-            if locks.len() >= MAX_LOCKS {
-                return Err(AdminError::Conflict(format!("there may be at most {MAX_LOCKS} locks")));
+        }
+        for _ in 0..MAX_ATTEMPTS {
+            if stops.clone().lock(lock.clone(), record(admin, "lock.create", &lock)).await? {
+                return Ok(lock);
             }
-            let write = Write::AddLock { id: lock.id.clone(), document: json!(lock).to_string() };
-            Ok(self
-                .writer
-                .commit(&[write], record(admin, "lock.create", &lock))
-                .await?
-                .map(|()| lock.clone()))
-        };
-        self.writer.change(attempt).await
+            if let Some(same) = self.stored(|other| is_same_lock(&lock, other)) {
+                return Ok(same);
+            }
+        }
+        Err(AdminError::Conflict("other changes kept coming first; try again".into()))
     }
 
+    /// Lifting a lock on a server waits for a change under way, since the server is started anew.
     pub async fn unlock(&self, admin: &Admin, id: &str) -> Result<(), AdminError> {
-        let attempt = || async {
-            let lock = self.list(admin).into_iter().find(|lock| lock.id == id);
-            let lock = lock.ok_or_else(|| AdminError::NotFound(format!("lock `{id}`")))?;
-            self.writer
-                .commit(&[Write::DeleteLock(lock.id.clone())], record(admin, "lock.delete", &lock))
-                .await
-        };
-        self.writer.change(attempt).await
+        let (stops, missing) = (&self.writer.stops, || AdminError::NotFound(format!("lock `{id}`")));
+        stops.catch_up().await?;
+        let lock = self.stored(|lock| lock.id == id).ok_or_else(missing)?;
+        stops.unlock(id, record(admin, "lock.delete", &lock)).await?.then_some(()).ok_or_else(missing)?;
+        if lock.kind == LockKind::Server
+            && let Err(error) = self.writer.refresh().await
+        {
+            tracing::warn!(%error, "cannot yet start a server whose lock was lifted");
+        }
+        Ok(())
+    }
+
+    fn stored(&self, is_wanted: impl Fn(&Lock) -> bool) -> Option<Lock> {
+        self.writer.publisher.stored_locks().all().iter().find(|lock| is_wanted(lock)).cloned()
+    }
+
+    fn check(&self, admin: &Admin, lock: &Lock) -> Result<(), AdminError> {
+        if self.stored(|other| is_same_lock(lock, other)).is_some() {
+            return Ok(());
+        }
+        if admin.snapshots.load().configuration.inputs.locks.all().len() >= MAX_LOCKS {
+            return Err(AdminError::Conflict(format!("there may be at most {MAX_LOCKS} locks")));
+        }
+        Ok(self.check_target(admin, lock)?)
+    }
+
+    /// Whether it names a server that is stored, but that this replica has yet to compile.
+    async fn is_on_newer_server(&self, admin: &Admin, lock: &Lock) -> Result<bool, store::Error> {
+        let server = lock.target.as_deref().and_then(|target| match lock.kind {
+            LockKind::Server => Some(target.to_owned()),
+            LockKind::Tool => Some(target.parse::<ToolPattern>().ok()?.parts().0.to_owned()),
+            LockKind::Principal | LockKind::Client | LockKind::Writes => None,
+        });
+        let Some(server) = server else { return Ok(false) };
+        let revision = admin.snapshots.configuration().inputs.revision;
+        // It may have been compiled since the last check.
+        Ok(self.writer.stops.store.has_newer_server(&server, revision).await?
+            || self.check_target(admin, lock).is_ok())
     }
 
     /// A caller may be locked before it first comes, so one that nobody has seen is only a doubt.
@@ -88,13 +123,20 @@ impl LockControl {
             .target
             .as_deref()
             .filter(|_| [LockKind::Principal, LockKind::Client].contains(&lock.kind))?;
-        let users = self.seen.load((lock.kind == LockKind::Principal).then_some(target)).await.ok()?;
+        if target.starts_with("key:")
+            || self.has_key(|key| target.strip_prefix("service:") == Some(&key.service))
+        {
+            return None;
+        }
+        let loading =
+            catalog::off_workers(self.seen.load((lock.kind == LockKind::Principal).then_some(target)));
+        let Ok(Ok(users)) = tokio::time::timeout(DOUBT_WAIT, loading).await else {
+            return Some(format!("the database is busy, so `{target}` was not compared with recent tokens"));
+        };
         let clients = [target.to_owned(), model::Identity::mark_unverified(target)];
         let is_known = users
             .iter()
-            .any(|user| user.id == target || user.client.as_ref().is_some_and(|id| clients.contains(id)))
-            || target.starts_with("key:")
-            || self.has_key(|key| target.strip_prefix("service:") == Some(&key.service));
+            .any(|user| user.id == target || user.client.as_ref().is_some_and(|id| clients.contains(id)));
         (!is_known)
             .then(|| format!("no key or recent token is of `{target}`; compare it with an audit record's"))
     }

@@ -40,6 +40,7 @@ pub struct OperatorFile {
 
 impl OperatorFile {
     /// Replaces the file's resources and named secrets. On an error, nothing changes. It waits for no backend.
+    /// It computes for long, so it is for the main thread and not for a worker.
     pub async fn load(
         &self,
         resources: Vec<Resource>,
@@ -50,7 +51,8 @@ impl OperatorFile {
         writer.catch_up().await?;
         let current = writer.snapshots().configuration();
         let mut inputs = Inputs { secrets: secrets.into(), ..current.inputs.clone() };
-        inputs.definitions.retain(|_, defined| defined.source == Source::Api);
+        let definitions = Arc::make_mut(&mut inputs.definitions);
+        definitions.retain(|_, defined| defined.source == Source::Api);
         for resource in resources {
             let defined = ResourceDefinition {
                 resource,
@@ -59,7 +61,7 @@ impl OperatorFile {
                 revision: 0,
             };
             let (kind, name) = defined.key();
-            if inputs.definitions.insert(defined.key(), Arc::new(defined)).is_some() {
+            if definitions.insert(defined.key(), Arc::new(defined)).is_some() {
                 return Err(LoadError::NameTaken(kind, name));
             }
         }

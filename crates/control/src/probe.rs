@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use authn::Caller;
+use authn::{Caller, uninterrupted};
 use backend::{Layer, Step};
 use catalog::{Preview, Scope};
 use egress::Trust;
@@ -32,6 +32,11 @@ impl Prober {
     ) -> Result<Vec<Step>, AdminError> {
         let missing = || AdminError::NotFound(format!("server `{server}`"));
         editor.resource(ResourceKind::Server, server).await?;
+        let is_closed =
+            editor.snapshots.configuration().servers.get(server).is_some_and(|live| live.is_closed_by_lock());
+        if is_closed {
+            self.writer.refresh().await?;
+        }
         let configuration = editor.snapshots.configuration();
         if editor.owners.is_some() && configuration.inputs.locks.on_server(server) {
             return Err(editor
@@ -85,12 +90,17 @@ impl Prober {
         editor.note("server.preview", Some(server.name.as_str()), detail).await;
 
         let trust = if editor.owners.is_some() { Trust::Unreviewed } else { Trust::Api };
-        let listing =
-            factory.backend(&server, trust).map_err(unusable)?.discover().await.map_err(unusable)?;
-        let name_length = factory.tool_name_length;
-        tokio::task::spawn_blocking(move || Preview::of(&server, listing, name_length))
-            .await
-            .map_err(unusable)
+        let backend = factory.backend(&server, trust).map_err(unusable)?;
+        let listing = match server.rest {
+            // An import can't be interrupted, so the turn is kept to its end.
+            Some(_) => {
+                let turn = editor.trial_turn().await;
+                uninterrupted(async move { (backend.discover().await, turn) }).await.0
+            }
+            None => backend.discover().await,
+        };
+        let listing = listing.map_err(unusable)?;
+        Ok(editor.compute(|| Preview::of(&server, listing, factory.tool_name_length)).await)
     }
 
     async fn try_call(

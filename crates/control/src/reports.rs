@@ -42,12 +42,12 @@ impl Reports {
         Ok(self.activity.overview(period).await?)
     }
 
-    pub fn context_report(&self, _: &Admin) -> ContextReport {
-        ContextReport { endpoints: self.lists.costs(), search: self.search.status() }
+    pub async fn context_report(&self, admin: &Admin) -> ContextReport {
+        ContextReport { endpoints: admin.compute(|| self.lists.costs()).await, search: self.search.status() }
     }
 
-    pub fn warnings(&self, admin: &Admin) -> Vec<String> {
-        catalog::idle_restrictions(&admin.snapshots.configuration())
+    pub async fn warnings(&self, admin: &Admin) -> Vec<String> {
+        admin.compute(|| catalog::idle_restrictions(&admin.snapshots.configuration())).await
     }
 
     pub fn tasks(&self, _: &Admin) -> Vec<TaskStatus> {

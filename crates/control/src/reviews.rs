@@ -57,11 +57,8 @@ pub struct Pin {
 }
 
 impl Review {
-    /// Off the request threads.
-    async fn of(items: impl FnOnce() -> Vec<Waiting> + Send + 'static) -> Self {
-        let describing = tokio::task::spawn_blocking(items);
-        let items =
-            describing.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()));
+    async fn of(editor: &Editor, items: impl FnOnce() -> Vec<Waiting>) -> Self {
+        let items = editor.compute(items).await;
         let mut hashes: Vec<_> = items.iter().map(|item| item.hash.as_str()).collect();
         hashes.sort();
         Self { digest: hex::encode(&sha256(hashes.concat())[..16]), items }
@@ -80,7 +77,7 @@ pub struct Reviews {
 
 impl Reviews {
     pub async fn review(&self, editor: &Editor, server: &str) -> Result<Review, AdminError> {
-        let waiting = self.waiting(&*editor.resource(ResourceKind::Server, server).await?);
+        let defined = editor.resource(ResourceKind::Server, server).await?;
         let mut accepted = self.writer.store.pinned_definitions(server).await?;
         let describe = move |item: Pinnable| {
             let before = accepted.remove(&item.key());
@@ -95,7 +92,7 @@ impl Reviews {
                 diff,
             }
         };
-        Ok(Review::of(move || waiting.into_iter().map(describe).collect()).await)
+        Ok(Review::of(editor, || self.waiting(&defined).into_iter().map(describe).collect()).await)
     }
 
     fn waiting(&self, defined: &ResourceDefinition) -> Vec<Pinnable> {

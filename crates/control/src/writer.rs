@@ -3,29 +3,32 @@
 use std::sync::Arc;
 
 use audit::Event;
-use authn::{ApiKeys, SigningKeys};
-use catalog::{Compiler, Configuration, Inputs, Publisher, ResourceDefinition, Snapshots};
+use authn::{SigningKeys, uninterrupted};
+use catalog::{Compiler, Configuration, Inputs, Publisher, ResourceDefinition, Snapshots, off_workers};
 use futures_util::future::BoxFuture;
 use model::{Resource, ResourceKind, Secret, Server, Source};
-use policy::Locks;
 use store::{EncryptedColumn, Store, Topic, Write};
+use tokio::sync::Semaphore;
 use vault::Vault;
 
 use crate::error::AdminError;
+use crate::stops::Stops;
 
 /// How often a change is planned again because another replica committed first.
 pub(crate) const MAX_ATTEMPTS: usize = 20;
 
 pub struct ConfigWriter {
-    pub(crate) compiler: Compiler,
+    pub(crate) compiler: Arc<Compiler>,
     pub(crate) publisher: Arc<Publisher>,
     pub(crate) store: Store,
     pub(crate) vault: Arc<Vault>,
-    /// API keys and signing keys change with the same revision.
-    api_keys: Arc<ApiKeys>,
+    pub(crate) stops: Arc<Stops>,
+    /// They change with the same revision.
     signing_keys: Arc<SigningKeys>,
     /// Held for the whole of a change.
     pub(crate) changing: tokio::sync::Mutex<()>,
+    /// Held by the compilation of a change, which outlasts that change if its client hangs up.
+    compiling: Arc<Semaphore>,
 }
 
 impl ConfigWriter {
@@ -34,17 +37,18 @@ impl ConfigWriter {
         publisher: Arc<Publisher>,
         store: Store,
         vault: Arc<Vault>,
-        api_keys: Arc<ApiKeys>,
+        stops: Arc<Stops>,
         signing_keys: Arc<SigningKeys>,
     ) -> Self {
         Self {
-            compiler,
+            compiler: Arc::new(compiler),
             publisher,
             store,
             vault,
-            api_keys,
+            stops,
             signing_keys,
             changing: tokio::sync::Mutex::default(),
+            compiling: Arc::new(Semaphore::new(1)),
         }
     }
 
@@ -52,19 +56,52 @@ impl ConfigWriter {
         self.publisher.snapshots()
     }
 
-    /// Takes in other replicas' changes.
+    /// Takes in other replicas' changes, and replaces the servers on which a lock has come or gone.
     pub async fn follow_store(self: Arc<Self>) {
         let mut changes = self.store.follow(Topic::Configuration);
         loop {
-            changes.next().await;
+            tokio::select! {
+                _ = changes.next() => {}
+                () = self.publisher.outdated() => {}
+            }
             let _changing = self.changing.lock().await;
             self.publisher.report(self.catch_up().await);
         }
     }
 
-    /// Compiles the inputs without putting them in force.
+    /// Takes in all that was committed so far. It waits for a change under way only if something is missing.
+    pub(crate) async fn refresh(&self) -> Result<(), store::Error> {
+        if self.lags_behind(self.stops.catch_up().await?) {
+            let _changing = self.changing.lock().await;
+            self.catch_up().await?;
+        }
+        Ok(())
+    }
+
+    fn lags_behind(&self, revision: i64) -> bool {
+        revision != self.snapshots().configuration().inputs.revision || self.publisher.is_outdated()
+    }
+
+    /// Compiles the inputs of a change without putting them in force.
     pub(crate) async fn prepare(&self, inputs: Inputs) -> Result<Configuration, store::Error> {
-        self.compiler.compile(inputs, &self.snapshots().configuration()).await
+        let turn = self.compiling.clone().acquire_owned().await;
+        self.compile(inputs, self.snapshots().configuration(), turn).await
+    }
+
+    /// An import can't be interrupted, so `turn` is kept to the end even if nobody waits for that any more.
+    pub(crate) async fn compile(
+        &self,
+        inputs: Inputs,
+        current: Arc<Configuration>,
+        turn: impl Send + 'static,
+    ) -> Result<Configuration, store::Error> {
+        let (compiler, inputs) =
+            (self.compiler.clone(), Inputs { locks: self.publisher.stored_locks(), ..inputs });
+        uninterrupted(off_workers(async move {
+            let _turn = turn;
+            compiler.compile(inputs, &current).await
+        }))
+        .await
     }
 
     /// Runs `attempt` on the latest configuration until it does not lose a race, which it says with `None`.
@@ -75,7 +112,7 @@ impl ConfigWriter {
         let _changing = self.changing.lock().await;
         for _ in 0..MAX_ATTEMPTS {
             self.catch_up().await?;
-            if let Some(done) = attempt().await? {
+            if let Some(done) = off_workers(attempt()).await? {
                 return Ok(done);
             }
         }
@@ -101,24 +138,24 @@ impl ConfigWriter {
     /// Takes in what was committed since this replica last looked. The caller holds `changing`.
     /// It is boxed, or the compiler would prove all of it `Send` again for each route.
     pub(crate) fn catch_up(&self) -> BoxFuture<'_, Result<(), store::Error>> {
-        Box::pin(self.read_changes())
+        Box::pin(async {
+            let revision = self.stops.catch_up().await?;
+            if self.lags_behind(revision) { off_workers(self.read_changes(revision)).await } else { Ok(()) }
+        })
     }
 
-    async fn read_changes(&self) -> Result<(), store::Error> {
+    async fn read_changes(&self, revision: i64) -> Result<(), store::Error> {
         let (store, current) = (&self.store, self.snapshots().configuration());
-        let (current, revision) = (&current.inputs, store.revision().await?);
-        if revision == current.revision {
-            return Ok(());
-        }
+        let current = &current.inputs;
         // A lower revision means that a backup was restored.
-        let since = if revision > current.revision { current.revision } else { 0 };
+        let since = if revision >= current.revision { current.revision } else { 0 };
         self.vault.follow(store).await?;
         self.signing_keys.load().await?;
-        self.api_keys.catch_up(store, since).await?;
 
         let mut inputs = current.clone();
         inputs.revision = revision;
-        inputs.definitions.retain(|_, defined| defined.source == Source::File);
+        let definitions = Arc::make_mut(&mut inputs.definitions);
+        definitions.retain(|_, defined| defined.source == Source::File);
         for row in store.resources(since).await? {
             let key = (row.kind.parse().map_err(store::Error::unreadable)?, row.name);
             let unreadable = |error| store::Error::Unreadable(format!("{} `{}`: {error}", key.0, key.1));
@@ -134,13 +171,8 @@ impl ConfigWriter {
                 (None, None) => continue,
             };
             // Only a replica with another file can have stored a name that is in ours. The file wins.
-            inputs.definitions.entry(key).or_insert(defined);
+            definitions.entry(key).or_insert(defined);
         }
-        let locks =
-            store.locks().await?.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>();
-        inputs.locks = Arc::new(Locks::new(
-            locks.map_err(|error| store::Error::Unreadable(format!("a lock: {error}")))?,
-        ));
         inputs.pins.retain(|_, _| since > 0);
         for (server, hashes) in store.pinned_hashes(since).await? {
             inputs.pins.insert(

@@ -39,7 +39,9 @@ impl Connections {
         actor: Actor<'_>,
         servers: impl Fn(&str) -> Option<Arc<UserTokens>>,
     ) -> Result<bool, store::Error> {
-        let Some(connection) = self.delegations.find::<Connected>(filter).await? else { return Ok(false) };
+        let Some(connection) = self.delegations.reserved().find::<Connected>(filter).await? else {
+            return Ok(false);
+        };
         let kind = if actor.door == Door::Admin { AuditKind::Admin } else { AuditKind::Auth };
         let mut ended = Event::new(kind, "connection.delete", actor);
         ended

@@ -6,6 +6,11 @@ use model::ResourceKind;
 use protocol::List;
 use tokio::sync::watch;
 
+use crate::lists::FEW_ITEMS;
+
+/// All open streams together take one caller's share of the threads.
+const HOLDER: &str = "open streams";
+
 /// Follows the lists as one caller sees them, so that it hears nothing of what it may not use.
 pub struct ListWatcher {
     snapshots: Snapshots,
@@ -30,24 +35,47 @@ impl ListWatcher {
     /// The lists that have changed. Safe to abandon and call again.
     pub async fn changed(&mut self) -> Vec<List> {
         loop {
-            _ = self.changes.changed().await;
-            let before = std::mem::replace(&mut self.seen, self.snapshots.load_full());
-            let lists = Vec::from_iter(
-                List::ALL.into_iter().filter(|list| self.differs(*list, [&before, &self.seen])),
-            );
+            let now = self.snapshots.load_full();
+            if Arc::ptr_eq(&self.seen, &now) {
+                _ = self.changes.changed().await;
+                continue;
+            }
+            let lists = self.differences([&self.seen, &now]).await;
+            self.seen = now;
             if !lists.is_empty() {
                 return lists;
             }
         }
     }
 
-    fn differs(&self, list: List, sides @ [before, now]: [&Snapshot; 2]) -> bool {
-        let same_rules = Arc::ptr_eq(&before.configuration, &now.configuration);
+    async fn differences(&self, sides @ [before, now]: [&Snapshot; 2]) -> Vec<List> {
+        // Most changes are of other callers' roles, or of one server.
+        let same_rules =
+            before.configuration.treats_alike(&now.configuration, &self.caller.principal, &self.scope);
         let may_differ = |server: &str| {
-            let [old, new] = sides
-                .map(|snapshot| snapshot.catalogs.get(server).map(|catalog| Arc::as_ptr(&catalog.items)));
-            !same_rules || old != new
+            let [old, new] = sides.map(|snapshot| snapshot.catalogs.get(server));
+            !same_rules || old.zip(new).is_none_or(|(old, new)| !old.is_same_as(new))
         };
+        let are_many = {
+            let catalogs = sides.into_iter().flat_map(|snapshot| snapshot.catalogs.values());
+            let compared =
+                catalogs.filter(|catalog| self.scope.covers(catalog.name()) && may_differ(catalog.name()));
+            let mut items =
+                compared.flat_map(|catalog| List::ALL.into_iter().flat_map(|list| catalog.items.each(list)));
+            items.nth(FEW_ITEMS).is_some()
+        };
+        let compare =
+            || Vec::from_iter(List::ALL.into_iter().filter(|list| self.differs(*list, sides, &may_differ)));
+        if are_many { Box::pin(admission::cpu::run(HOLDER, compare)).await } else { compare() }
+    }
+
+    fn differs(
+        &self,
+        list: List,
+        sides @ [before, now]: [&Snapshot; 2],
+        may_differ: &dyn Fn(&str) -> bool,
+    ) -> bool {
+        let same_configuration = Arc::ptr_eq(&before.configuration, &now.configuration);
         let profile_in = |snapshot: &Snapshot| {
             let Scope::Profile(name) = &self.scope else { return None };
             snapshot
@@ -66,6 +94,6 @@ impl ListWatcher {
         });
         old.ne(new)
             || (list == List::Tools && profile_in(before) != profile_in(now))
-            || (list == List::Resources && !same_rules && skills_in(before) != skills_in(now))
+            || (list == List::Resources && !same_configuration && skills_in(before) != skills_in(now))
     }
 }

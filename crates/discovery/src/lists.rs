@@ -18,6 +18,9 @@ use crate::meta_tools::MetaTool;
 use crate::role_cache::RoleCache;
 use crate::skills::skill_resources;
 
+/// Deciding on more items than this takes too long for a worker of the runtime.
+pub(crate) const FEW_ITEMS: usize = 500;
+
 pub struct Lists {
     snapshots: Snapshots,
     results: Arc<Results>,
@@ -69,20 +72,37 @@ impl Lists {
     }
     /// The result that lists what the caller may use. A server that it may not use looks exactly like one that
     /// does not exist: empty.
-    pub fn list(&self, caller: &Caller, scope: &Scope, list: List, era: Era, revealed: &[String]) -> Bytes {
-        let snapshot = self.snapshots.load();
+    pub async fn list(
+        &self,
+        caller: &Caller,
+        scope: &Scope,
+        list: List,
+        era: Era,
+        revealed: &[String],
+    ) -> Bytes {
+        let snapshot = self.snapshots.load_full();
         if list != List::Tools {
-            let skills =
-                (list == List::Resources).then(|| skill_resources(&snapshot.configuration, caller, scope));
-            let visible = snapshot.visible(caller, scope, list, |_| true).map(|(_, offered)| offered);
-            return list_result(list, &skills.unwrap_or_default(), visible, scope, era);
+            let write = || {
+                let skills = (list == List::Resources)
+                    .then(|| skill_resources(&snapshot.configuration, caller, scope));
+                let visible = snapshot.visible(caller, scope, list, |_| true).map(|(_, offered)| offered);
+                list_result(list, &skills.unwrap_or_default(), visible, scope, era)
+            };
+            return write_list(&snapshot, caller, scope, list, write).await;
         }
         let gate = snapshot.configuration.gate(&caller.principal, scope);
-        let deciding_roles = gate.deciding_roles().filter(|_| revealed.is_empty()).cloned();
-        let write = || self.write_tools(&snapshot, gate, scope, era, revealed);
-        let written = match deciding_roles {
-            Some(roles) => self.written.get_or_make(&snapshot, roles, (scope.clone(), era), write),
-            None => write(),
+        let deciding_roles = gate.deciding_roles().filter(|_| revealed.is_empty());
+        let key = deciding_roles.map(|roles| (roles.clone(), (scope.clone(), era)));
+        let written = match key.as_ref().and_then(|key| self.written.get(&snapshot, key)) {
+            Some(written) => written,
+            None => {
+                let write = || self.write_tools(&snapshot, gate, scope, era, revealed);
+                let write_once = || match key {
+                    Some((roles, key)) => self.written.get_or_make(&snapshot, roles, key, write),
+                    None => write(),
+                };
+                write_list(&snapshot, caller, scope, list, write_once).await
+            }
         };
         if let Some(bytes) = written.bytes_saved {
             self.savings.count_list(scope.audience().path(), bytes);
@@ -178,6 +198,21 @@ impl ToolList<'_> {
     pub fn size(&self) -> usize {
         self.meta_tools.iter().map(String::len).chain(self.tools.iter().map(|tool| tool.listed_size())).sum()
     }
+}
+
+/// Every change has each list written again, so a long one is written off the workers.
+async fn write_list<T>(
+    snapshot: &Snapshot,
+    caller: &Caller,
+    scope: &Scope,
+    list: List,
+    write: impl FnOnce() -> T,
+) -> T {
+    let is_long = {
+        let catalogs = snapshot.catalogs.values().filter(|catalog| scope.covers(catalog.name()));
+        catalogs.flat_map(|catalog| catalog.items.each(list)).nth(FEW_ITEMS).is_some()
+    };
+    if is_long { Box::pin(admission::cpu::run(&caller.principal.id, write)).await } else { write() }
 }
 
 fn list_result<'a>(

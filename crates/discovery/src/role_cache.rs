@@ -32,6 +32,11 @@ impl<K: Eq + Hash, V: Clone> RoleCache<K, V> {
         Self { size: BySize(size), current: ArcSwap::new(Generation::new(0, BySize(size))) }
     }
 
+    pub fn get(&self, snapshot: &Snapshot, roles_and_key: &(RoleSet, K)) -> Option<V> {
+        let current = self.current.load();
+        (current.number == snapshot.generation).then(|| current.values.get(roles_and_key))?
+    }
+
     pub fn get_or_make(&self, snapshot: &Snapshot, roles: RoleSet, key: K, make: impl FnOnce() -> V) -> V {
         if self.current.load().number < snapshot.generation {
             self.current.store(Generation::new(snapshot.generation, self.size.clone()));

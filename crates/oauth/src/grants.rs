@@ -166,8 +166,10 @@ impl Grants {
     }
 
     pub(crate) async fn find(&self, id: &str) -> Result<Option<Stored<Granted>>, store::Error> {
-        let found =
-            self.delegations.find(DelegationFilter { id: Some(id), ..DelegationFilter::default() }).await?;
+        let found = self
+            .delegations
+            .find_promptly(DelegationFilter { id: Some(id), ..DelegationFilter::default() })
+            .await?;
         Ok(found.filter(|_| !self.delegations.is_revoked(id)))
     }
 
@@ -176,7 +178,8 @@ impl Grants {
         if self.delegations.is_revoked(id) {
             return Ok(());
         }
-        let grant = self.find(id).await?;
+        let filter = DelegationFilter { id: Some(id), ..DelegationFilter::default() };
+        let grant = self.delegations.reserved().find::<Granted>(filter).await?;
         let mut ended =
             event("grant.revoke", grant.as_ref().map(|grant| &grant.secrets.signed_in.identity), source);
         ended.detail(&json!({"id": id, "reason": reason}));
@@ -200,7 +203,7 @@ impl Grants {
     ) -> Result<usize, store::Error> {
         let mut count = 0;
         loop {
-            let grants = self.list(filter, REVOKED_AT_ONCE).await?;
+            let grants = self.delegations.reserved().summaries::<Granted>(filter, REVOKED_AT_ONCE).await?;
             if grants.is_empty() {
                 return Ok(count);
             }

@@ -11,7 +11,10 @@ mod pattern;
 mod rule;
 mod target;
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Utc};
+use foldhash::HashMap;
 use model::{
     Effect, Grant, Identity, Item, ItemKind, Member, Membership, Mistake, Name, Resource, ResourceKind, Role,
     Server, Skill, ToolPattern,
@@ -42,6 +45,8 @@ pub struct Policy {
     grants: Vec<(Grant, usize)>,
     rules: PatternIndex<Rule>,
     limits: PatternIndex<Limit>,
+    /// By their text. Compiling one takes far longer than all else in a role.
+    conditions: HashMap<String, Arc<Condition>>,
 }
 
 /// A stored resource that can't be compiled.
@@ -56,7 +61,7 @@ pub struct InvalidResource {
 /// A resource's own checks, and the compiling of its conditions.
 pub fn check(resource: &Resource) -> Result<(), Mistake> {
     resource.check()?;
-    resource.as_role().map_or(Ok(()), |role| Policy::default().add_role(role))
+    resource.as_role().map_or(Ok(()), |role| Policy::default().add_role(role, &Policy::default()))
 }
 
 impl Policy {
@@ -64,11 +69,19 @@ impl Policy {
     pub fn new<'r>(
         resources: impl IntoIterator<Item = &'r Resource> + Clone,
     ) -> Result<Self, InvalidResource> {
+        Self::default().successor(resources)
+    }
+
+    /// As [`Self::new`], but it compiles only the conditions that this policy does not have.
+    pub fn successor<'r>(
+        &self,
+        resources: impl IntoIterator<Item = &'r Resource> + Clone,
+    ) -> Result<Self, InvalidResource> {
         let invalid = |kind, name: &str, mistake| InvalidResource { kind, name: name.to_owned(), mistake };
         let mut policy = Self::default();
         for role in resources.clone().into_iter().filter_map(Resource::as_role) {
             policy
-                .add_role(role)
+                .add_role(role, self)
                 .map_err(|mistake| invalid(ResourceKind::Role, role.name.as_str(), mistake))?;
         }
         for server in resources.clone().into_iter().filter_map(Resource::as_server) {
@@ -103,14 +116,19 @@ impl Policy {
         self.limits.values().next().is_some()
     }
 
-    fn add_role(&mut self, role: &Role) -> Result<(), Mistake> {
+    fn add_role(&mut self, role: &Role, earlier: &Self) -> Result<(), Mistake> {
         let index = self.roles.len();
         self.roles.push(Some(role.name.clone()));
         self.members.add(&role.members, index);
         self.grants.extend(role.grants.iter().map(|grant| (*grant, index)));
         for (place, written) in role.rules.iter().enumerate() {
-            let condition = written.when.as_deref().map(Condition::compile).transpose();
+            let compile = |text: &str| match self.conditions.get(text).or(earlier.conditions.get(text)) {
+                Some(known) => Ok(known.clone()),
+                None => Condition::compile(text),
+            };
+            let condition = written.when.as_deref().map(compile).transpose();
             let condition = condition.map_err(|why| Mistake::at(format!("/rules/{place}/when"), why))?;
+            self.conditions.extend(written.when.clone().zip(condition.clone()));
             if condition.as_ref().is_some_and(|condition| condition.reads_caller()) {
                 self.personal_roles.push(index);
             }

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use model::{Identity, Lock, LockKind, ToolPattern};
 
@@ -12,6 +12,9 @@ pub struct Locks {
     /// Oldest first.
     all: Vec<Lock>,
     on_items: PatternIndex<usize>,
+    /// The ids of all that are not on a caller, run together.
+    item_ids: String,
+    servers: HashSet<String>,
     on_principals: HashMap<String, usize>,
     on_clients: HashMap<String, usize>,
     on_writes: Option<usize>,
@@ -20,11 +23,17 @@ pub struct Locks {
 impl Locks {
     pub fn new(all: Vec<Lock>) -> Self {
         let mut locks = Self::default();
-        for (index, Lock { kind, target, .. }) in all.iter().enumerate() {
+        for (index, Lock { id, kind, target, .. }) in all.iter().enumerate() {
             let target = target.clone().unwrap_or_default();
             let patterns = |text: String| Vec::from_iter(text.parse::<ToolPattern>());
+            if !matches!(kind, LockKind::Principal | LockKind::Client) {
+                locks.item_ids += id;
+            }
             match kind {
-                LockKind::Server => locks.on_items.insert(&patterns(target + "/*"), None, index),
+                LockKind::Server => {
+                    locks.on_items.insert(&patterns(format!("{target}/*")), None, index);
+                    locks.servers.insert(target);
+                }
                 LockKind::Tool => locks.on_items.insert(&patterns(target), None, index),
                 LockKind::Principal => _ = locks.on_principals.insert(target, index),
                 LockKind::Client => _ = locks.on_clients.insert(target, index),
@@ -39,7 +48,13 @@ impl Locks {
     }
 
     pub fn on_server(&self, server: &str) -> bool {
-        self.all.iter().any(|lock| lock.kind == LockKind::Server && lock.target.as_deref() == Some(server))
+        self.servers.contains(server)
+    }
+
+    /// Whether both keep the same from this caller.
+    pub fn are_alike_for(&self, other: &Self, caller: &Identity) -> bool {
+        self.item_ids == other.item_ids
+            && self.on_caller(caller).is_some() == other.on_caller(caller).is_some()
     }
 
     pub fn on_caller(&self, caller: &Identity) -> Option<&Lock> {

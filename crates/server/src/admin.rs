@@ -3,6 +3,7 @@
 mod apply;
 mod approvals;
 mod audit;
+mod body;
 mod delegations;
 mod explain;
 mod granted;

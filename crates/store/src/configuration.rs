@@ -1,9 +1,18 @@
+mod stops;
+
 use chrono::{DateTime, Utc};
 use model::ResourceKind;
 use sqlx::QueryBuilder;
 
+pub use self::stops::{Counters, Stop};
 use crate::audit::Append;
 use crate::{AuditBatch, Error, PinRow, SkillVersionRow, Store, on_pool};
+
+/// Makes changes take turns on PostgreSQL without holding the row that locks and revocations need.
+/// The number is "toolgate" in ASCII.
+const POSTGRES_TURN: &str = "SELECT pg_advisory_xact_lock(8390047142196114533)";
+/// SQLite needs a transaction to write first.
+const SQLITE_TURN: &str = "UPDATE installation SET id = id";
 
 #[derive(Debug, sqlx::FromRow)]
 pub struct ResourceRow {
@@ -65,12 +74,7 @@ pub enum Write {
         version: SkillVersionRow,
         files: String,
     },
-    AddLock {
-        id: String,
-        document: String,
-    },
-    DeleteLock(String),
-    PutKey(KeyRow),
+    AddKey(KeyRow),
     AddSigningKey(SigningKeyRow),
     DeleteSigningKey(String),
     AddAuditKey {
@@ -105,13 +109,6 @@ impl Store {
     pub async fn file_resources(&self) -> Result<Option<String>, Error> {
         on_pool!(self, |pool| sqlx::query_scalar("SELECT file_resources FROM installation")
             .fetch_one(pool)
-            .await)
-    }
-
-    /// The JSON of each, oldest first.
-    pub async fn locks(&self) -> Result<Vec<String>, Error> {
-        on_pool!(self, |pool| sqlx::query_scalar("SELECT document FROM locks ORDER BY id")
-            .fetch_all(pool)
             .await)
     }
 
@@ -153,12 +150,15 @@ impl Store {
     pub async fn commit(&self, based_on: i64, writes: &[Write], records: &AuditBatch) -> Result<bool, Error> {
         let revision = based_on + 1;
         on_pool!(self, |pool| {
-            let mut transaction = pool.begin().await?;
-            // Writing first takes the lock, which SQLite needs at the start of a transaction.
-            let advance = sqlx::query("UPDATE installation SET revision = $1 WHERE revision = $2");
-            if advance.bind(revision).bind(based_on).execute(&mut *transaction).await?.rows_affected() == 0 {
+            let mut transaction = pool.transaction().await?;
+            let turn = if self.is_postgres() { POSTGRES_TURN } else { SQLITE_TURN };
+            sqlx::query(turn).execute(&mut *transaction).await?;
+            let latest: i64 =
+                sqlx::query_scalar("SELECT revision FROM installation").fetch_one(&mut *transaction).await?;
+            if latest != based_on {
                 return Ok(false);
             }
+            transaction.append(records).await?;
             for write in writes {
                 let statement = match write {
                     Write::PutResource { kind, name, document, encrypted_secrets, ownership } => sqlx::query(
@@ -226,17 +226,10 @@ impl Store {
                     .bind(&version.summary)
                     .bind(version.is_current)
                     .bind(files),
-                    Write::AddLock { id, document } => {
-                        sqlx::query("INSERT INTO locks (id, document) VALUES ($1, $2)")
-                            .bind(id)
-                            .bind(document)
-                    }
-                    Write::DeleteLock(id) => sqlx::query("DELETE FROM locks WHERE id = $1").bind(id),
-                    Write::PutKey(key) => sqlx::query(
+                    Write::AddKey(key) => sqlx::query(
                         "INSERT INTO api_keys
                              (id, service, description, hash, created_at, expires_at, revoked_at, revision)
-                         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-                         ON CONFLICT (id) DO UPDATE SET revoked_at = $7, revision = $8",
+                         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
                     )
                     .bind(&key.id)
                     .bind(&key.service)
@@ -267,7 +260,11 @@ impl Store {
                 };
                 statement.execute(&mut *transaction).await?;
             }
-            transaction.append(records).await?;
+            // Last, since locks and revocations wait for this row until the commit.
+            let advance = sqlx::query("UPDATE installation SET revision = $1 WHERE revision = $2");
+            if advance.bind(revision).bind(based_on).execute(&mut *transaction).await?.rows_affected() == 0 {
+                return Ok(false);
+            }
             transaction.commit().await.map(|()| true)
         })
     }

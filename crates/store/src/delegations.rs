@@ -122,7 +122,7 @@ impl Store {
             };
             let statement =
                 statement.bind(&row.id).bind(&row.principal).bind(&row.summary).bind(&row.encrypted);
-            let mut transaction = pool.begin().await?;
+            let mut transaction = pool.transaction().await?;
             if statement.execute(&mut *transaction).await?.rows_affected() == 0 {
                 return Ok(false);
             }
@@ -172,15 +172,20 @@ impl Store {
         records: &AuditBatch,
     ) -> Result<(), Error> {
         let delete = format!("DELETE FROM {} WHERE id = $1", kind.table());
-        on_pool!(self, |pool| {
-            let mut transaction = pool.begin().await?;
+        let store = self.reserved();
+        on_pool!(store, |pool| {
+            let _writing = self.stopping.acquire().await;
+            let mut transaction = pool.transaction().await?;
+            // In the order of a change of configuration, which may delete connections too, or the two could deadlock.
+            for id in ids {
+                sqlx::query(AssertSqlSafe(delete.as_str())).bind(id).execute(&mut *transaction).await?;
+            }
             // The row stays locked until the commit, so numbers become visible in order.
             let next = sqlx::query_scalar(
                 "UPDATE installation SET revocation = revocation + 1 RETURNING revocation",
             );
             let number: i64 = next.fetch_one(&mut *transaction).await?;
             for id in ids {
-                sqlx::query(AssertSqlSafe(delete.as_str())).bind(id).execute(&mut *transaction).await?;
                 let announce =
                     sqlx::query("INSERT INTO revocations (number, id, expires_at) VALUES ($1, $2, $3)");
                 announce.bind(number).bind(id).bind(until).execute(&mut *transaction).await?;
@@ -192,7 +197,8 @@ impl Store {
 
     /// The number of the latest revocation, and the ids revoked after number `since`.
     pub async fn revocations(&self, since: i64) -> Result<(i64, Vec<String>), Error> {
-        on_pool!(self, |pool| {
+        let store = self.reserved();
+        on_pool!(store, |pool| {
             let latest: i64 =
                 sqlx::query_scalar("SELECT revocation FROM installation").fetch_one(pool).await?;
             if latest == since {

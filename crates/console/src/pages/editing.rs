@@ -34,7 +34,7 @@ pub(super) async fn apply(
     resource: Resource,
     dry_run: bool,
 ) -> Result<Applied, Problem> {
-    policy::check(&resource)?;
+    admission::cpu::run(&visit.caller.principal.id, || policy::check(&resource)).await?;
     let is_new = visit.parameter("name").is_empty();
     let condition = match is_new {
         true => Precondition { if_match: None, if_none_match: Some("*".into()) },

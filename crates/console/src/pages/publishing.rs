@@ -119,12 +119,13 @@ struct Draft {
 pub(super) async fn form(mut visit: Visit) -> Reply {
     let draft = Draft::begin(&visit).await?;
     visit.form = editing::first_fields(draft.defined.as_deref(), draft.stored().map(fields_of));
-    draft.show(&visit, None)
+    draft.show(&visit, None).await
 }
 
 pub(super) async fn submit(mut visit: Visit) -> Reply {
     let mut draft = Draft::begin(&visit).await?;
-    let earlier: Kept = visit.decrypt("kept", visit.form.get("kept")).unwrap_or_default();
+    let earlier: Kept =
+        compute(&visit, || visit.decrypt("kept", visit.form.get("kept"))).await.unwrap_or_default();
     // A URL that is typed in after a file was sent replaces the file.
     let earlier_document = earlier.document.filter(|_| visit.form.given("openapi").is_none());
     draft.kept = Kept {
@@ -139,14 +140,15 @@ pub(super) async fn submit(mut visit: Visit) -> Reply {
     if draft.kept.document.is_some() {
         visit.form = visit.form.without(&["openapi"]);
     }
-    let Some(server) = visit.note(draft.server(&visit)) else { return draft.show(&visit, None) };
+    let server = compute(&visit, || draft.server(&visit)).await;
+    let Some(server) = visit.note(server) else { return draft.show(&visit, None).await };
     if visit.form.get("step") == "save" {
         let saved = draft.save(&visit, server.clone()).await;
         if let Some(applied) = visit.note(saved) {
             return visit.done(&format!("/console/servers/{}", server.name), editing::outcome(&applied));
         }
         if visit.form.given("listed").is_none() {
-            return draft.show(&visit, None);
+            return draft.show(&visit, None).await;
         }
     }
     // The ticks stand for `include`, and what `exclude` hides is not on offer at all.
@@ -156,7 +158,12 @@ pub(super) async fn submit(mut visit: Visit) -> Reply {
     if preview.is_some() {
         draft.kept.previewed = Some(source);
     }
-    draft.show(&visit, preview)
+    draft.show(&visit, preview).await
+}
+
+/// The form holds a document, which can be megabytes.
+async fn compute<T>(visit: &Visit, work: impl FnOnce() -> T) -> T {
+    admission::cpu::run(&visit.caller.principal.id, work).await
 }
 
 /// A digest of all in the form that decides which tools there are.
@@ -227,8 +234,8 @@ impl Draft {
         editing::apply(visit, &self.editor, Resource::Server(server.into()), false).await
     }
 
-    fn show(&self, visit: &Visit, preview: Option<Preview>) -> Reply {
-        visit.show(&ServerForm {
+    async fn show(&self, visit: &Visit, preview: Option<Preview>) -> Reply {
+        let form = || ServerForm {
             stored: self.stored(),
             form: &visit.form,
             owners: self.editor.owners(),
@@ -237,7 +244,8 @@ impl Draft {
             may_pick: self.may_pick(),
             chosen: self.chosen(visit),
             preview,
-        })
+        };
+        compute(visit, || visit.show(&form())).await
     }
 }
 

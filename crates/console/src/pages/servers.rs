@@ -151,7 +151,8 @@ pub(super) async fn delete(visit: Visit) -> Reply {
 async fn show(visit: &Visit, editor: &Editor, probe: Option<Vec<Step>>) -> Reply {
     let name = visit.parameter("name");
     let defined = editor.resource(ResourceKind::Server, name).await?;
-    let tools = Paged::of(editor.tools(&defined), TOOLS_ON_A_PAGE, &visit.form);
+    let tools = admission::cpu::run(&visit.caller.principal.id, || editor.tools(&defined)).await;
+    let tools = Paged::of(tools, TOOLS_ON_A_PAGE, &visit.form);
     let server = managed(editor, defined).ok_or_else(|| AdminError::NotFound(format!("server `{name}`")))?;
     let locks =
         if visit.frame.is_admin() { locks_on(visit, &visit.admin().await?, name) } else { Vec::new() };

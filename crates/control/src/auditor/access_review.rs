@@ -82,14 +82,12 @@ impl Auditor {
         let lookback = lookback.unwrap_or(DEFAULT_LOOKBACK).min(LONGEST_LOOKBACK);
 
         self.audit.settle().await;
-        let mut entitlements = history::entitlements_during(
-            &self.store,
-            &self.snapshots.configuration(),
-            &day,
-            query.role.as_ref(),
-        )
-        .await?;
-        last_use::fill_in(&self.store, &mut entitlements, day.end - lookback..day.end).await?;
+        let _turn = self.heavy_work.access_reviews.turn(&self.attempt.caller.principal.id).await;
+        let configuration = self.snapshots.configuration();
+        let reading = history::entitlements_during(&self.store, &configuration, &day, query.role.as_ref());
+        let mut entitlements = catalog::off_workers(reading).await?;
+        catalog::off_workers(last_use::fill_in(&self.store, &mut entitlements, day.end - lookback..day.end))
+            .await?;
         self.note("roles.report", &AuditFilter::default(), json!(query)).await.map(|()| entitlements)
     }
 }

@@ -1,6 +1,6 @@
 //! The trail as a file, a piece at a time.
 
-use audit::{ExportEntry, Manifest, Note, RECORD_COLUMNS, Reader, csv_rows};
+use audit::{ExportEntry, Manifest, Note, Reader, csv_records};
 use chrono::{SubsecRound, TimeDelta, Utc};
 use model::{AuditFilter, When};
 use pipeline::check_locks;
@@ -54,7 +54,7 @@ impl Auditor {
             let latest = self.store.last_block().await?.map(|block| block.time);
             let end = latest.unwrap_or_default().max(Utc::now()) + TimeDelta::milliseconds(1);
             filter.until = filter.until.or(Some(When(end)));
-            let header = (format == Format::Csv).then(|| csv_rows::<()>(&RECORD_COLUMNS, true, &[]));
+            let header = (format == Format::Csv).then(|| csv_records(true, &[]));
             (Source::Query(filter.clone().into(), format, Some(Uuid::nil())), header)
         };
         self.note("audit.export", &filter, json!({"format": format})).await?;
@@ -79,7 +79,7 @@ impl Export {
                 (records, *after) =
                     store.audit_records(filter, Order::OldestFirst, *after, RECORDS_AT_A_TIME).await?;
                 if *format == Format::Csv {
-                    return Ok(Some(csv_rows(&RECORD_COLUMNS, false, &records)));
+                    return Ok(Some(csv_records(false, &records)));
                 }
                 Some(records.into_iter().map(|record| ExportEntry::Record(record.into())).collect())
             }

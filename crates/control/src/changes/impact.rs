@@ -68,6 +68,7 @@ struct Comparison {
 }
 
 impl Changes {
+    /// It computes for long, so its caller is off the workers.
     pub(super) async fn impact(
         &self,
         editor: &Editor,
@@ -95,7 +96,7 @@ impl Changes {
             true => Some((self.seen.load(None).await?, self.recent_calls(&editor.audit).await?)),
             false => None,
         };
-        let comparing = tokio::task::spawn_blocking(move || match history {
+        Ok(match history {
             Some((seen, calls)) => {
                 let replay = Some(comparison.replay(&seen, calls));
                 let members =
@@ -103,8 +104,7 @@ impl Changes {
                 Impact { replay, ..comparison.access(&AssumedCaller::all(seen, members)) }
             }
             None => comparison.access(&comparison.sharers()),
-        });
-        Ok(comparing.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic())))
+        })
     }
 
     async fn recent_calls(&self, audit: &Audit) -> Result<Vec<AuditRecord>, store::Error> {
@@ -118,6 +118,7 @@ impl Changes {
             self.writer.store.audit_records(&filter, Order::NewestFirst, None, REPLAYED_CALLS).await?;
         calls.retain(|call| {
             !call.outcome.is_refusal()
+                && audit::Counted::of(call).is_none()
                 && protocol::Method::parse(&call.action).is_some_and(protocol::Method::may_ask)
         });
         Ok(calls)

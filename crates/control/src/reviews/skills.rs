@@ -27,7 +27,7 @@ impl Reviews {
                 name: name.clone(),
             }))
         };
-        Ok(Review::of(describe).await)
+        Ok(Review::of(editor, describe).await)
     }
 
     /// Newest first. For an admin it outlives the skill.

@@ -1,19 +1,21 @@
 //! Many resources at once, in and out.
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
+use axum::response::{IntoResponse, Response};
 use control::{Applied, Batch, Edit, Editor};
 use model::{Mistake, Name, Profile, Resources, Role, Server, Skill};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use web::Problem;
 use web::extract::{JsonBody, Query};
 
-use super::App;
 use super::granted::Granted;
+use super::{App, body};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(apply)).routes(routes!(export))
@@ -53,28 +55,31 @@ struct ExportQuery {
 async fn apply(
     State(app): State<App>,
     Granted(editor): Granted<Editor>,
-    body: JsonBody,
-) -> Result<Json<Applied>, Problem> {
+    body: Body,
+) -> Result<Response, Problem> {
+    let batch = body::document(&editor, body, batch_in).await?;
+    let applied = app.control.changes.apply(&editor, &batch).await?;
+    Ok(body::answer(&editor, || {
+        drop(batch);
+        applied
+    })
+    .await)
+}
+
+fn batch_in(body: JsonBody) -> Result<Batch, Mistake> {
     let ApplyRequest { servers, roles, profiles, skills, set, prune, adopt, dry_run } = body.into()?;
     if prune && set.is_none() {
-        return Err(Mistake::at("/prune", "name the `set` to prune").into());
+        return Err(Mistake::at("/prune", "name the `set` to prune"));
     }
     let resources = Resources { servers, roles, profiles, skills }.checked(policy::check)?;
     let edits = resources.into_iter().map(|(_, resource)| Edit::Put(resource)).collect();
-    Ok(Json(
-        app.control
-            .changes
-            .apply(&editor, &Batch { edits, set, prune, adopt, dry_run, ..Batch::default() })
-            .await?,
-    ))
+    Ok(Batch { edits, set, prune, adopt, dry_run, ..Batch::default() })
 }
 
 /// The stored resources as `apply` takes them, with secrets redacted
 #[utoipa::path(get, path = "/admin/v1/export", tag = "apply", params(ExportQuery),
     responses((status = OK, description = "Those that the caller looks after", body = Resources)))]
-async fn export(
-    Granted(editor): Granted<Editor>,
-    Query(query): Query<ExportQuery>,
-) -> Json<Map<String, Value>> {
-    Json(editor.export(query.set.as_ref(), query.all.unwrap_or_default()).await)
+async fn export(Granted(editor): Granted<Editor>, Query(query): Query<ExportQuery>) -> Response {
+    let resources = editor.export(query.set.as_ref(), query.all.unwrap_or_default()).await;
+    editor.compute(|| Json(resources).into_response()).await
 }

@@ -1,5 +1,6 @@
 use axum::Json;
 use axum::extract::State;
+use axum::response::Response;
 use control::{Admin, Explanation, Question, Reach};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -8,8 +9,8 @@ use utoipa_axum::routes;
 use web::Problem;
 use web::extract::{Query, RawBody};
 
-use super::App;
 use super::granted::Granted;
+use super::{App, body};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(explain)).routes(routes!(who_can))
@@ -44,6 +45,7 @@ async fn who_can(
     State(app): State<App>,
     Granted(admin): Granted<Admin>,
     Query(query): Query<ToolQuery>,
-) -> Result<Json<Reach>, Problem> {
-    Ok(Json(app.control.explainer.who_can(&admin, &query.server, &query.tool).await?))
+) -> Result<Response, Problem> {
+    let reach = app.control.explainer.who_can(&admin, &query.server, &query.tool).await?;
+    Ok(body::answer(&admin, || reach).await)
 }

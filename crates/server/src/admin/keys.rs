@@ -1,4 +1,5 @@
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CACHE_CONTROL;
@@ -11,10 +12,10 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use web::Problem;
-use web::extract::{JsonBody, PathParameter, Query};
+use web::extract::{PathParameter, Query};
 
-use super::App;
 use super::granted::Granted;
+use super::{App, body};
 use crate::page::{Page, Pager, Paging};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -58,9 +59,9 @@ async fn list_keys(
 async fn create_key(
     State(app): State<App>,
     Granted(admin): Granted<Admin>,
-    body: JsonBody,
+    body: Body,
 ) -> Result<impl IntoResponse, Problem> {
-    let (key, row) = app.control.keys.create(&admin, body.into()?).await?;
+    let (key, row) = app.control.keys.create(&admin, body::small(&admin, body).await?).await?;
     Ok((StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(Key { key: Some(key), ..row.into() })))
 }
 

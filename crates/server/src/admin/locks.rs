@@ -1,4 +1,5 @@
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
 use control::{Admin, LockRequest};
@@ -8,10 +9,10 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use web::Problem;
-use web::extract::{JsonBody, PathParameter, Query};
+use web::extract::{PathParameter, Query};
 
-use super::App;
 use super::granted::Granted;
+use super::{App, body};
 use crate::page::{Page, Pager, Paging};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -44,9 +45,9 @@ async fn list_locks(
 async fn create_lock(
     State(app): State<App>,
     Granted(admin): Granted<Admin>,
-    body: JsonBody,
+    body: Body,
 ) -> Result<(StatusCode, Json<Locked>), Problem> {
-    let LockRequest { kind, target, reason } = body.into()?;
+    let LockRequest { kind, target, reason } = body::small(&admin, body).await?;
     let lock = app.control.locks.lock(&admin, kind, target, reason).await?;
     Ok((StatusCode::CREATED, Json(Locked { warning: app.control.locks.doubt_on(&admin, &lock).await, lock })))
 }

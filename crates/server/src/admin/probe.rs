@@ -1,5 +1,7 @@
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
+use axum::response::Response;
 use backend::Step;
 use catalog::Preview;
 use control::Editor;
@@ -12,8 +14,8 @@ use utoipa_axum::routes;
 use web::Problem;
 use web::extract::{JsonBody, PathParameter, RawBody};
 
-use super::App;
 use super::granted::Granted;
+use super::{App, body};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(probe_server)).routes(routes!(preview_server))
@@ -58,9 +60,9 @@ async fn probe_server(
 async fn preview_server(
     State(app): State<App>,
     Granted(editor): Granted<Editor>,
-    body: JsonBody,
-) -> Result<Json<Preview>, Problem> {
-    let server: Server = body.into()?;
-    server.check()?;
-    Ok(Json(app.control.prober.preview(&editor, server).await?))
+    body: Body,
+) -> Result<Response, Problem> {
+    let checked = |body: JsonBody| body.into::<Server>().and_then(|server| server.check().map(|()| server));
+    let preview = app.control.prober.preview(&editor, body::document(&editor, body, checked).await?).await?;
+    Ok(body::answer(&editor, || preview).await)
 }

@@ -9,8 +9,8 @@ use telemetry::Overview;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use web::Problem;
 use web::extract::Query;
+use web::{LoadReport, Problem};
 
 use super::App;
 use super::granted::Granted;
@@ -20,6 +20,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(context_report))
         .routes(routes!(overview))
+        .routes(routes!(load))
         .routes(routes!(list_tasks))
         .routes(routes!(list_warnings))
 }
@@ -28,7 +29,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[utoipa::path(get, path = "/admin/v1/context", tag = "profiles",
     responses((status = OK, description = "The report", body = ContextReport)))]
 async fn context_report(State(app): State<App>, Granted(admin): Granted<Admin>) -> Json<ContextReport> {
-    Json(app.control.reports.context_report(&admin))
+    Json(app.control.reports.context_report(&admin).await)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -50,6 +51,13 @@ async fn overview(
     Ok(Json(app.control.reports.overview(&admin, query.period.unwrap_or_default()).await?))
 }
 
+/// How full the replica that answers is, and which callers have run into their share
+#[utoipa::path(get, path = "/admin/v1/load", tag = "operations",
+    responses((status = OK, description = "The report", body = LoadReport)))]
+async fn load(State(app): State<App>, _: Granted<Admin>) -> Json<LoadReport> {
+    Json(app.ingress.load.report())
+}
+
 /// The background work of the replica that answers, and whether any of it has crashed
 #[utoipa::path(get, path = "/admin/v1/tasks", tag = "operations",
     responses((status = OK, description = "By name", body = Page<TaskStatus>)))]
@@ -66,6 +74,6 @@ struct Warning {
 #[utoipa::path(get, path = "/admin/v1/warnings", tag = "operations",
     responses((status = OK, description = "By resource", body = Page<Warning>)))]
 async fn list_warnings(State(app): State<App>, Granted(admin): Granted<Admin>) -> Json<Page<Warning>> {
-    let items = app.control.reports.warnings(&admin).into_iter().map(|message| Warning { message });
+    let items = app.control.reports.warnings(&admin).await.into_iter().map(|message| Warning { message });
     Json(Page { items: items.collect(), next_cursor: None })
 }

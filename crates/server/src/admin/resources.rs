@@ -1,6 +1,7 @@
 //! Servers, roles, profiles and skills: one set of operations, described once for each kind.
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
@@ -14,8 +15,8 @@ use utoipa_axum::routes;
 use web::Problem;
 use web::extract::{JsonBody, PathParameter, Query};
 
-use super::App;
 use super::granted::Granted;
+use super::{App, body};
 use crate::page::{Page, Pager, Paging};
 
 pub const READ_ONLY_FIELDS: [&str; 3] = ["source", "set", "status"];
@@ -37,8 +38,8 @@ macro_rules! resource_routes {
         /// List them, by name
         #[utoipa::path(get, path = $all, tag = $tag, params(Paging),
             responses((status = OK, description = "A page of them", body = Page<$kind>)))]
-        async fn $list(Granted(editor): Granted<$holder>, State(app): State<App>, Query(paging): Query<Paging>) -> Result<Json<Page<Value>>, Problem> {
-            list(&editor, &app, ResourceKind::$kind, paging)
+        async fn $list(Granted(editor): Granted<$holder>, State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response, Problem> {
+            list(&editor, &app, ResourceKind::$kind, paging).await
         }
 
         /// Read one
@@ -55,7 +56,7 @@ macro_rules! resource_routes {
                 (status = OK, description = "Replaced, or already so", body = $kind, headers(("ETag" = String))),
                 (status = CREATED, description = "Created", body = $kind, headers(("ETag" = String))),
             ))]
-        async fn $put(State(app): State<App>, Granted(editor): Granted<$holder>, PathParameter(name): PathParameter, headers: HeaderMap, body: JsonBody) -> Result<Response, Problem> {
+        async fn $put(State(app): State<App>, Granted(editor): Granted<$holder>, PathParameter(name): PathParameter, headers: HeaderMap, body: Body) -> Result<Response, Problem> {
             put(&app, &editor, ResourceKind::$kind, &name, &headers, body).await
         }
 
@@ -118,23 +119,23 @@ resource_routes!(
     delete_skill
 );
 
-fn list(
-    editor: &Editor,
-    app: &App,
-    kind: ResourceKind,
-    paging: Paging,
-) -> Result<Json<Page<Value>>, Problem> {
+async fn list(editor: &Editor, app: &App, kind: ResourceKind, paging: Paging) -> Result<Response, Problem> {
     let pager = Pager::new(&app.vault, editor.caller(), kind.as_str(), paging)?;
-    Ok(Json(pager.page_of(
-        editor.resources(kind),
-        |defined| defined.resource.name().to_owned(),
-        |defined| with_state(editor, &defined, defined.summary()),
-    )))
+    let page = || {
+        pager.page_of(
+            editor.resources(kind),
+            |defined| defined.resource.name().to_owned(),
+            |defined| with_state(editor, &defined, defined.summary()),
+        )
+    };
+    Ok(body::answer(editor, page).await)
 }
 
 async fn read(editor: &Editor, kind: ResourceKind, name: &str) -> Result<Response, Problem> {
     let defined = editor.resource(kind, name).await?;
-    Ok(([(ETAG, defined.etag())], Json(with_state(editor, &defined, defined.view()))).into_response())
+    let respond =
+        || ([(ETAG, defined.etag())], Json(with_state(editor, &defined, defined.view()))).into_response();
+    Ok(admission::cpu::run(&editor.caller().principal.id, respond).await)
 }
 
 async fn put(
@@ -143,13 +144,21 @@ async fn put(
     kind: ResourceKind,
     name: &str,
     headers: &HeaderMap,
-    mut body: JsonBody,
+    body: Body,
 ) -> Result<Response, Problem> {
+    let resource = body::document(editor, body, |body| resource_in(body, kind, name)).await?;
+    let changes = app.control.changes.apply(editor, &batch(Edit::Put(resource), headers)).await?.changes;
+    let is_new = changes.iter().any(|change| change.action == Action::Create);
+    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, read(editor, kind, name).await?)
+        .into_response())
+}
+
+fn resource_in(mut body: JsonBody, kind: ResourceKind, name: &str) -> Result<Resource, Mistake> {
     if let Some(fields) = body.0.as_object_mut() {
         // What was read can be written back as it is.
         fields.retain(|key, _| !READ_ONLY_FIELDS.contains(&key.as_str()));
         if fields.entry("name").or_insert(name.into()) != name {
-            return Err(Mistake::at("/name", "it differs from the name in the path").into());
+            return Err(Mistake::at("/name", "it differs from the name in the path"));
         }
     }
     let resource = match kind {
@@ -158,11 +167,7 @@ async fn put(
         ResourceKind::Profile => Resource::Profile(body.into()?),
         ResourceKind::Skill => Resource::Skill(body.into()?),
     };
-    policy::check(&resource)?;
-    let changes = app.control.changes.apply(editor, &batch(Edit::Put(resource), headers)).await?.changes;
-    let is_new = changes.iter().any(|change| change.action == Action::Create);
-    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, read(editor, kind, name).await?)
-        .into_response())
+    policy::check(&resource).map(|()| resource)
 }
 
 /// Adds the read-only fields.

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
+use axum::response::Response;
 use control::{Admin, Editor, Pin, Review, Usage};
 use model::{Interval, ServerName};
 use serde::{Deserialize, Serialize};
@@ -13,8 +15,8 @@ use utoipa_axum::routes;
 use web::Problem;
 use web::extract::{JsonBody, PathParameter, Query};
 
-use super::App;
 use super::granted::Granted;
+use super::{App, body};
 use crate::page::{Page, Pager, Paging};
 
 const DEFAULT_PERIOD: Duration = Duration::from_secs(86_400);
@@ -54,8 +56,9 @@ async fn review_server(
     State(app): State<App>,
     Granted(editor): Granted<Editor>,
     PathParameter(name): PathParameter,
-) -> Result<Json<Review>, Problem> {
-    Ok(Json(app.control.reviews.review(&editor, &name).await?))
+) -> Result<Response, Problem> {
+    let review = app.control.reviews.review(&editor, &name).await?;
+    Ok(body::answer(&editor, || review).await)
 }
 
 /// Accept exactly what was reviewed
@@ -67,9 +70,9 @@ async fn accept_server(
     State(app): State<App>,
     Granted(admin): Granted<Admin>,
     PathParameter(name): PathParameter,
-    body: JsonBody,
+    body: Body,
 ) -> Result<Json<Review>, Problem> {
-    let AcceptRequest { hashes } = body.into()?;
+    let AcceptRequest { hashes } = body::document(&admin, body, JsonBody::into).await?;
     app.control.reviews.accept(&admin, &name, &hashes).await?;
     Ok(Json(app.control.reviews.review(&admin, &name).await?))
 }

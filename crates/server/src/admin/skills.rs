@@ -1,6 +1,7 @@
 //! Skills' versions.
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
 use control::{Admin, Editor, Review, SkillVersion};
 use discovery::SkillContent;
@@ -11,7 +12,7 @@ use web::Problem;
 use web::extract::{JsonBody, PathParameter, Query};
 
 use super::granted::Granted;
-use super::{AcceptRequest, App};
+use super::{AcceptRequest, App, body};
 use crate::page::{Page, Pager, Paging};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -42,9 +43,9 @@ async fn accept_skill(
     State(app): State<App>,
     Granted(admin): Granted<Admin>,
     PathParameter(name): PathParameter,
-    body: JsonBody,
+    body: Body,
 ) -> Result<Json<Review>, Problem> {
-    let AcceptRequest { hashes } = body.into()?;
+    let AcceptRequest { hashes } = body::document(&admin, body, JsonBody::into).await?;
     app.control.reviews.accept_skill(&admin, &name, &hashes).await?;
     Ok(Json(app.control.reviews.review_skill(&admin, &name).await?))
 }

@@ -67,7 +67,7 @@ pub(super) async fn entitlements_during(
             records.iter().try_for_each(|record| history.take(record))?;
         }
     }
-    for ((kind, name), defined) in &configuration.inputs.definitions {
+    for ((kind, name), defined) in configuration.inputs.definitions.iter() {
         let is_pending = defined.ownership.review_status == ReviewStatus::Pending;
         let unchanged =
             || Version { circles: circles(&defined.summary(), &[], &None), since: None, is_pending };
