@@ -1,6 +1,8 @@
 //! Arguments that reach their backend as words and not as JSON: in a path, a query, a header, a form or a command
 //! line. Words can't tell some values apart that a rule can.
 
+use metering::spend;
+use protocol::json::RawNode;
 use serde_json::Value;
 
 use crate::validation::{InputSchema, of_member};
@@ -31,6 +33,7 @@ pub fn refuse_ambiguous(
     arguments: &Value,
     is_text: IsText<'_>,
 ) -> Result<(), Ambiguous> {
+    let roots = std::cell::LazyCell::new(|| schema.applicable(vec![schema.root()]));
     for (name, value) in arguments.as_object().into_iter().flatten() {
         let what = match value {
             Value::Array(_) => "a list",
@@ -45,7 +48,7 @@ pub fn refuse_ambiguous(
                 .any(|key| part.get(key).is_some())
                 || std::mem::discriminant(&part["default"]) == std::mem::discriminant(value)
         };
-        let own = schema.applicable(vec![schema.root()]).into_iter().flat_map(|root| of_member(root, name));
+        let own = roots.iter().flat_map(|root| of_member(root, name));
         if is_text(name, value) && !schema.applicable(own.collect()).iter().any(declares_type) {
             return Err(Ambiguous { argument: model::clip(name, 100).into(), what });
         }
@@ -54,14 +57,14 @@ pub fn refuse_ambiguous(
 }
 
 /// Whether it has no word to send. Many servers apply a default to `env=` as they do to no `env`.
-pub(crate) fn is_blank(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.iter().all(is_blank),
-        Value::Object(members) => members.values().all(is_blank),
-        _ => false,
+pub(crate) fn is_blank(value: RawNode<'_, '_>) -> bool {
+    spend(30);
+    if let Some(mut items) = value.items() {
+        return items.all(is_blank);
     }
+    let Some(members) = value.members() else { return matches!(value.text(), "null" | r#""""#) };
+    spend(members.len() * 60);
+    members.into_iter().all(|(_, member)| is_blank(member))
 }
 
 fn has_unsent(value: &Value) -> bool {
@@ -80,7 +83,9 @@ fn sent(value: &Value) -> Option<Value> {
         }
         other => other.clone(),
     };
-    (!has_unsent(&kept)).then_some(kept)
+    let is_empty =
+        kept.as_array().is_some_and(Vec::is_empty) || kept.as_object().is_some_and(|all| all.is_empty());
+    (!is_empty && !kept.is_null()).then_some(kept)
 }
 
 #[cfg(test)]

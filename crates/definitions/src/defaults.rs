@@ -3,10 +3,12 @@
 
 mod typed;
 
+use std::collections::BTreeSet;
+
+use metering::{spend, spend_on_json};
 use protocol::Arguments;
-use protocol::json::{ObjectWriter, RawObject};
+use protocol::json::{ObjectWriter, RawNode, RawTree};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 pub use self::typed::as_declared;
 use crate::as_text::{IsText, is_blank};
@@ -23,6 +25,11 @@ const MAX_UNNAMED_OBJECTS: usize = 2;
 
 /// How many rival defaults of one value are tried.
 const MAX_RIVALS: usize = 16;
+
+const STEPS_PER_ITEM: usize = 10;
+const STEPS_PER_MEMBER: usize = 80;
+/// In writing a changed object or array.
+const BYTES_PER_STEP: usize = 2;
 
 /// What is declared of a tool's arguments, and what rules read of them.
 pub struct Context<'a> {
@@ -81,33 +88,41 @@ struct Walk<'a> {
 }
 
 pub fn apply(context: &Context<'_>, arguments: &Arguments<'_>) -> Result<Readings, Unclear> {
-    let (declared, _) = read(context, arguments, None)?;
-    let understood = declared.as_ref().map_or(arguments.value(), |declared| declared.arguments.value());
+    let tree = RawTree::parse(arguments.text()).map_err(|why| Unclear::Unreadable(why.into()))?;
+    let read = |guess| {
+        let (arguments, path) = (arguments.value(), Vec::new());
+        let mut walk =
+            Walk { context, arguments, guess, rivals: 0, path, added: 0, depth: 0, replaced_null: false };
+        let root = walk.applicable(vec![context.schema.root(), context.outline]);
+        walk.object(&root, tree.root()).map(|completed| completed.map(|completed| (completed, walk)))
+    };
+    let declared = read(None)?.map(|((text, changed), Walk { replaced_null, .. })| {
+        parse(&text).map(|arguments| WithDefaults {
+            arguments: arguments.into_owned(),
+            changed,
+            replaced_null,
+        })
+    });
+    let declared = declared.transpose()?;
+    let understood = declared.as_ref().map_or(arguments, |declared| &declared.arguments);
     let mut possible = Vec::new();
     for guess in 0..MAX_RIVALS {
-        let (reading, rivals) = read(context, arguments, Some(guess))?;
-        let reading = reading.as_ref().map(|reading| reading.arguments.value());
-        possible.extend(reading.filter(|reading| *reading != understood).cloned());
-        if guess + 1 >= rivals {
+        let Some(((text, _), walk)) = read(Some(guess))? else { break };
+        if text != understood.text() {
+            possible.extend(
+                Some(parse(&text)?.value()).filter(|reading| *reading != understood.value()).cloned(),
+            );
+        }
+        if guess + 1 >= walk.rivals {
             break;
         }
     }
     Ok(Readings { declared, possible })
 }
 
-/// With the most defaults that one value had.
-fn read(
-    context: &Context<'_>,
-    given: &Arguments<'_>,
-    guess: Option<usize>,
-) -> Result<(Option<WithDefaults>, usize), Unclear> {
-    let (arguments, path) = (given.value(), Vec::new());
-    let mut walk =
-        Walk { context, arguments, guess, rivals: 0, path, added: 0, depth: 0, replaced_null: false };
-    let root = walk.applicable(vec![context.schema.root(), context.outline]);
-    let Some((text, changed)) = walk.object(&root, given.text())? else { return Ok((None, 0)) };
-    let arguments = Arguments::parse(Some(&text)).map_err(Unclear::Unreadable)?.into_owned();
-    Ok((Some(WithDefaults { arguments, changed, replaced_null: walk.replaced_null }), walk.rivals))
+fn parse(text: &str) -> Result<Arguments<'_>, Unclear> {
+    spend_on_json(text);
+    Arguments::parse(Some(text)).map_err(Unclear::Unreadable)
 }
 
 impl<'a> Walk<'a> {
@@ -116,8 +131,8 @@ impl<'a> Walk<'a> {
     }
 
     /// Its new text, if that differs. All that the caller wrote keeps its spelling.
-    fn value(&mut self, schemas: &[&'a Value], json: &str) -> Result<Option<String>, Unclear> {
-        match json.as_bytes().first() {
+    fn value(&mut self, schemas: &[&'a Value], json: RawNode<'_, '_>) -> Result<Option<String>, Unclear> {
+        match json.text().as_bytes().first() {
             _ if schemas.is_empty() => Ok(None),
             Some(b'{') => Ok(self.object(schemas, json)?.map(|(text, _)| text)),
             Some(b'[') => self.array(schemas, json),
@@ -125,56 +140,78 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn array(&mut self, schemas: &[&'a Value], json: &str) -> Result<Option<String>, Unclear> {
+    fn array(&mut self, schemas: &[&'a Value], json: RawNode<'_, '_>) -> Result<Option<String>, Unclear> {
         let inner = schemas.iter().flat_map(|schema| ["items", "prefixItems"].map(|key| &schema[key]));
-        let (inner, added_before) = (self.applicable(inner.collect()), self.added);
-        let mut written = Vec::new();
-        for item in serde_json::from_str::<Vec<&RawValue>>(json).unwrap_or_default() {
-            written.push(self.value(&inner, item.get())?.unwrap_or_else(|| item.get().to_owned()));
+        let (inner, mut completed) = (self.applicable(inner.collect()), Vec::new());
+        let items = || json.items().into_iter().flatten().enumerate();
+        for (index, item) in items() {
+            spend(STEPS_PER_ITEM);
+            completed.extend(self.value(&inner, item)?.map(|text| (index, text)));
         }
-        Ok((self.added > added_before).then(|| format!("[{}]", written.join(","))))
+        if completed.is_empty() {
+            return Ok(None);
+        }
+        spend(json.text().len() / BYTES_PER_STEP);
+        let (mut written, mut completed) = (String::new(), completed.into_iter().peekable());
+        for (index, item) in items() {
+            let new = completed.next_if(|(at, _)| *at == index).map(|(_, text)| text);
+            written.extend([if index == 0 { "[" } else { "," }, new.as_deref().unwrap_or(item.text())]);
+        }
+        Ok(Some(written + "]"))
     }
 
     /// With the keys that changed.
     fn object(
         &mut self,
         schemas: &[&'a Value],
-        json: &str,
+        json: RawNode<'_, '_>,
     ) -> Result<Option<(String, Vec<String>)>, Unclear> {
-        let given = RawObject::parse(json).unwrap_or_default();
+        spend(schemas.len() * STEPS_PER_MEMBER);
+        let given = json.members().unwrap_or_default();
         let declared = schemas.iter().flat_map(|schema| [&schema["properties"], &schema["default"]]);
         let declared = declared.filter_map(Value::as_object).flat_map(|all| all.keys());
-        let mut absent: Vec<&str> = declared.map(String::as_str).collect();
-        absent.sort_unstable();
-        absent.dedup();
-        absent.retain(|key| given.get(key).is_none());
+        let mut absent =
+            BTreeSet::from_iter(declared.map(String::as_str).inspect(|_| spend(STEPS_PER_MEMBER)));
+        given.iter().for_each(|(key, _)| _ = absent.remove(key.as_ref()));
 
-        let (mut written, mut changed) = (ObjectWriter::new(), Vec::new());
-        let members = given.iter().map(|(key, json)| (key, Some(json)));
-        for (key, json) in members.chain(absent.into_iter().map(|key| (key, None))) {
+        let (mut members, mut changed) = (Vec::new(), Vec::new());
+        let given = given.iter().map(|(key, json)| (key.as_ref(), Some(*json)));
+        for (key, json) in given.chain(absent.into_iter().map(|key| (key, None))) {
+            spend(STEPS_PER_MEMBER + key.len());
             self.path.push(key.to_owned());
             let is_read = (self.context.is_read)(&self.path);
             let completed = if is_read { self.member(schemas, key, json)? } else { None };
             changed.extend(self.path.pop().filter(|_| completed.is_some()));
-            completed.as_deref().or(json).inspect(|json| _ = written.raw(key, json));
+            members.push((key, completed, json.map(RawNode::text)));
         }
-        Ok((!changed.is_empty()).then(|| (written.finish(), changed)))
+        if changed.is_empty() {
+            return Ok(None);
+        }
+        let mut written = ObjectWriter::new();
+        for (key, completed, json) in members {
+            if let Some(json) = completed.as_deref().or(json) {
+                spend(json.len() / BYTES_PER_STEP);
+                written.raw(key, json);
+            }
+        }
+        Ok(Some((written.finish(), changed)))
     }
 
     fn member(
         &mut self,
         outer: &[&'a Value],
         key: &str,
-        json: Option<&str>,
+        json: Option<RawNode<'_, '_>>,
     ) -> Result<Option<String>, Unclear> {
+        spend(outer.len() * (STEPS_PER_MEMBER + key.len()));
         let mut own =
             Vec::from_iter(outer.iter().copied().filter_map(|schema| schema["properties"].get(key)));
         if own.is_empty() {
             own.extend(outer.iter().copied().flat_map(|schema| of_member(schema, key)));
         }
         let schemas = self.applicable(own.clone());
-        let given = json.filter(|json| *json != "null");
-        if let Some(json) = given.filter(|json| !self.sends_nothing(json)) {
+        let given = json.filter(|json| json.text() != "null");
+        if let Some(json) = given.filter(|json| !self.sends_nothing(*json)) {
             return self.value(&schemas, json);
         }
         // A property's own default outranks that of the type which it refers to.
@@ -184,6 +221,7 @@ impl<'a> Walk<'a> {
         let mut defaults = Vec::new();
         for default in of_outer.chain(declared).filter(|default| !default.is_null()) {
             let default = as_declared(default, &schemas);
+            spend((1 + defaults.len()) * STEPS_PER_MEMBER);
             if !defaults.contains(&default) {
                 defaults.push(default);
             }
@@ -207,9 +245,12 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether the value at hand reaches the backend as no word at all.
-    fn sends_nothing(&self, json: &str) -> bool {
-        self.path.first().is_some_and(|name| (self.context.is_text)(name, &self.arguments[name]))
-            && serde_json::from_str(json).is_ok_and(|value| is_blank(&value))
+    fn sends_nothing(&self, json: RawNode<'_, '_>) -> bool {
+        let is_text = |name: &String| {
+            spend(STEPS_PER_MEMBER + name.len());
+            (self.context.is_text)(name, &self.arguments[name])
+        };
+        self.path.first().is_some_and(is_text) && is_blank(json)
     }
 
     /// Some backends make an absent object of the defaults within it.
@@ -222,8 +263,11 @@ impl<'a> Walk<'a> {
     }
 
     fn within(&mut self, schemas: &[&'a Value], json: &str) -> Result<Option<String>, Unclear> {
+        spend_on_json(json);
+        let tree = RawTree::parse(json).map_err(|why| Unclear::Unreadable(why.into()))?;
         self.depth += 1;
-        let completed = if self.depth <= MAX_NESTED_DEFAULTS { self.value(schemas, json) } else { Ok(None) };
+        let completed =
+            if self.depth <= MAX_NESTED_DEFAULTS { self.value(schemas, tree.root()) } else { Ok(None) };
         self.depth -= 1;
         completed
     }
@@ -304,6 +348,16 @@ mod tests {
         ] {
             assert_eq!(completed(&schema, given), Ok(expected.map(Into::into)));
         }
+    }
+
+    #[test]
+    fn depth_does_not_multiply_the_work() {
+        let schema = json!({"properties": {"next": {"$ref": "#"}, "env": {"default": "prod"}}});
+        let numbers = json!({"env": "dev", "next": vec![1; 20_000]});
+        let deep = (0..95).fold(numbers, |next, _| json!({"next": next, "env": "dev"})).to_string();
+        // Compiling takes five million.
+        let completing = metering::Budget::new(6_000_000).run(|| completed(&schema, &deep));
+        assert_eq!(completing, Ok(Ok(None)));
     }
 
     #[test]

@@ -3,7 +3,11 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
+use jsonschema_regex::{RepeatedClass, Search};
+use metering::{Pattern, PatternError};
 use serde_json::json;
+
+const MAX_COMPILED_BYTES: usize = 10 << 20;
 
 const SYNTAX: &str = r"^$\.*+?()[]{}|/";
 
@@ -17,9 +21,46 @@ enum Escape {
     Class,
 }
 
+/// A schema's pattern, whose matching is metered.
+pub(crate) enum Compiled {
+    /// Such as `^.{1,100000}$`, for which an automaton would be huge.
+    RepeatedClass(Box<RepeatedClass>),
+    Pattern(Pattern),
+}
+
+impl Compiled {
+    pub fn new(pattern: &str) -> Result<Self, PatternError> {
+        let translated = jsonschema_regex::to_rust_regex(pattern).map_err(|()| PatternError::Unsupported)?;
+        let compile = |text: &str| Pattern::extended(text, MAX_COMPILED_BYTES).map(Self::Pattern);
+        match jsonschema_regex::search_form(pattern, &translated) {
+            Some(Search::RepeatedClass(class)) => Ok(Self::RepeatedClass(Box::new(class))),
+            Some(Search::Collapsed(simpler)) => compile(&simpler),
+            None => compile(&translated),
+        }
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        match self {
+            Self::RepeatedClass(class) => {
+                metering::spend(text.len() * 2);
+                class.is_match(text)
+            }
+            Self::Pattern(pattern) => pattern.is_match(text),
+        }
+    }
+
+    /// Spends what the validator takes to match `text` with its own engine.
+    pub fn spend_for_validator(&self, text: &str) {
+        match self {
+            Self::RepeatedClass(_) => metering::spend(10 + text.len() * 2),
+            Self::Pattern(pattern) => pattern.spend_for_library(text),
+        }
+    }
+}
+
 /// In any dialect: draft 7 is the one that also holds a pattern to ECMAScript's syntax.
 pub(crate) fn compiles(pattern: &str) -> bool {
-    jsonschema::draft7::new(&json!({"pattern": pattern})).is_ok()
+    jsonschema::draft7::new(&json!({"pattern": pattern})).is_ok() && Compiled::new(pattern).is_ok()
 }
 
 /// Whether it keeps to the syntax that both JavaScript, with the `u` flag, and Python take. Clients and model APIs

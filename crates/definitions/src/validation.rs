@@ -1,22 +1,40 @@
 //! Checking a call's arguments against its tool's input schema.
 
-use jsonschema::{PatternOptions, ValidationError, Validator};
-use model::clip;
+mod instance;
+mod patterns;
 
+use std::collections::HashSet;
+
+use jsonschema::error::ValidationErrorKind as Kind;
+use jsonschema::{PatternOptions, ValidationError, Validator};
+use metering::{Budget, spend};
+use model::clip;
 use protocol::json::same_but_for_case;
 use protocol::{MirrorError, MirroredParameter};
 use serde_json::{Map, Value};
 
+use self::instance::{Instance, Metered, Pass};
+use self::patterns::PatternKeywords;
+use crate::pattern::Compiled;
 use crate::schema::references::target;
 
 const MAX_REPORTED_ERRORS: usize = 5;
-/// How many subschemas may apply to one value, and how many an explanation may visit in all.
+/// How many subschemas may apply to one value.
 const MAX_VISITS: usize = 20_000;
+/// For the patterns of keys.
 const REGEX_BACKTRACK_LIMIT: usize = 100_000;
+/// For all of one call's arguments.
+const MAX_STEPS: usize = 500_000_000;
+/// An explanation takes this part of that again, and at most twice.
+const EXPLAINING_PARTS: usize = 8;
+/// Compiling takes milliseconds, and more for a large schema.
+const COMPILING_STEPS: usize = 5_000_000;
+const STEPS_PER_SUBSCHEMA: usize = 60;
 
 pub struct InputSchema {
     root: Value,
-    validator: Validator,
+    validator: Validator<Metered>,
+    key_patterns: Vec<Compiled>,
     pub mirrored: Vec<MirroredParameter>,
     pub may_have_defaults: bool,
 }
@@ -42,6 +60,10 @@ pub enum Mismatch {
     Fields(Vec<String>),
     #[error("they do not match the tool's input schema, and are too large or deep to say where")]
     TooLargeToExplain,
+    #[error(
+        "checking them against the tool's input schema takes more work than one call is allowed; send fewer or shorter values"
+    )]
+    TooCostly,
     #[error("`{given}` differs only by case from `{declared}`")]
     Lookalike { given: String, declared: String },
 }
@@ -49,6 +71,7 @@ pub enum Mismatch {
 impl InputSchema {
     /// Of a schema that has been repaired.
     pub fn compile(json: &str) -> Result<Self, SchemaError> {
+        spend(COMPILING_STEPS);
         Self::of(serde_json::from_str(json)?)
     }
 
@@ -62,7 +85,9 @@ impl InputSchema {
 
     /// References that lead outside the schema, to the network or to a file, are never followed.
     fn build(root: Value) -> Result<Self, SchemaError> {
-        let options = jsonschema::options()
+        let patterns = PatternKeywords::default();
+        let options = jsonschema::options_for::<Metered>()
+            .with_keyword("pattern", move |schema, pattern, _| patterns.make(schema, pattern))
             .offline()
             .should_validate_formats(false)
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(REGEX_BACKTRACK_LIMIT));
@@ -70,12 +95,13 @@ impl InputSchema {
             problem: clip(&error.to_string(), 300).into(),
             pointer: error.instance_path().to_string().into(),
         })?;
-        let schema = Self { mirrored: Vec::new(), may_have_defaults: has_default(&root), validator, root };
+        let (key_patterns, may_have_defaults) = (patterns::of_keys(&root)?, has_default(&root));
+        let schema = Self { mirrored: Vec::new(), may_have_defaults, validator, key_patterns, root };
         let mut referable = ["$defs", "definitions", "properties"]
             .iter()
             .flat_map(|key| members_of(&schema.root[key]))
             .chain([&schema.root]);
-        if !referable.all(|part| schema.is_affordable(part, &Value::Null)) {
+        if !referable.all(|part| schema.is_affordable(part)) {
             return Err(SchemaError::TooCostly);
         }
         drop(referable);
@@ -87,16 +113,33 @@ impl InputSchema {
     }
 
     pub fn check(&self, arguments: &Value) -> Result<(), Mismatch> {
-        self.refuse_lookalikes(&self.applicable(vec![&self.root]), arguments)?;
-        if self.validator.is_valid(arguments) {
-            return Ok(());
+        self.check_within(MAX_STEPS, arguments)
+    }
+
+    fn check_within(&self, steps: usize, arguments: &Value) -> Result<(), Mismatch> {
+        let pass = |skips_patterns| Pass { key_patterns: &self.key_patterns, skips_patterns };
+        let verdict = Budget::new(steps).run(|| {
+            self.refuse_lookalikes(&self.applicable(vec![&self.root]), arguments)?;
+            Ok(self.validator.is_valid(Instance::root(arguments, &pass(false))))
+        });
+        let explained = |skips_patterns: bool| {
+            let explaining = || {
+                let pass = pass(skips_patterns);
+                let errors = self.validator.iter_errors(Instance::root(arguments, &pass));
+                // Under a `not` or a `oneOf`, a skipped pattern makes errors that are none.
+                let errors = errors.filter(|error| !skips_patterns || is_about_form(error));
+                Vec::from_iter(errors.take(MAX_REPORTED_ERRORS).map(|error| explain(&error)))
+            };
+            let fields = Budget::new(steps / EXPLAINING_PARTS).run(explaining).ok();
+            fields.filter(|fields| !fields.is_empty()).map(Mismatch::Fields)
+        };
+        match verdict.ok().transpose()? {
+            Some(true) => Ok(()),
+            Some(false) => {
+                Err(explained(false).or_else(|| explained(true)).unwrap_or(Mismatch::TooLargeToExplain))
+            }
+            None => Err(explained(true).unwrap_or(Mismatch::TooCostly)),
         }
-        // Explaining visits every branch at every level, which on a recursive schema doubles with each.
-        if !self.is_affordable(&self.root, arguments) {
-            return Err(Mismatch::TooLargeToExplain);
-        }
-        let errors = self.validator.iter_errors(arguments).take(MAX_REPORTED_ERRORS);
-        Err(Mismatch::Fields(errors.map(|error| explain(&error)).collect()))
     }
 
     /// Some backends would read `Amount` as `amount`, which validation has not seen.
@@ -107,9 +150,13 @@ impl InputSchema {
             Value::Object(members) => {
                 let declared = || schemas.iter().filter_map(|schema| schema.get("properties")?.as_object());
                 for (key, member) in members {
+                    spend(schemas.len() * (STEPS_PER_SUBSCHEMA + key.len() / 2));
+                    let is_twin = |name: &&String| {
+                        spend(if name.is_ascii() && key.is_ascii() { 6 } else { 60 } + key.len() / 16);
+                        same_but_for_case(name, key)
+                    };
                     if !declared().any(|properties| properties.contains_key(key))
-                        && let Some(twin) =
-                            declared().flat_map(|all| all.keys()).find(|name| same_but_for_case(name, key))
+                        && let Some(twin) = declared().flat_map(|all| all.keys()).find(is_twin)
                     {
                         return Err(Mismatch::Lookalike {
                             given: clip(key, 100).into(),
@@ -133,37 +180,15 @@ impl InputSchema {
         Ok(())
     }
 
-    /// Whether visiting every subschema that applies to every part of `value` stays within the limit.
-    fn is_affordable(&self, schema: &Value, value: &Value) -> bool {
-        let mut pending = vec![(schema, value)];
+    /// Whether the subschemas that `schema` applies to one value stay within the limit.
+    fn is_affordable(&self, schema: &Value) -> bool {
+        let mut pending = vec![schema];
         for _ in 0..MAX_VISITS {
             match pending.pop() {
                 None => return true,
-                Some((Value::Array(schemas), value)) => {
-                    pending.extend(schemas.iter().map(|schema| (schema, value)))
-                }
-                Some((schema @ Value::Object(keywords), value)) => {
-                    pending.extend(
-                        self.alongside(keywords)
-                            .into_iter()
-                            .chain(keywords.get("not"))
-                            .map(|schema| (schema, value)),
-                    );
-                    for (key, member) in value.as_object().into_iter().flatten().take(MAX_VISITS) {
-                        pending.extend(
-                            of_member(schema, key)
-                                .into_iter()
-                                .filter(|inner| inner.is_object())
-                                .map(|inner| (inner, member)),
-                        );
-                    }
-                    for inner in
-                        ["items", "prefixItems", "contains"].iter().filter_map(|key| keywords.get(*key))
-                    {
-                        pending.extend(
-                            value.as_array().into_iter().flatten().take(MAX_VISITS).map(|item| (inner, item)),
-                        );
-                    }
+                Some(Value::Array(schemas)) => pending.extend(schemas),
+                Some(Value::Object(keywords)) => {
+                    pending.extend(self.alongside(keywords).into_iter().chain(keywords.get("not")))
                 }
                 Some(_) => {}
             }
@@ -199,14 +224,26 @@ impl InputSchema {
         mut pending: Vec<&'a Value>,
         shared: &'a [Value],
     ) -> Vec<&'a Value> {
-        let mut found: Vec<&Value> = Vec::new();
+        /// Nearly always there are only a few, for which a set would be slower.
+        const FEW: usize = 16;
+        let (mut found, mut later) = (Vec::<&Value>::new(), HashSet::new());
         while let Some(schema) = pending.pop() {
+            spend(STEPS_PER_SUBSCHEMA / 2);
             match schema {
                 Value::Array(schemas) => pending.extend(schemas),
-                Value::Object(keywords) if !found.iter().any(|seen| std::ptr::eq(*seen, schema)) => {
+                Value::Object(keywords)
+                    if !found.iter().take(FEW).any(|seen| std::ptr::eq(*seen, schema))
+                        && (found.len() < FEW || later.insert(std::ptr::from_ref(schema))) =>
+                {
+                    let reference = &schema["$ref"];
+                    spend(
+                        STEPS_PER_SUBSCHEMA
+                            + keywords.len() * 4
+                            + reference.as_str().map_or(0, str::len) * 10,
+                    );
                     found.push(schema);
                     pending.extend(self.alongside(keywords));
-                    pending.extend(schema["$ref"].as_u64().and_then(|index| shared.get(index as usize)));
+                    pending.extend(reference.as_u64().and_then(|index| shared.get(index as usize)));
                 }
                 _ => {}
             }
@@ -235,20 +272,40 @@ fn members_of(object: &Value) -> impl Iterator<Item = &Value> {
     object.as_object().into_iter().flat_map(|members| members.values())
 }
 
-fn explain(error: &ValidationError<'_>) -> String {
-    use jsonschema::error::ValidationErrorKind::{AnyOf, OneOfNotValid};
+/// Whether it is about a size, a type or a missing member, whatever the strings hold.
+fn is_about_form(error: &ValidationError<'_>) -> bool {
+    match error.kind() {
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+            context.iter().all(|errors| errors.first().is_some_and(is_about_form))
+        }
+        Kind::PropertyNames { error } => is_about_form(error),
+        Kind::MaxLength { .. } | Kind::MaxItems { .. } | Kind::MaxProperties { .. } => true,
+        Kind::MinLength { .. } | Kind::MinItems { .. } | Kind::MinProperties { .. } => true,
+        kind => matches!(kind, Kind::Type { .. } | Kind::Required { .. } | Kind::AdditionalProperties { .. }),
+    }
+}
 
+fn explain(error: &ValidationError<'_>) -> String {
     // An optional field is often `anyOf: [T, null]`, and "matches none" would not say what T is.
-    if let AnyOf { context } | OneOfNotValid { context } = error.kind() {
+    if let Kind::AnyOf { context } | Kind::OneOfNotValid { context } = error.kind() {
         let first_of_each = context.iter().filter_map(|errors| errors.first()).take(MAX_REPORTED_ERRORS);
         return clip(&first_of_each.map(explain).collect::<Vec<_>>().join(", and "), 600).to_owned();
     }
     let path = error.instance_path().as_str().trim_start_matches('/');
     let field =
         if path.is_empty() { "the arguments object".to_owned() } else { format!("`{}`", clip(path, 100)) };
-    let mut message = crate::pattern::as_written(&error.masked_with(field.as_str()).to_string());
+    let mut message = crate::pattern::as_written(&match error.kind() {
+        Kind::Custom { message, .. } => format!("{field} {message}"),
+        Kind::PropertyNames { error } if let Kind::Custom { message, .. } = error.kind() => {
+            format!("{} {message}", clip(&error.instance().to_string(), 100))
+        }
+        _ => error.masked_with(field.as_str()).to_string(),
+    });
     if !path.is_empty() && !message.contains(&field) {
         message = format!("in {field}, {message}");
     }
     clip(&message, 400).to_owned()
 }
+
+#[cfg(test)]
+mod tests;

@@ -77,6 +77,10 @@ pub enum ArgumentProblem {
     NamesAnother,
     #[error("would set another field or parameter")]
     SetsAnother,
+    #[error(
+        "is sent with a name before each of its values, and those names would make the request too large"
+    )]
+    TooManyNames,
     #[error("must be an object")]
     NotAnObject,
     #[error("must be the content in base64")]

@@ -11,6 +11,7 @@ mod error;
 mod import;
 mod inputs;
 mod keywords;
+mod names;
 mod operation;
 mod outline;
 mod parameters;

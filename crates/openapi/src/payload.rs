@@ -1,30 +1,34 @@
 //! The body of a request, in the format that its operation declares.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use protocol::json::{ObjectWriter, RawObject, items, plain};
 
+use crate::names::TakenNames;
 use crate::operation::{Body, Field, Format, Style};
-use crate::request::names_same_parameter;
-use crate::style::encode;
+use crate::style::{encode, room_for_names};
 use crate::{ArgumentProblem, Operation, RequestError};
 
+/// A field with its JSON. One that the operation declares is borrowed.
+type Given<'a> = (Cow<'a, Field>, &'a str);
+
 impl Body {
-    /// The content type and the bytes, if there is a body to send.
+    /// The content type and the bytes, if there is a body to send. `room` is for the names that a form repeats.
     pub fn payload(
         &self,
         arguments: &RawObject<'_>,
         operation: &Operation,
+        room: usize,
     ) -> Result<Option<(String, Vec<u8>)>, RequestError> {
-        let is_parameter =
-            |argument: &str| operation.parameters.iter().any(|(_, field)| field.argument == argument);
-        let is_filename = |argument: &str| self.files.iter().any(|file| file.filename_argument == argument);
-        let given: Vec<_> = match &self.whole {
-            None => arguments
-                .iter()
-                .filter(|(argument, _)| !is_parameter(argument) && !is_filename(argument))
-                .map(|(argument, json)| (self.field(argument), json))
-                .collect(),
+        let parameters = operation.parameters.iter().map(|(_, field)| field.argument.as_str());
+        let elsewhere: HashSet<_> =
+            parameters.chain(self.files.iter().map(|file| file.filename_argument.as_str())).collect();
+        let given = match &self.whole {
+            None => self.with_fields(arguments.iter().filter(|(argument, _)| !elsewhere.contains(argument))),
             Some(argument) => {
                 let Some(json) = arguments.get(argument) else { return Ok(None) };
                 let bytes = match self.format {
@@ -35,48 +39,54 @@ impl Body {
                         let object =
                             RawObject::parse(json).map_err(|_| ArgumentProblem::NotAnObject.of(argument))?;
                         return self
-                            .of_fields(
-                                object.iter().map(|(name, json)| (self.field(name), json)).collect(),
-                                arguments,
-                                operation,
-                            )
+                            .of_fields(self.with_fields(object.iter()), arguments, operation, room)
                             .map(Some);
                     }
                 };
                 return Ok(Some((self.media_type.clone(), bytes)));
             }
         };
-        (self.required || !given.is_empty()).then(|| self.of_fields(given, arguments, operation)).transpose()
+        (self.required || !given.is_empty())
+            .then(|| self.of_fields(given, arguments, operation, room))
+            .transpose()
     }
 
-    fn field(&self, argument: &str) -> Field {
-        let undeclared = || Field {
+    fn with_fields<'a>(&'a self, members: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<Given<'a>> {
+        let declared: HashMap<_, _> =
+            self.fields.iter().rev().map(|field| (field.argument.as_str(), field)).collect();
+        let undeclared = |argument: &str| Field {
             argument: argument.into(),
             name: argument.into(),
             style: Style::Plain,
             explode: true,
             escaping: Default::default(),
         };
-        self.fields.iter().find(|field| field.argument == argument).cloned().unwrap_or_else(undeclared)
+        let field = |argument| {
+            declared
+                .get(argument)
+                .map_or_else(|| Cow::Owned(undeclared(argument)), |field| Cow::Borrowed(*field))
+        };
+        members.map(|(argument, json)| (field(argument), json)).collect()
     }
 
     fn of_fields(
         &self,
-        mut given: Vec<(Field, &str)>,
+        mut given: Vec<Given<'_>>,
         arguments: &RawObject<'_>,
         operation: &Operation,
+        mut room: usize,
     ) -> Result<(String, Vec<u8>), RequestError> {
         // Under its own name, a field that goes by another would escape validation and overrides.
-        let renamed = |name: &str| {
-            self.fields
-                .iter()
-                .find(|field| field.name != field.argument && names_same_parameter(name, &field.name))
-        };
-        if let Some(declared) = given
-            .iter()
-            .filter(|(field, _)| !self.fields.contains(field))
-            .find_map(|(field, _)| renamed(&field.name))
-        {
+        let renamed = LazyCell::new(|| {
+            TakenNames::new(
+                self.fields
+                    .iter()
+                    .filter(|field| field.name != field.argument)
+                    .map(|field| (&*field.name, field)),
+            )
+        });
+        let mut undeclared = given.iter().filter(|(field, _)| matches!(field, Cow::Owned(_)));
+        if let Some(&declared) = undeclared.find_map(|(field, _)| renamed.owners(&field.name).next()) {
             let Field { name, argument, .. } = declared.clone();
             return Err(RequestError::RenamedField { name, argument });
         }
@@ -86,24 +96,21 @@ impl Body {
             return Ok((self.media_type.clone(), object.finish().into()));
         }
         given.retain(|(_, json)| *json != "null");
+        // Many servers merge a form with the query.
+        let taken = LazyCell::new(|| {
+            let fields = self.fields.iter().chain(operation.parameters.iter().map(|(_, field)| field));
+            let reserved = operation.reserved_query.as_deref().map(|name| (name, None));
+            TakenNames::new(fields.map(|field| (&*field.name, Some(&field.argument))).chain(reserved))
+        });
         for (field, json) in &given {
             let escape = if self.format == Format::Multipart { str::to_owned } else { encode };
-            field.check_items(json, escape).map_err(|problem| problem.of(&field.argument))?;
-            // Many servers merge a form with the query.
-            let others = || {
-                self.fields
-                    .iter()
-                    .chain(operation.parameters.iter().map(|(_, other)| other))
-                    .filter(|other| other.argument != field.argument)
-            };
+            let checked = field.check_names(json, &mut room).and_then(|()| field.check_items(json, escape));
+            checked.map_err(|problem| problem.of(&field.argument))?;
             let is_anothers = |(name, _): &(String, String)| {
-                others()
-                    .map(|other| other.name.as_str())
-                    .chain(operation.reserved_query.as_deref())
-                    .any(|taken| names_same_parameter(name, taken))
+                taken.owners(name).any(|owner| *owner != Some(&field.argument))
             };
             let chooses_names = json.starts_with('{') && field.style == Style::Form;
-            if (chooses_names || !self.fields.contains(field))
+            if (chooses_names || matches!(field, Cow::Owned(_)))
                 && field.pairs(json, str::to_owned).iter().any(is_anothers)
             {
                 return Err(ArgumentProblem::SetsAnother.of(&field.argument));
@@ -121,7 +128,7 @@ impl Body {
 
     fn multipart(
         &self,
-        given: &[(Field, &str)],
+        given: &[Given<'_>],
         arguments: &RawObject<'_>,
     ) -> Result<(String, Vec<u8>), RequestError> {
         let boundary = format!("toolgate-{:032x}", fastrand::u128(..));
@@ -148,7 +155,11 @@ impl Body {
         {
             let filename = arguments.string(&file.filename_argument).unwrap_or(field.name.as_str().into());
             let more = format!("; filename={}\r\nContent-Type: {}", quoted(&filename), file.media_type);
-            for content in items(json).unwrap_or(vec![json]) {
+            let contents = items(json).unwrap_or(vec![json]);
+            if contents.len() * filename.len() > room_for_names(json.len() + filename.len()) {
+                return Err(ArgumentProblem::TooManyNames.of(&field.argument));
+            }
+            for content in contents {
                 add(&field.name, &more, &decode(&field.argument, content)?);
             }
         }

@@ -1,12 +1,17 @@
 //! Arguments to an HTTP request. No argument can change the host, leave the path, or set another parameter.
 
+use std::cell::LazyCell;
+
 use http::header::{CONTENT_TYPE, COOKIE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use protocol::json::RawObject;
 
+use crate::names::TakenNames;
 use crate::operation::{Field, Style};
-use crate::style::{encode, encode_reserved_in_path, encode_reserved_in_query, encode_segments};
+use crate::style::{
+    encode, encode_reserved_in_path, encode_reserved_in_query, encode_segments, room_for_names,
+};
 use crate::{ArgumentProblem, Operation, Place, RequestError, shape};
 
 pub(crate) const NOT_IN_A_PATH: &AsciiSet =
@@ -33,7 +38,7 @@ impl HttpRequest {
 impl Operation {
     /// `arguments` is the text of a JSON object. The error names the argument that can't be sent.
     pub fn request(&self, arguments: &str) -> Result<HttpRequest, RequestError> {
-        let arguments = RawObject::parse(arguments)?;
+        let (mut room, arguments) = (room_for_names(arguments.len()), RawObject::parse(arguments)?);
         let mut request = HttpRequest {
             method: self.method.parse().map_err(|_| RequestError::Method(self.method.clone()))?,
             path: utf8_percent_encode(&self.path, NOT_IN_A_PATH).to_string(),
@@ -43,7 +48,9 @@ impl Operation {
         };
         for (place, field) in &self.parameters {
             let placed = match arguments.get(&field.argument).filter(|json| *json != "null") {
-                Some(json) => self.place(&mut request, *place, field, json),
+                Some(json) => field
+                    .check_names(json, &mut room)
+                    .and_then(|()| self.place(&mut request, *place, field, json)),
                 None if *place == Place::Path => Err(ArgumentProblem::Missing),
                 None => Ok(()),
             };
@@ -53,7 +60,7 @@ impl Operation {
             return Err(RequestError::LeavesPath);
         }
         if let Some((media_type, body)) =
-            self.body.as_ref().map(|body| body.payload(&arguments, self)).transpose()?.flatten()
+            self.body.as_ref().map(|body| body.payload(&arguments, self, room)).transpose()?.flatten()
         {
             request.headers.insert(CONTENT_TYPE, media_type.try_into().map_err(|_| RequestError::MediaType)?);
             request.body = body;
@@ -126,19 +133,19 @@ impl Operation {
         json: &str,
         escape: fn(&str) -> String,
     ) -> Result<Vec<String>, ArgumentProblem> {
-        let is_taken = |escaped: &str| {
-            let neighbours = self
-                .parameters
-                .iter()
-                .filter(|(at, other)| *at == place && other.name != field.name)
-                .map(|(_, other)| other.name.as_str());
-            let fixed = self
-                .fixed_query
-                .iter()
-                .filter_map(|pair| pair.split('=').next())
+        let taken = LazyCell::new(|| {
+            let neighbours =
+                self.parameters.iter().filter(|(at, other)| *at == place && other.name != field.name);
+            let fixed = self.fixed_query.iter().filter_map(|pair| pair.split('=').next());
+            let names = neighbours
+                .map(|(_, other)| other.name.as_str())
+                .chain(fixed)
                 .chain(self.reserved_query.as_deref());
+            TakenNames::new(names.map(|name| (name, ())))
+        });
+        let is_taken = |escaped: &str| {
             let name = percent_decode_str(escaped).decode_utf8_lossy();
-            name != field.name && neighbours.chain(fixed).any(|taken| names_same_parameter(&name, taken))
+            name != field.name && taken.owners(&name).next().is_some()
         };
         field.check_items(json, escape)?;
         let pairs = field.pairs(json, escape).into_iter();
@@ -189,12 +196,6 @@ fn path_text(field: &Field, json: &str, follows_slash: bool) -> Result<String, A
         Some(rest) if fits(rest, false) || fits(rest, true) => Ok(text),
         _ => Err(ArgumentProblem::Shape(shapes.join("` or `"))),
     }
-}
-
-/// Many servers also read `owner[]` and `Owner` as `owner`.
-pub(crate) fn names_same_parameter(name: &str, taken: &str) -> bool {
-    name.eq_ignore_ascii_case(taken)
-        || name.split(['[', '=']).next().is_some_and(|start| start.trim().eq_ignore_ascii_case(taken))
 }
 
 /// Some servers decode `%2F`, or drop what follows a `;`, before they resolve `..`.

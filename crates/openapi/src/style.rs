@@ -1,12 +1,22 @@
 //! A value in one of OpenAPI's parameter styles. Values stay JSON text until here, so no number is rounded.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use protocol::json::{RawObject, items, plain};
+use protocol::json::{RawNode, RawObject, RawTree, items, plain};
 
 use crate::ArgumentProblem;
 use crate::operation::{Field, Style};
 
 const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// A long key before many short values would otherwise turn megabytes into terabytes.
+const MAX_NAME_BYTES: usize = 32 * 1024 * 1024;
+const NAME_BYTES_FOR_A_BYTE: usize = 32;
+const FREE_NAME_BYTES: usize = 64 * 1024;
+
+/// The bytes that the names before the values may take, for so many bytes of JSON.
+pub(crate) fn room_for_names(json_bytes: usize) -> usize {
+    MAX_NAME_BYTES.min(FREE_NAME_BYTES + json_bytes * NAME_BYTES_FOR_A_BYTE)
+}
 
 pub(crate) fn encode(text: &str) -> String {
     utf8_percent_encode(text, ALL_BUT_UNRESERVED).to_string()
@@ -29,11 +39,16 @@ pub(crate) fn encode_reserved_in_query(text: &str) -> String {
 
 /// `%` is never kept: the API would read `%70rod` as `prod`, which no rule has seen.
 fn encode_but(text: &str, kept: &str) -> String {
-    let piece = |character: char| match kept.contains(character) {
-        true => character.into(),
-        false => encode(character.encode_utf8(&mut [0; 4])),
-    };
-    text.chars().map(piece).collect()
+    let mut encoded = String::with_capacity(text.len());
+    for character in text.chars() {
+        match kept.contains(character) {
+            true => encoded.push(character),
+            false => {
+                encoded.extend(utf8_percent_encode(character.encode_utf8(&mut [0; 4]), ALL_BUT_UNRESERVED))
+            }
+        }
+    }
+    encoded
 }
 
 fn members(json: &str) -> Option<Vec<(String, &str)>> {
@@ -54,10 +69,11 @@ impl Field {
         let value = |json: &str| escape(&plain(json));
         match (self.style, items(json), members(json)) {
             (Style::Json, ..) => vec![(name, escape(json))],
-            (Style::DeepObject, ..) => flatten(self.name.clone(), json)
-                .iter()
-                .map(|(path, leaf)| (escape(path), value(leaf)))
-                .collect(),
+            (Style::DeepObject, ..) => {
+                let mut pairs = Vec::new();
+                self.each_scalar(json, &mut |path, leaf| pairs.push((escape(path), value(leaf))));
+                pairs
+            }
             (Style::Plain, _, Some(_)) | (_, None, None) => vec![(name, value(json))],
             (_, Some(items), _) if self.explode => {
                 items.into_iter().map(|item| (name.clone(), value(item))).collect()
@@ -70,6 +86,27 @@ impl Field {
                 .map(|words| (name, words.join(&self.delimiter(escape))))
                 .into_iter()
                 .collect(),
+        }
+    }
+
+    /// Takes the names that [`Self::pairs`] would repeat out of `room`.
+    pub fn check_names(&self, json: &str, room: &mut usize) -> Result<(), ArgumentProblem> {
+        let mut bytes = 0;
+        match self.style {
+            Style::DeepObject => self.each_scalar(json, &mut |path, _| bytes += path.len()),
+            Style::Json | Style::Simple | Style::Label => {}
+            _ if self.explode && json.starts_with('[') => {
+                bytes = items(json).map_or(0, |items| items.len() * self.name.len())
+            }
+            _ => {}
+        }
+        *room = room.checked_sub(bytes).ok_or(ArgumentProblem::TooManyNames)?;
+        Ok(())
+    }
+
+    fn each_scalar(&self, json: &str, visit: &mut dyn FnMut(&str, &str)) {
+        if let Ok(tree) = RawTree::parse(json) {
+            flatten(&mut self.name.clone(), tree.root(), visit);
         }
     }
 
@@ -149,14 +186,19 @@ impl Field {
 }
 
 /// Each scalar within a value, named as in `a[b][0]`.
-fn flatten(path: String, json: &str) -> Vec<(String, &str)> {
-    let numbered = |items: Vec<_>| {
-        items.into_iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
-    };
-    match members(json).or_else(|| items(json).map(numbered)) {
-        Some(children) => {
-            children.into_iter().flat_map(|(key, child)| flatten(format!("{path}[{key}]"), child)).collect()
+fn flatten(path: &mut String, node: RawNode<'_, '_>, visit: &mut dyn FnMut(&str, &str)) {
+    let is_sent = |child: &RawNode<'_, '_>| child.text() != "null";
+    let children = match (node.members(), node.items()) {
+        (Some(members), _) => Vec::from_iter(members.into_iter().filter(|(_, child)| is_sent(child))),
+        (_, Some(items)) => {
+            items.filter(is_sent).enumerate().map(|(index, item)| (index.to_string().into(), item)).collect()
         }
-        None => vec![(path, json)],
+        _ => return visit(path, node.text()),
+    };
+    let outer = path.len();
+    for (key, child) in children {
+        path.extend(["[", &key, "]"]);
+        flatten(path, child, visit);
+        path.truncate(outer);
     }
 }

@@ -1,6 +1,7 @@
 //! A rule's `when`, in CEL.
 
 mod analysis;
+mod cost;
 mod error;
 mod reads;
 mod variables;
@@ -11,6 +12,7 @@ use std::sync::{Arc, LazyLock};
 use cel::common::types::CelBool;
 use cel::extractors::This;
 use cel::{Context, Env, ExecutionError, IdedExpr};
+use metering::{Pattern, spend};
 use model::{Identity, clip};
 use serde_json::Value;
 
@@ -34,8 +36,10 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
 pub(crate) struct Condition {
     pub text: String,
     expression: IdedExpr,
+    /// What an evaluation takes whatever its values.
+    steps: usize,
     analysis: Analysis,
-    /// Has `matches`, with this condition's patterns compiled.
+    /// Has `matches`, with this condition's patterns compiled, and the functions that spend.
     functions: Context<'static, 'static>,
 }
 
@@ -71,15 +75,17 @@ impl Condition {
     }
 
     fn parse(text: &str) -> Result<Arc<Self>, ConditionError> {
-        let expression = ENV.parser().max_recursion_depth(MAX_NESTING).parse(text).map_err(|errors| {
+        let mut expression = ENV.parser().max_recursion_depth(MAX_NESTING).parse(text).map_err(|errors| {
             let place = |error: &cel::ParseError| {
                 format!("at line {}, column {}: {}", error.pos.0, error.pos.1, clip(&error.msg, 300))
             };
             ConditionError::Syntax(errors.errors.first().map(place).unwrap_or_default())
         })?;
         let mut analysis = Analysis::of(&expression)?;
-        let functions = with_patterns(std::mem::take(&mut analysis.patterns));
-        Ok(Arc::new(Self { text: text.to_owned(), expression, analysis, functions }))
+        let mut functions = with_patterns(std::mem::take(&mut analysis.patterns));
+        cost::add_functions(&mut functions);
+        let steps = cost::meter(&mut expression);
+        Ok(Arc::new(Self { text: text.to_owned(), expression, steps, analysis, functions }))
     }
 
     pub fn reads_caller(&self) -> bool {
@@ -92,6 +98,7 @@ impl Condition {
             reads.is_whole || reads.members.values().any(reaches_a_value)
         }
         let Some(all) = &self.analysis.arguments else { return false };
+        spend(20 + path.len());
         let at = path
             .iter()
             .try_fold(all, |reads, key| if reads.is_whole { Some(reads) } else { reads.members.get(key) });
@@ -107,6 +114,7 @@ impl Condition {
 
     /// An unknown fact is left unbound. CEL's `&&` and `||` absorb that error wherever the other side decides.
     pub fn evaluate(&self, facts: &Facts<'_>) -> Verdict {
+        spend(self.steps);
         let mut context = self.functions.new_inner_scope();
         let gap = variables::bind(&mut context, &self.analysis, facts);
         let value = cel::Value::resolve_val(&self.expression, &context);
@@ -135,7 +143,7 @@ pub fn arguments_read(condition: &str) -> Vec<String> {
     condition.analysis.arguments.iter().flat_map(|reads| reads.keys()).map(Into::into).collect()
 }
 
-fn with_patterns(patterns: HashMap<String, regex::Regex>) -> Context<'static, 'static> {
+fn with_patterns(patterns: HashMap<String, Pattern>) -> Context<'static, 'static> {
     let mut context = Context::with_env(ENV.clone());
     let matches = move |This(text): This<Arc<String>>, pattern: Arc<String>| {
         patterns.get(pattern.as_str()).is_some_and(|pattern| pattern.is_match(&text))

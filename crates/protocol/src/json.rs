@@ -2,6 +2,7 @@
 
 mod layout;
 mod raw_object;
+mod raw_tree;
 mod rewrite;
 mod strict;
 mod writer;
@@ -10,8 +11,9 @@ use serde_json::value::RawValue;
 
 pub use layout::{canonical, indented};
 pub use raw_object::RawObject;
+pub use raw_tree::{RawNode, RawTree};
 pub use rewrite::{EACH, rewrite, rewrite_string};
-pub use strict::{MAX_DEPTH, parse_strict};
+pub use strict::{MAX_DEPTH, parse_strict, working_bytes};
 pub use writer::ObjectWriter;
 
 /// Whether a reader that ignores case could take one key for the other. Going through upper case also

@@ -146,3 +146,21 @@ fn swagger_parameters_bodies_and_forms() {
     assert_eq!(definition(upload)["inputSchema"]["required"], json!(["up"]));
     assert!(sent(upload, json!({"up": "aGk="})).contains("filename=\"up\""));
 }
+
+#[test]
+fn a_long_name_is_not_repeated_for_each_of_many_values() {
+    let deep = json!({"name": "q", "in": "query", "style": "deepObject", "schema": {"type": "object"}});
+    let query = tool("/p", json!({"parameters": [deep]}), json!({}));
+    let open = json!({"schema": {"type": "object", "properties": {"a": {"type": "string"}}}});
+    let form = tool("/p", with_body("application/x-www-form-urlencoded", open), json!({}));
+    let under = |key_bytes| json!({"k".repeat(key_bytes): vec![1; 5000]});
+    for (key_bytes, is_sent) in [(30, true), (5000, false)] {
+        for (tool, arguments) in [(&query, json!({"q": under(key_bytes)})), (&form, under(key_bytes))] {
+            let refusal = tool.operation.request(&arguments.to_string()).err().map(|why| why.to_string());
+            assert_eq!(
+                refusal.map(|why| why.ends_with("make the request too large")),
+                (!is_sent).then_some(true)
+            );
+        }
+    }
+}

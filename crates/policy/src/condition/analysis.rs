@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 use cel::{Context, ExecutionError, IdedExpr};
+use metering::Pattern;
 use model::clip;
-use regex::{Regex, RegexBuilder};
 
 use super::ENV;
 use super::error::{ConditionError, UnknownName};
@@ -17,7 +17,7 @@ pub(super) const CALLER_FIELDS: [&str; 6] = ["id", "issuer", "groups", "claims",
 pub(super) const TOOL_FIELDS: [&str; 4] = ["server", "name", "kind", "annotations"];
 const TYPES: [&str; 10] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
-/// By how deeply loops are nested. CEL has no limit on its cost, so its input has one.
+/// By how deeply loops are nested.
 const MOST_VALUES: [usize; 3] = [10_000, 10_000, 500];
 const MAX_PATTERN_BYTES: usize = 1024 * 1024;
 const MAX_DEPTH: usize = 64;
@@ -29,7 +29,7 @@ pub(super) struct Analysis {
     pub tool: Option<Reads>,
     /// Keys that are read at a place known only as it runs, as in `args.items.all(item, item.price < 5)`.
     pub loose_keys: BTreeSet<String>,
-    pub patterns: HashMap<String, Regex>,
+    pub patterns: HashMap<String, Pattern>,
     deepest_loop: usize,
 }
 
@@ -143,13 +143,8 @@ impl Analysis {
                 }
             }
             ("matches", [_, pattern]) if let Some(pattern) = text_of(pattern) => {
-                let compiled = RegexBuilder::new(pattern).size_limit(MAX_PATTERN_BYTES).build();
-                let why = |error: regex::Error| {
-                    error.to_string().lines().next_back().unwrap_or_default().replace("error: ", "")
-                };
-                let compiled = compiled.map_err(|error| ConditionError::Pattern {
-                    pattern: clip(pattern, 80).into(),
-                    problem: why(error),
+                let compiled = Pattern::new(pattern, MAX_PATTERN_BYTES).map_err(|error| {
+                    ConditionError::Pattern { pattern: clip(pattern, 80).into(), problem: error.to_string() }
                 })?;
                 self.patterns.insert(pattern.to_owned(), compiled);
             }

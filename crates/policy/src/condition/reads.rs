@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use metering::spend;
 use model::Item;
 use protocol::json::same_but_for_case;
 use serde_json::Value;
@@ -65,6 +66,7 @@ impl Reads {
 }
 
 fn loose_lookalike<'a>(value: &'a Value, loose: &'a BTreeSet<String>) -> Option<(&'a str, &'a str)> {
+    spend(4);
     match value {
         Value::Array(items) => items.iter().find_map(|item| loose_lookalike(item, loose)),
         Value::Object(members) => members.iter().find_map(|(key, member)| {
@@ -77,5 +79,10 @@ fn loose_lookalike<'a>(value: &'a Value, loose: &'a BTreeSet<String>) -> Option<
 }
 
 fn twin_of<'a>(key: &'a str, mut read: impl Iterator<Item = &'a String>) -> Option<(&'a str, &'a str)> {
-    read.find(|name| same_but_for_case(name, key)).map(|name| (key, name.as_str()))
+    let steps = if key.is_ascii() { 12 } else { 60 } + key.len() / 16;
+    let is_twin = |name: &&String| {
+        spend(steps);
+        same_but_for_case(name, key)
+    };
+    read.find(is_twin).map(|name| (key, name.as_str()))
 }

@@ -7,6 +7,7 @@ use cel::common::types::{
     CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelUInt,
 };
 use cel::common::value::Val;
+use metering::spend;
 use model::Identity;
 use serde_json::Value;
 
@@ -17,6 +18,7 @@ use crate::{Hints, Target};
 
 /// So much text counts as one value.
 const BYTES_IN_A_VALUE: usize = 100;
+const STEPS_PER_VALUE: usize = 50;
 
 type Cel<'a> = Box<dyn Val + 'a>;
 
@@ -93,12 +95,18 @@ fn convert<'a>(value: &'a Value, reads: Option<&Reads>, room: &mut usize) -> Opt
     let reads = reads.filter(|reads| !reads.is_whole);
     let length = value.as_str().filter(|_| reads.is_none()).map_or(0, str::len);
     *room = room.checked_sub(1 + length / BYTES_IN_A_VALUE)?;
+    spend(STEPS_PER_VALUE);
     Some(match (value, reads) {
-        (Value::Object(members), _) => {
-            let read =
-                members.iter().filter(|(key, _)| reads.is_none_or(|reads| reads.members.contains_key(*key)));
-            let converted = read.map(|(key, member)| {
-                Some((key.as_str(), convert(member, reads.and_then(|reads| part(reads, key)), room)?))
+        (Value::Object(members), Some(reads)) => {
+            let read = reads.keys().filter_map(|key| members.get_key_value(key));
+            let converted =
+                read.map(|(key, member)| Some((key.as_str(), convert(member, part(reads, key), room)?)));
+            map(converted.collect::<Option<Vec<_>>>()?)
+        }
+        (Value::Object(members), None) => {
+            let converted = members.iter().map(|(key, member)| {
+                spend(STEPS_PER_VALUE + key.len());
+                Some((key.as_str(), convert(member, None, room)?))
             });
             map(converted.collect::<Option<Vec<_>>>()?)
         }

@@ -53,6 +53,24 @@ fn conditions_see_the_arguments_the_caller_and_the_tool() {
         ("args.branch.matches('^feature/[a-z]+$')", json!({"branch": "feature/x"}), "true"),
         ("args.branch.matches('^feature/[a-z]+$')", json!({"branch": "feature/x\nmain"}), "false"),
         ("args.branch.lowerAscii() == 'main'", json!({"branch": "MAIN"}), "true"),
+        (r"args.sql.matches('(?i)\\bdrop\\b')", json!({"sql": "é; DROP table"}), "true"),
+        (r"args.sql.matches('(?i)\\bdrop\\b')", json!({"sql": "éDROP table"}), "false"),
+        (
+            "args.a.replace(args.b, args.c.replace(args.b, '-')) == 'x-y-'",
+            json!({"a": "x..", "b": ".", "c": "."}),
+            "false",
+        ),
+        (
+            "args.a.replace(args.b, args.c).split(args.c).join(args.b) == args.a",
+            json!({"a": "x.y", "b": ".", "c": "-"}),
+            "true",
+        ),
+        ("args.a.indexOf(args.b) == 1", json!({"a": "xy", "b": 1}), "error"),
+        (
+            "args.a.filter(x, x > 1).map(x, x * 2) == [4] && args.a.exists_one(x, x in args.a && x < 2)",
+            json!({"a": [1, 2]}),
+            "true",
+        ),
         ("args['a-b'].c == 1", json!({"a-b": {"c": 1}}), "true"),
         ("'group:corp/eng' in caller.groups && caller.client == 'cli'", json!({}), "true"),
         ("caller.claims.tier == args.tier && caller.claims.org.level > 2", json!({"tier": "gold"}), "true"),
@@ -138,4 +156,39 @@ fn no_nesting_overflows_the_stack() {
             }
         }
     }
+}
+
+#[test]
+fn conditions_spend_from_one_budget_and_stop_when_it_ends() {
+    let within = |steps, rules: usize, when: &str, arguments: &Value| {
+        let mut all = vec![json!({"deny": ["*/*"], "when": format!("({when}) && false")}); rules];
+        all.push(json!({"allow": ["*/*"]}));
+        let policy = policy(json!([{"name": "r", "members": ["user:corp/u1"], "rules": all}]));
+        let caller = user(&[], json!({}));
+        let deciding = || policy.access(&caller, Utc::now()).decide(target("a/b"), Some(arguments)).is_ok();
+        metering::Budget::new(steps).run(deciding)
+    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise = String::from_iter((0..40_000).filter_map(|_| random.choice(['a', 'b'])));
+    let large = json!({"text": noise, "part": "a".repeat(5000), "list": Vec::from_iter(0..4000), "words": vec!["a"; 4000]});
+    let small = json!({"text": "abab", "part": "a", "list": [1, 2], "words": ["a", "b"]});
+    for when in [
+        "args.list.all(x, x in args.list)",
+        "args.list.all(x, args.list == args.list)",
+        "args.list.map(x, args.list).size() > 0",
+        "args.list.all(x, args.?list.hasValue())",
+        "args.list.all(x, !args.text.contains('c'))",
+        "args.list.all(x, !args.text.matches('c'))",
+        "args.text.split('').all(x, args.text.split('').all(y, true))",
+        "args.text.replace('', args.part) == ''",
+        "args.words.join(args.text) == ''",
+        "args.text.indexOf(args.part) > 0",
+        "args.text.matches('a[ab]{500}c')",
+    ] {
+        assert_eq!(within(20_000_000, 1, when, &large), Err(metering::Exhausted), "{when}");
+        assert_eq!(within(100_000, 1, when, &small), Ok(true), "{when}");
+    }
+    let linear = "args.list.all(x, x >= 0)";
+    assert_eq!(within(20_000_000, 1, linear, &large), Ok(true));
+    assert_eq!(within(20_000_000, 20, linear, &large), Err(metering::Exhausted));
 }
