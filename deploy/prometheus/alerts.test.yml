@@ -130,6 +130,19 @@ tests:
             exp_annotations:
               summary: Audit commits are slow, and in strict mode each call waits for one. Check the database's disk.
 
+  - name: sealing fails
+    interval: 1m
+    input_series:
+      - {series: 'toolgate_audit_stuck{instance="a", toolgate_stage="sealing"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {alertname: ToolgateAuditStuck, eval_time: 14m}
+      - alertname: ToolgateAuditStuck
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, toolgate_stage: sealing}
+            exp_annotations:
+              summary: Audit sealing is stuck. `toolgate audit status` shows why.
+
   - name: the sink stops taking records
     interval: 1m
     input_series:

@@ -75,6 +75,13 @@ groups:
         annotations:
           summary: No audit checkpoint is being signed, so new records could be removed without a trace.
 
+      - alert: ToolgateAuditStuck
+        expr: max by (namespace, toolgate_stage) (toolgate_audit_stuck) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Audit {{ $labels.toolgate_stage }} is stuck. `toolgate audit status` shows why."
+
       - alert: ToolgateAuditSinkBehind
         expr: max by (namespace) (toolgate_audit_sink_lag_seconds) > 600
         for: 5m

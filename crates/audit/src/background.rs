@@ -5,39 +5,52 @@ use std::time::Duration;
 use store::{Store, UptimeCounter};
 use supervisor::Supervisor;
 
-use crate::recording::sign_ins;
 use crate::{Audit, Due, Eraser};
 
 /// How long a record that has ended stays outside the chain.
 const SEAL_INTERVAL: Duration = Duration::from_secs(1);
+const COUNTS_INTERVAL: Duration = Duration::from_millis(500);
+const STATUS_INTERVAL: Duration = Duration::from_secs(2);
 const RETENTION_INTERVAL: Duration = Duration::from_secs(3600);
 const UPTIME_INTERVAL: Duration = Duration::from_secs(30);
 
 impl Audit {
     pub(crate) fn start_background(&self, supervisor: &Supervisor) {
         supervisor.spawn("audit sealing", self.clone(), Self::keep_sealed);
+        supervisor.spawn("audit status", self.clone(), Self::keep_status);
         supervisor.spawn("audit retention", self.clone(), Self::keep_partitions);
         supervisor.spawn("running time", self.store.clone(), count_uptime);
-        supervisor.repeat("failed sign-ins", sign_ins::WINDOW, self.clone(), |audit| async move {
-            audit.queue_failed_sign_ins().await
+        supervisor.repeat("counted refusals", COUNTS_INTERVAL, self.clone(), |audit| async move {
+            _ = audit.queue_counts(false);
         });
     }
 
     async fn keep_sealed(self) {
-        let (mut was_failing, mut next_log) = (false, tokio::time::Instant::now());
+        let mut next_log = tokio::time::Instant::now();
         loop {
             tokio::time::sleep(SEAL_INTERVAL).await;
             // An outcome that waits in this replica's queue must not be sealed as unknown.
             if !self.is_writable() {
                 continue;
             }
-            let outcome = self.sealer.seal().await;
-            if let (false, Err(error)) = (std::mem::replace(&mut was_failing, outcome.is_err()), outcome) {
-                tracing::error!(%error, "cannot seal the audit trail, and will keep trying");
-            }
+            self.seal_and_report().await;
             if next_log.elapsed() > Duration::ZERO && self.sealer.log_checkpoint().await {
                 next_log = tokio::time::Instant::now() + self.settings.checkpoint_interval();
             }
+        }
+    }
+
+    pub(crate) async fn seal_and_report(&self) {
+        let outcome = self.sealer.seal().await;
+        if let (true, Err(error)) = (self.progress.sealing.report(&outcome), outcome) {
+            tracing::error!(%error, "cannot seal the audit trail, and will keep trying");
+        }
+    }
+
+    async fn keep_status(self) {
+        loop {
+            self.refresh_status().await;
+            tokio::time::sleep(STATUS_INTERVAL).await;
         }
     }
 

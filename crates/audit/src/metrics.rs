@@ -1,14 +1,10 @@
-use std::sync::Arc;
-use std::time::Duration;
-
-use arc_swap::ArcSwapOption;
+use opentelemetry::KeyValue;
 use opentelemetry::metrics::{AsyncInstrument, Histogram, Meter};
-use supervisor::Supervisor;
+use std::sync::Arc;
 
-use crate::recording::queue::{CAPACITY_KIB, Queue};
-use crate::{Audit, AuditStatus};
-
-const STATUS_INTERVAL: Duration = Duration::from_secs(2);
+use crate::recording::queue::Queue;
+use crate::recording::refusals::Refusals;
+use crate::status::{AuditStatus, Progress};
 
 const COMMIT_BOUNDARIES: [f64; 12] =
     [0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1.0, 3.0, 10.0];
@@ -24,11 +20,9 @@ pub(crate) fn observe(meter: &Meter, queue: &Arc<Queue>) -> Histogram<f64> {
         "toolgate.audit.queue.size",
         "By",
         "The records of running calls, and those not yet written.",
-        |queue| queue.used_kib() * 1024,
+        Queue::used_bytes,
     );
-    gauge("toolgate.audit.queue.limit", "By", "The size at which calls are refused.", |_| {
-        CAPACITY_KIB * 1024
-    });
+    gauge("toolgate.audit.queue.limit", "By", "The size at which calls are refused.", Queue::capacity_bytes);
     gauge("toolgate.audit.writable", "", "0 while records can't be committed.", |queue| {
         queue.is_writable().into()
     });
@@ -39,13 +33,21 @@ pub(crate) fn observe(meter: &Meter, queue: &Arc<Queue>) -> Histogram<f64> {
         .build()
 }
 
+pub(crate) fn observe_counts(meter: &Meter, refusals: &Arc<Refusals>) {
+    let refusals = refusals.clone();
+    meter
+        .u64_observable_counter("toolgate.audit.counted")
+        .with_description("Refusals and repeats that were counted, and have no record of their own.")
+        .with_callback(move |counter| counter.observe(refusals.total(), &[]))
+        .build();
+}
+
 /// Collecting must not wait for the database, so the gauges show the status that a task last read.
-pub(crate) fn observe_status(meter: &Meter, audit: &Audit, supervisor: &Supervisor) {
-    let latest = Arc::new(ArcSwapOption::empty());
+pub(crate) fn observe_status(meter: &Meter, progress: &Arc<Progress>) {
     let gauge = |name, unit, about, read: fn(&AuditStatus) -> Option<f64>| {
-        let latest = latest.clone();
+        let progress = progress.clone();
         let observe = move |gauge: &dyn AsyncInstrument<f64>| {
-            latest.load().as_deref().and_then(read).inspect(|value| gauge.observe(*value, &[]));
+            progress.latest().as_deref().and_then(read).inspect(|value| gauge.observe(*value, &[]));
         };
         meter
             .f64_observable_gauge(name)
@@ -63,12 +65,16 @@ pub(crate) fn observe_status(meter: &Meter, audit: &Audit, supervisor: &Supervis
     gauge("toolgate.audit.sink.lag", "s", "How long the first of them has waited.", |status| {
         Some(status.sink.as_ref()?.lag_seconds)
     });
-    supervisor.spawn("audit gauges", (audit.clone(), latest), |(audit, latest)| async move {
-        loop {
-            if let Ok(status) = audit.status().await {
-                latest.store(Some(Arc::new(status)));
-            }
-            tokio::time::sleep(STATUS_INTERVAL).await;
-        }
+    gauge("toolgate.audit.sealing.lag", "s", "How long the oldest unsealed record has waited.", |status| {
+        Some(status.sealing.lag_seconds)
     });
+    let progress = progress.clone();
+    let observe = move |gauge: &dyn AsyncInstrument<u64>| {
+        let stuck = progress.stuck();
+        for (stage, is_stuck) in [("sealing", stuck.sealing), ("sink", stuck.sink)] {
+            gauge.observe(is_stuck.into(), &[KeyValue::new("toolgate.stage", stage)]);
+        }
+    };
+    let stuck = meter.u64_observable_gauge("toolgate.audit.stuck");
+    stuck.with_description("1 while a stage fails or makes no progress.").with_callback(observe).build();
 }

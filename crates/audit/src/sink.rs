@@ -6,21 +6,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{TimeDelta, Utc};
 use egress::Egress;
 use egress::Trust;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE};
 use http::{Request, Response, StatusCode};
 use model::{Secret, Sink, SinkFormat, WebUrl, clip};
-use serde::{Deserialize, Serialize};
 use store::SinkRow;
 use store::Store;
 use supervisor::Supervisor;
 use url::Url;
-use utoipa::ToSchema;
 
 use self::splunk::AckQuery;
-use crate::{Audit, Checkpoint, ExportEntry, Note, PublicKey, Reader, Signed};
+use crate::status::Progress;
+use crate::{Audit, ExportEntry, Note, Reader};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -34,28 +33,6 @@ const LONGEST_ACK_PAUSE: Duration = Duration::from_secs(5);
 /// Splunk Cloud takes 1 MB. A larger line goes alone.
 const MAX_REQUEST_BYTES: usize = 900_000;
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct AuditStatus {
-    /// The Ed25519 keys that have signed the trail, oldest first.
-    #[schema(value_type = Vec<String>)]
-    pub keys: Vec<PublicKey>,
-    /// The latest.
-    pub checkpoint: Option<Signed<Checkpoint>>,
-    /// When it was signed. Its own `time` is later than this for as long as a wrong clock has dated a record ahead.
-    pub signed_at: Option<DateTime<Utc>>,
-    pub sink: Option<SinkStatus>,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct SinkStatus {
-    /// Sealed, and not yet taken.
-    pub lag_records: i64,
-    /// How long the first of them has waited.
-    pub lag_seconds: f64,
-    /// Why the last try failed.
-    pub error: Option<String>,
-}
 
 #[derive(Debug, thiserror::Error)]
 enum DeliveryError {
@@ -78,26 +55,13 @@ struct Feeder {
     store: Store,
     egress: Egress,
     sink: Sink,
+    progress: Arc<Progress>,
 }
 
 impl Audit {
-    pub async fn status(&self) -> Result<AuditStatus, store::Error> {
-        let (store, mut sink) = (&self.store, None);
-        let checkpoint = store.last_block().await?.as_ref().map(Signed::from);
-        if self.settings.sink.url.is_some() {
-            let SinkRow { sequence, error, waiting_since, .. } = store.sink().await?;
-            let lag_records =
-                checkpoint.as_ref().map_or(0, |head| (head.statement.sequence - sequence).max(0));
-            let lag_seconds =
-                waiting_since.map_or(0.0, |since| (Utc::now() - since).as_seconds_f64().max(0.0));
-            sink = Some(SinkStatus { lag_records, lag_seconds, error });
-        }
-        let signed_at = store.last_signed_at().await?;
-        Ok(AuditStatus { keys: self.signer.public_keys(), checkpoint, signed_at, sink })
-    }
-
     pub fn start_sink(&self, egress: Egress, supervisor: &Supervisor) {
-        let feeder = Feeder { store: self.store.clone(), egress, sink: self.settings.sink.clone() };
+        let (sink, progress) = (self.settings.sink.clone(), self.progress.clone());
+        let feeder = Feeder { store: self.store.clone(), egress, sink, progress };
         supervisor.spawn("audit sink", Arc::new(feeder), Feeder::run);
     }
 }
@@ -107,9 +71,13 @@ impl Feeder {
         let sink = &self.sink;
         let Some(url) = &sink.url else { return };
         loop {
-            // An outage of the database is reported where the configuration is followed.
-            while let Ok(true) = self.feed_page(sink, url).await {}
-            tokio::time::sleep(POLL_INTERVAL).await;
+            let outcome = self.feed_page(sink, url).await;
+            if let (true, Err(error)) = (self.progress.sink.report(&outcome), &outcome) {
+                tracing::warn!(%error, "cannot feed the audit sink, and will keep trying");
+            }
+            if !matches!(outcome, Ok(true)) {
+                tokio::time::sleep(POLL_INTERVAL).await;
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use audit::Audit;
 use axum::extract::State;
 use catalog::Snapshots;
 use opentelemetry::metrics::Meter;
+use store::Store;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use web::Problem;
@@ -14,6 +15,7 @@ pub struct Readiness {
     pub is_leaving: Arc<AtomicBool>,
     pub snapshots: Snapshots,
     pub audit: Audit,
+    pub store: Store,
 }
 
 type App = Arc<Readiness>;
@@ -31,11 +33,21 @@ async fn liveness() -> &'static str {
 
 /// Whether the gateway can take calls
 ///
-/// It can't while its database is out of reach, or once it is told to stop. Backends and issuers don't count.
+/// It can't while its database is out of reach or read-only, or once it is told to stop. Backends and issuers don't
+/// count. While audit sealing or the audit sink is stuck, calls are still recorded, so the answer is 200 with a warning.
 #[utoipa::path(get, path = "/readyz", tag = "operations", security(()),
     responses((status = OK, description = "It can", body = String)))]
-async fn readiness(State(app): State<App>) -> Result<&'static str, Problem> {
-    app.obstacle().map_or(Ok("ready\n"), |why| Err(Problem::unavailable(why)))
+async fn readiness(State(app): State<App>) -> Result<String, Problem> {
+    if let Some(why) = app.obstacle() {
+        return Err(Problem::unavailable(why));
+    }
+    let stuck = app.audit.stuck();
+    let lines = [
+        (true, "ready\n"),
+        (stuck.sealing, "warning: audit sealing is stuck\n"),
+        (stuck.sink, "warning: the audit sink is stuck\n"),
+    ];
+    Ok(lines.into_iter().filter_map(|(applies, line)| applies.then_some(line)).collect())
 }
 
 impl Readiness {
@@ -51,6 +63,7 @@ impl Readiness {
         if self.snapshots.has_missed_a_change() {
             return Some("This replica can't read the stored configuration; its log says why.");
         }
-        (!self.snapshots.is_current() || !self.audit.is_writable()).then_some("The database is unavailable.")
+        let is_up = self.store.is_reachable() && self.snapshots.is_current() && self.audit.is_writable();
+        (!is_up).then_some("The database is unavailable.")
     }
 }

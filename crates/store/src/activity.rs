@@ -12,7 +12,7 @@ impl Store {
         tallies: &[(Period, DateTime<Utc>, String)],
     ) -> Result<(), Error> {
         on_pool!(self, |pool| {
-            let mut transaction = pool.begin().await?;
+            let mut transaction = pool.transaction().await?;
             for (period, start, tally) in tallies {
                 let upsert = sqlx::query(
                     "INSERT INTO activity (period, start, replica, tally, expires_at) VALUES ($1, $2, $3, $4, $5)

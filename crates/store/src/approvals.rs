@@ -114,7 +114,7 @@ impl Store {
                  WHERE id = $1 AND version = $2",
             );
             let update = update.bind(step.id).bind(step.version).bind(step.to.as_str()).bind(step.summary);
-            let mut transaction = pool.begin().await?;
+            let mut transaction = pool.transaction().await?;
             match update.execute(&mut *transaction).await {
                 Ok(done) if done.rows_affected() == 1 => {}
                 // It can't open again once a later request for the same call is open.

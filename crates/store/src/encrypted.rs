@@ -68,7 +68,7 @@ impl Store {
         let (table, owner, column) = place.place();
         let sql = format!("UPDATE {table} SET {column} = $3 WHERE {owner} = $1 AND {column} = $2");
         on_pool!(self, |pool| {
-            let mut transaction = pool.begin().await?;
+            let mut transaction = pool.transaction().await?;
             for (owner, old, new) in changes {
                 sqlx::query(AssertSqlSafe(sql.as_str()))
                     .bind(owner)

@@ -25,7 +25,7 @@ impl Store {
             );
             let claim =
                 claim.bind(&call.id).bind(&call.fingerprint).bind(call.running_until).bind(call.expires_at);
-            let mut transaction = pool.begin().await?;
+            let mut transaction = pool.transaction().await?;
             if claim.bind(Utc::now()).execute(&mut *transaction).await?.rows_affected() == 0 {
                 return Ok(false);
             }

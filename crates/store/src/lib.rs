@@ -29,8 +29,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use sqlx::SqlitePool;
 use sqlx::migrate::MigrateError;
-use sqlx::{PgPool, SqlitePool};
 use tokio::sync::Semaphore;
 
 pub use approvals::{ApprovalRow, Transition};
@@ -38,8 +38,8 @@ pub use audit::{
     AuditAppender, AuditBatch, BlockRow, Content, LastUse, Order, OutcomeRow, Reason, Sealing, SealingState,
     SinkRow, StampedRow, StatsRow, UsageRow,
 };
-pub use configuration::{KeyRow, ResourceRow, SigningKeyRow, Write};
-pub use connect::{Location, UrlError};
+pub use configuration::{Counters, KeyRow, ResourceRow, SigningKeyRow, Stop, Write};
+pub use connect::{Location, PostgresUrl, UrlError};
 pub use counts::{Count, CountKey};
 pub use delegations::{Delegation, DelegationFilter, DelegationRow, NewDelegation};
 pub use encrypted::EncryptedColumn;
@@ -61,15 +61,22 @@ const ROWS_IN_A_STATEMENT: usize = 500;
 #[derive(Clone, Debug)]
 pub struct Store {
     pool: Pool,
-    /// Leaves connections for the queries that calls wait for.
+    /// Turns for searching the audit trail. With `lookups`, they leave connections for locks, sign-ins and calls.
     scans: Arc<Semaphore>,
+    /// Turns for reading its records by id, so that no search holds up the sink.
+    lookups: Arc<Semaphore>,
     notices: Arc<notices::Notices>,
+    /// Whether its queries take the connections that are kept for locks and revocations.
+    is_reserved: bool,
+    /// The turn to write a lock or a revocation, which leaves a reserved connection free to read.
+    stopping: Arc<Semaphore>,
 }
 
 #[derive(Clone, Debug)]
 enum Pool {
-    Postgres(PgPool),
-    Sqlite(SqlitePool),
+    Postgres(Arc<connect::Primary>),
+    /// The second has the reserved connections.
+    Sqlite(SqlitePool, SqlitePool),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -132,6 +139,9 @@ fn erased<'a, T>(work: impl Future<Output = T> + Send + 'a) -> Pin<Box<dyn Futur
 }
 
 /// Compiles one query body for each database, and runs it under [`QUERY_TIMEOUT`].
+///
+/// A statement with `persistent(false)` must be in a `pool.transaction()`. It is parsed and run in two round trips,
+/// between which a pooler could otherwise put another client's statement in its place.
 macro_rules! on_pool {
     ($store:expr, |$pool:ident| $body:expr) => {
         $crate::on_pool!($store, $crate::QUERY_TIMEOUT, |$pool| $body)
@@ -140,9 +150,18 @@ macro_rules! on_pool {
         $crate::within(
             $timeout,
             $crate::erased(async {
+                #[allow(unused_imports)]
+                use $crate::connect::Transact as _;
                 match &$store.pool {
-                    $crate::Pool::Postgres($pool) => $body,
-                    $crate::Pool::Sqlite($pool) => $body,
+                    $crate::Pool::Postgres(primary) => {
+                        let server = primary.server().await?;
+                        let $pool = if $store.is_reserved { &server.reserved } else { &server.pool };
+                        server.run(async { $body }).await
+                    }
+                    $crate::Pool::Sqlite(ordinary, reserved) => {
+                        let $pool = if $store.is_reserved { reserved } else { ordinary };
+                        $body
+                    }
                 }
             }),
         )

@@ -1,23 +1,25 @@
 //! Hearing of what other replicas commit: at once by LISTEN, and by polling where a notice is lost or there are none.
+//! The connection that listens also probes the server.
 
 use std::time::Duration;
 
-use sqlx::Postgres;
-use sqlx::pool::PoolOptions;
-use sqlx::postgres::{PgConnectOptions, PgListener};
+use sqlx::postgres::{PgListener, PgPoolOptions};
 use tokio::sync::broadcast;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 use uuid::Uuid;
 
+use crate::connect::Server;
 use crate::{Error, Pool, QUERY_TIMEOUT, Store, within};
 
 /// In the order of [`Topic`]. The migration's triggers name them too.
 const CHANNELS: [&str; 4] =
     ["toolgate_configuration", "toolgate_revocations", "toolgate_sessions", "toolgate_letters"];
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
-/// A connection that broke without a word sounds like a quiet one, so a quiet one is replaced.
-const LONGEST_SILENCE: Duration = Duration::from_secs(120);
-const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
+/// A server that hangs or has vanished sounds like a quiet one, so it is asked.
+const PROBE_INTERVAL: Duration = Duration::from_secs(1);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+/// Each new start replaces the pool, which must not happen in a tight loop.
+const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 const PENDING_NOTICES: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -59,26 +61,48 @@ impl Store {
         Follower { notices: self.notices.0[topic as usize].subscribe(), polls }
     }
 
-    /// Passes PostgreSQL's notices on to the followers, for as long as it runs.
+    /// For as long as it runs, passes PostgreSQL's notices on to the followers, and follows a failover.
     pub async fn listen(self) {
-        let Pool::Postgres(pool) = &self.pool else { return };
+        let Pool::Postgres(primary) = &self.pool else { return };
         loop {
-            // The followers' own queries report an outage.
-            if let Err(Error::Query(_)) = self.relay_notices((*pool.connect_options()).clone()).await {
-                tokio::time::sleep(RECONNECT_PAUSE).await;
+            let earliest_end = Instant::now() + SHORTEST_WATCH;
+            if let Ok(server) = primary.server().await {
+                tokio::select! {
+                    ended = self.relay_notices(&server) => {
+                        if let Err(Error::Timeout(_)) = ended {
+                            primary.doubt();
+                        }
+                    }
+                    () = server.session.turned_read_only.notified() => primary.doubt(),
+                    () = primary.moved_from(server.place) => {}
+                }
             }
+            tokio::time::sleep_until(earliest_end).await;
+            primary.find_again().await;
         }
     }
 
-    async fn relay_notices(&self, options: PgConnectOptions) -> Result<(), Error> {
+    /// Returns when its connection is of no more use.
+    async fn relay_notices(&self, server: &Server) -> Result<(), Error> {
         // A listener keeps its connection, which the pool of queries can't spare.
-        let own = PoolOptions::<Postgres>::new().max_connections(1).connect_lazy_with(options);
-        let mut listener = within(QUERY_TIMEOUT, PgListener::connect_with(&own)).await?;
-        within(QUERY_TIMEOUT, listener.listen_all(CHANNELS)).await?;
+        let own = PgPoolOptions::new().max_connections(1).acquire_timeout(PROBE_TIMEOUT);
+        let own = own.connect_lazy_with((*server.pool.connect_options()).clone());
+        let mut listener = PgListener::connect_with(&own).await?;
+        listener.eager_reconnect(false);
+        // Where it is refused, the followers still poll. A broken connection fails the first probe.
+        if !server.session.is_shared {
+            _ = within(QUERY_TIMEOUT, listener.listen_all(CHANNELS)).await;
+        }
         loop {
-            let notice = within(LONGEST_SILENCE, listener.recv()).await?;
-            if let Some(topic) = CHANNELS.iter().position(|channel| *channel == notice.channel()) {
-                _ = self.notices.0[topic].send(notice.payload().parse().ok());
+            within(PROBE_TIMEOUT, server.session.check(&mut listener)).await?;
+            let next_probe = Instant::now() + PROBE_INTERVAL;
+            while Instant::now() < next_probe
+                && let Ok(heard) = tokio::time::timeout_at(next_probe, listener.try_recv()).await
+            {
+                let Some(notice) = heard? else { return Ok(()) };
+                if let Some(topic) = CHANNELS.iter().position(|channel| *channel == notice.channel()) {
+                    _ = self.notices.0[topic].send(notice.payload().parse().ok());
+                }
             }
         }
     }

@@ -1,12 +1,26 @@
 //! Migrations, and the rights of a gateway that does not own its database.
 
-use sqlx::migrate::{MigrateError, Migrator};
-use sqlx::{AssertSqlSafe, ConnectOptions};
+use std::sync::LazyLock;
 
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::{AssertSqlSafe, Connection, Executor};
+
+use crate::connect::{Server, Transact};
 use crate::{Error, Pool, Store, on_pool};
 
-static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
+static POSTGRES: LazyLock<Migrator> = LazyLock::new(|| {
+    let mut migrator = sqlx::migrate!("../../migrations/postgres");
+    // Its own lock belongs to a session, which a pooler in transaction mode would hand to someone else.
+    migrator.set_locking(false);
+    migrator
+});
 static SQLITE: Migrator = sqlx::migrate!("../../migrations/sqlite");
+
+/// A migration has no deadline, and sees what the replica that had the lock before it did.
+const BEGIN_MIGRATION: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;
+    SELECT pg_advisory_xact_lock(hashtext('toolgate_migrations'))";
+/// The second migration updates this table, which fails under a publication until it has the identity that a later one gives.
+const BEFORE_SECOND_MIGRATION: &str = "ALTER TABLE audit_sink REPLICA IDENTITY FULL";
 
 const APPEND_ONLY: [&str; 6] =
     ["audit_events", "audit_outcomes", "audit_arguments", "audit_results", "audit_reasons", "audit_blocks"];
@@ -14,8 +28,8 @@ const APPEND_ONLY: [&str; 6] =
 impl Store {
     pub(crate) async fn is_migrated(&self) -> Result<bool, Error> {
         let (migrator, exists) = match self.pool {
-            Pool::Postgres(_) => (&POSTGRES, "SELECT to_regclass('_sqlx_migrations') IS NOT NULL"),
-            Pool::Sqlite(_) => {
+            Pool::Postgres(_) => (&*POSTGRES, "SELECT to_regclass('_sqlx_migrations') IS NOT NULL"),
+            Pool::Sqlite(..) => {
                 (&SQLITE, "SELECT count(*) > 0 FROM sqlite_schema WHERE name = '_sqlx_migrations'")
             }
         };
@@ -35,9 +49,8 @@ impl Store {
         let migrating = async {
             match &self.pool {
                 _ if self.is_migrated().await? => Ok(()),
-                // Not from the pool, whose queries have a deadline.
-                Pool::Postgres(pool) => POSTGRES.run(&mut pool.connect_options().connect().await?).await,
-                Pool::Sqlite(pool) => {
+                Pool::Postgres(primary) => migrate_postgres(&*primary.server().await?).await,
+                Pool::Sqlite(pool, _) => {
                     // The migrator takes no lock on SQLite, so another process could be half-way.
                     let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
                     match SQLITE.run(&mut *transaction).await {
@@ -61,8 +74,8 @@ impl Store {
 
     /// Gives a role all that `serve` needs, which is no DDL and no way to change an audit record.
     pub async fn grant_serving(&self, role: &str) -> Result<(), Error> {
-        let Pool::Postgres(pool) = &self.pool else { return Err(Error::Refused("SQLite has no roles")) };
-        let mut transaction = pool.begin().await?;
+        let Pool::Postgres(primary) = &self.pool else { return Err(Error::Refused("SQLite has no roles")) };
+        let mut transaction = primary.server().await?.pool.transaction().await?;
         let (role, schema, is_owner): (String, String, bool) = sqlx::query_as(
             "SELECT quote_ident($1), quote_ident(current_schema), pg_has_role($1, relowner, 'MEMBER')
              FROM pg_class WHERE oid = 'audit_events'::regclass",
@@ -97,4 +110,17 @@ impl Store {
         sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut *transaction).await?;
         Ok(transaction.commit().await?)
     }
+}
+
+async fn migrate_postgres(server: &Server) -> Result<(), MigrateError> {
+    let mut connection = server.connect().await?;
+    for version in POSTGRES.iter().map(|migration| migration.version) {
+        let mut transaction = connection.begin_with(BEGIN_MIGRATION).await?;
+        if version == 2 {
+            transaction.execute(BEFORE_SECOND_MIGRATION).await?;
+        }
+        POSTGRES.run_to(version, &mut *transaction).await?;
+        transaction.commit().await?;
+    }
+    Ok(connection.close().await?)
 }

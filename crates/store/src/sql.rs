@@ -1,20 +1,28 @@
 //! Statements that are put together at run time, for either database.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use chrono::{DateTime, Utc};
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, FromRow};
+use tokio::sync::Semaphore;
 use uuid::Uuid;
 
-use crate::{Error, SCAN_TIMEOUT, Store, on_pool};
+use crate::{Error, SCAN_TIMEOUT, Store, on_pool, within};
+
+/// By then PostgreSQL has ended a query, if it still answers.
+const ABANDONED_SCAN_TIMEOUT: Duration = Duration::from_secs(70);
 
 /// The values of a statement. Only they may come from a caller, and never its text.
+#[derive(Clone)]
 pub(crate) struct Parameters {
     pub is_postgres: bool,
     pub values: Vec<Value>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Value {
     Text(String),
     Bytes(Vec<u8>),
@@ -82,14 +90,42 @@ impl Store {
     /// For a query whose cost turns on its values, so that it is planned for them and may take long.
     pub(crate) async fn scan<R>(&self, sql: &str, parameters: &Parameters) -> Result<Vec<R>, Error>
     where
-        R: for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> + Send + Unpin,
+        R: for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> + Send + Unpin + 'static,
     {
-        let rows = on_pool!(self, SCAN_TIMEOUT, |pool| {
-            let _turn = self.scans.acquire().await;
-            bound!(sqlx::query_as(AssertSqlSafe(sql)), parameters).persistent(false).fetch_all(pool).await
+        let (store, sql, parameters) = (self.clone(), sql.to_owned(), parameters.clone());
+        let rows = in_turn(&self.scans, SCAN_TIMEOUT, async move {
+            on_pool!(store, store.longest_query(), |pool| {
+                let mut transaction = pool.transaction().await?;
+                let query = bound!(sqlx::query_as(AssertSqlSafe(sql.as_str())), parameters).persistent(false);
+                let rows = query.fetch_all(&mut *transaction).await?;
+                transaction.commit().await.map(|()| rows)
+            })
         });
-        rows.map_err(|error| if matches!(error, Error::Timeout(_)) { Error::TooBroad } else { error })
+        rows.await.map_err(|error| if matches!(error, Error::Timeout(_)) { Error::TooBroad } else { error })
     }
+
+    /// How long a query can keep its connection.
+    pub(crate) fn longest_query(&self) -> Duration {
+        if self.is_postgres() { ABANDONED_SCAN_TIMEOUT } else { Duration::MAX }
+    }
+}
+
+/// A query runs on after its caller has left, so it keeps its turn until it ends. Otherwise abandoned ones would
+/// fill the pool.
+pub(crate) async fn in_turn<T: Send + 'static>(
+    turns: &Arc<Semaphore>,
+    limit: Duration,
+    query: impl Future<Output = Result<T, Error>> + Send + 'static,
+) -> Result<T, Error> {
+    let waiting = async {
+        let turn = turns.clone().acquire_owned().await;
+        let running = tokio::spawn(async move {
+            let _turn = turn;
+            query.await
+        });
+        running.await.map_err(|_| sqlx::Error::WorkerCrashed)
+    };
+    within(limit, waiting).await?
 }
 
 #[cfg(test)]

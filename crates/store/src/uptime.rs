@@ -42,8 +42,13 @@ impl UptimeCounter {
 impl Store {
     /// The clock that all replicas share. On SQLite it is this host's.
     pub async fn database_time(&self) -> Result<DateTime<Utc>, Error> {
-        let Pool::Postgres(pool) = &self.pool else { return Ok(Utc::now()) };
-        within(QUERY_TIMEOUT, sqlx::query_scalar("SELECT clock_timestamp()").fetch_one(pool)).await
+        let Pool::Postgres(primary) = &self.pool else { return Ok(Utc::now()) };
+        let server = primary.server().await?;
+        within(
+            QUERY_TIMEOUT,
+            server.run(sqlx::query_scalar("SELECT clock_timestamp()").fetch_one(&server.pool)),
+        )
+        .await
     }
 
     /// The earlier of this host's clock and the database's.

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import httpx2
@@ -41,14 +41,20 @@ class Cluster:
 
     port: int
     folder: Path
+    # For the gateway. They may give it another database URL.
+    variables: dict[str, str] = field(default_factory=dict)
 
     def url(self, role: str) -> str:
         database = "postgres" if role == "postgres" else "toolgate"
         return f"postgres://{role}@127.0.0.1:{self.port}/{database}"
 
     def sql(self, role: str, statement: str) -> str:
+        return self.sql_at(self.url(role), statement)
+
+    @staticmethod
+    def sql_at(url: str, statement: str) -> str:
         """The rows, or the error."""
-        done = subprocess.run(["psql", "-XAtc", statement, self.url(role)], capture_output=True, text=True)
+        done = subprocess.run(["psql", "-XAtc", statement, url], capture_output=True, text=True)
         return (done.stdout + done.stderr).strip()
 
     def command(self, role: str, *arguments: str) -> subprocess.CompletedProcess[str]:
@@ -77,9 +83,8 @@ class Cluster:
 
     @contextmanager
     def stopped(self) -> Iterator[None]:
-        data, programs = self.sql("postgres", "SHOW data_directory"), self._postmaster()[1].parent
-        owner = ["runuser", "-u", "postgres", "--"] if os.geteuid() == 0 else []
-        control = [*owner, str(programs / "pg_ctl"), "--pgdata", data, "--silent"]
+        data = self.sql("postgres", "SHOW data_directory")
+        control = [*self.program("pg_ctl"), "--pgdata", data, "--silent"]
         subprocess.run([*control, "stop", "--mode", "immediate"], cwd=data, check=True)
         try:
             yield
@@ -101,6 +106,11 @@ class Cluster:
             for process in everyone:
                 os.kill(process, signal.SIGCONT)
 
+    def program(self, name: str) -> list[str]:
+        """The start of a command that runs one of PostgreSQL's programs as the owner of its files."""
+        owner = ["runuser", "-u", "postgres", "--"] if os.geteuid() == 0 else []
+        return [*owner, str(self._postmaster()[1].parent / name)]
+
     def _postmaster(self) -> tuple[int, Path]:
         data = Path(self.sql("postgres", "SHOW data_directory"))
         pid, program = (
@@ -110,7 +120,7 @@ class Cluster:
 
     def _variables(self, role: str) -> dict[str, str]:
         keys = {"TOOLGATE_ADMIN_KEY": ADMIN_KEY, "TOOLGATE_MASTER_KEY": MASTER_KEY}
-        return keys | {"TOOLGATE_DATABASE_URL": self.url(role)}
+        return keys | {"TOOLGATE_DATABASE_URL": self.url(role)} | self.variables
 
 
 def clock_set_back(seconds: int) -> dict[str, str]:

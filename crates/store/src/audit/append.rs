@@ -3,6 +3,7 @@
 mod postgres;
 mod sqlite;
 
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use model::{AuditRecord, Hex, Outcome};
@@ -11,6 +12,7 @@ use sqlx::{ConnectOptions, Connection, PgConnection, SqliteConnection};
 use uuid::Uuid;
 
 use super::StampedRow;
+use crate::connect::Server;
 use crate::{Error, Pool, Store, within};
 
 /// What PostgreSQL says of a row that has no partition.
@@ -82,7 +84,8 @@ pub struct AuditAppender {
 }
 
 enum Link {
-    Postgres(PgConnection),
+    /// While no record comes, it must not keep a replaced server's pool open.
+    Postgres(PgConnection, Weak<Server>),
     Sqlite(SqliteConnection),
 }
 
@@ -106,23 +109,33 @@ impl AuditAppender {
 
     async fn try_append(&mut self, batch: &AuditBatch, timeout: Duration) -> Result<(), Error> {
         within(timeout, async {
-            let mut link = match (self.link.take(), &self.store.pool) {
-                (Some(link), _) => link,
-                (None, Pool::Postgres(pool)) => Link::Postgres(pool.connect_options().connect().await?),
-                (None, Pool::Sqlite(pool)) => Link::Sqlite(pool.connect_options().connect().await?),
-            };
-            match &mut link {
-                Link::Postgres(connection) if self.has_failed => {
-                    postgres::append(connection, batch, postgres::ANY_BATCH).await?
+            self.link = Some(match &self.store.pool {
+                Pool::Postgres(primary) => {
+                    let server = primary.server().await?;
+                    let current = Arc::downgrade(&server);
+                    let mut connection = match self.link.take() {
+                        Some(Link::Postgres(connection, own)) if own.ptr_eq(&current) => connection,
+                        _ => server.run(server.connect()).await?,
+                    };
+                    match self.has_failed {
+                        true => {
+                            server.run(postgres::append(&mut connection, batch, postgres::ANY_BATCH)).await?
+                        }
+                        false => server.run(connection.append(batch)).await?,
+                    }
+                    Link::Postgres(connection, current)
                 }
-                Link::Postgres(connection) => connection.append(batch).await?,
-                Link::Sqlite(connection) => {
+                Pool::Sqlite(pool, _) => {
+                    let mut connection = match self.link.take() {
+                        Some(Link::Sqlite(connection)) => connection,
+                        _ => pool.connect_options().connect().await?,
+                    };
                     let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
                     transaction.append(batch).await?;
                     transaction.commit().await?;
+                    Link::Sqlite(connection)
                 }
-            }
-            self.link = Some(link);
+            });
             Ok(())
         })
         .await

@@ -80,7 +80,7 @@ impl Store {
     /// could tell any more what it is for. True if there was anything to remove.
     pub async fn erase_approval(&self, id: &str) -> Result<bool, Error> {
         on_pool!(self, |pool| {
-            let mut transaction = pool.begin().await?;
+            let mut transaction = pool.transaction().await?;
             let close = sqlx::query_scalar(
                 "UPDATE approvals SET sealed = $2, fingerprint = id, version = version + 1, announce_at = NULL,
                  state = CASE WHEN state IN ('pending', 'approved') THEN 'expired' ELSE state END

@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 use sqlx::{AssertSqlSafe, Row};
 use uuid::Uuid;
 
-use crate::sql::bound;
-use crate::{Error, Store, on_pool};
+use crate::sql::{bound, in_turn};
+use crate::{Error, QUERY_TIMEOUT, Store, on_pool};
 
 const COLUMNS: &str = "e.id, e.time, e.kind, e.action, e.door, e.principal, e.name, e.email, e.groups, e.client, e.source,
     e.server, e.tool, e.definition_hash, e.rule, e.approvers, a.arguments, e.arguments_bytes, e.arguments_digest, a.salt,
@@ -83,14 +83,20 @@ impl Store {
                 false => format!(" LEFT JOIN audit_{table} {name} ON {name}.id = wanted.id"),
             };
         }
-        on_pool!(self, |pool| {
-            let _turn = self.scans.acquire().await;
-            let rows = bound!(sqlx::query(AssertSqlSafe(sql.as_str())), parameters)
-                .persistent(!self.is_postgres())
-                .fetch_all(pool)
-                .await?;
-            Ok(rows.iter().filter_map(|row| record_in!(row).ok()).map(|record| (record.id, record)).collect())
-        })
+        let store = self.clone();
+        let loading = async move {
+            on_pool!(store, store.longest_query(), |pool| {
+                let mut transaction = pool.transaction().await?;
+                let rows = bound!(sqlx::query(AssertSqlSafe(sql.as_str())), parameters)
+                    .persistent(!store.is_postgres())
+                    .fetch_all(&mut *transaction)
+                    .await?;
+                transaction.commit().await?;
+                let records = rows.iter().filter_map(|row| record_in!(row).ok());
+                Ok(records.map(|record| (record.id, record)).collect())
+            })
+        };
+        in_turn(&self.lookups, QUERY_TIMEOUT, loading).await
     }
 }
 

@@ -33,9 +33,10 @@ impl Store {
         times: Vec<DateTime<Utc>>,
         timeout: Duration,
     ) -> Result<(), Error> {
-        let Pool::Postgres(pool) = &self.pool else { return Ok(()) };
+        let Pool::Postgres(primary) = &self.pool else { return Ok(()) };
+        let server = primary.server().await?;
         let weeks = "SELECT audit_add_week(week) FROM (SELECT DISTINCT date_trunc('week', unnest($1), 'UTC') AS week) AS weeks";
-        within(timeout, sqlx::query(weeks).bind(times).execute(pool)).await.map(drop)
+        within(timeout, server.run(sqlx::query(weeks).bind(times).execute(&server.pool))).await.map(drop)
     }
 
     /// The latest time up to `time` before which all can be removed without deleting row by row on PostgreSQL.
@@ -46,9 +47,10 @@ impl Store {
 
     /// The role's name on PostgreSQL, and whether it has the owner's rights.
     pub async fn database_role(&self) -> Result<(Option<String>, bool), Error> {
-        let Pool::Postgres(pool) = &self.pool else { return Ok((None, true)) };
+        let Pool::Postgres(primary) = &self.pool else { return Ok((None, true)) };
+        let server = primary.server().await?;
         let sql = "SELECT current_user::text, pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'audit_events'::regclass";
-        within(QUERY_TIMEOUT, sqlx::query_as(sql).fetch_one(pool)).await
+        within(QUERY_TIMEOUT, server.run(sqlx::query_as(sql).fetch_one(&server.pool))).await
     }
 
     pub async fn has_audit_before(&self, time: DateTime<Utc>, only_contents: bool) -> Result<bool, Error> {
@@ -66,7 +68,7 @@ impl Store {
     /// Removes one record's arguments, result and erasable reason, and commits the record of that.
     pub async fn erase_contents(&self, id: Uuid, record: &AuditBatch) -> Result<(), Error> {
         on_pool!(self, |pool| {
-            let mut transaction = pool.begin().await?;
+            let mut transaction = pool.transaction().await?;
             for table in CONTENTS {
                 let sql = format!("DELETE FROM {table} WHERE id = $1");
                 sqlx::query(AssertSqlSafe(sql)).bind(id).execute(&mut *transaction).await?;
@@ -78,7 +80,7 @@ impl Store {
 
     /// On SQLite, earlier copies of erased pages are in the write-ahead log until it is emptied.
     pub async fn empty_log(&self) -> Result<(), Error> {
-        let Pool::Sqlite(pool) = &self.pool else { return Ok(()) };
+        let Pool::Sqlite(pool, _) = &self.pool else { return Ok(()) };
         // Calls queue behind the wait for readers, so it gives way to a long query and tries again.
         let options = pool.connect_options().as_ref().clone().busy_timeout(Duration::from_millis(100));
         let mut connection = within(QUERY_TIMEOUT, options.connect()).await?;
@@ -129,7 +131,9 @@ impl Store {
                 .fetch_optional(pool)
                 .await?;
             let deleting = sqlx::query(AssertSqlSafe(delete.as_str())).bind(step.unwrap_or(first_kept));
-            deleting.persistent(false).execute(pool).await.map(|_| step.is_some())
+            let mut transaction = pool.transaction().await?;
+            deleting.persistent(false).execute(&mut *transaction).await?;
+            transaction.commit().await.map(|()| step.is_some())
         })? {
             // On SQLite, this is the gateway's turn to write.
             tokio::time::sleep(Duration::from_millis(20)).await;
@@ -138,11 +142,13 @@ impl Store {
     }
 
     async fn drop_weeks_before(&self, table: &str, time: DateTime<Utc>) -> Result<(), Error> {
-        let Pool::Postgres(pool) = &self.pool else { return Ok(()) };
+        let Pool::Postgres(primary) = &self.pool else { return Ok(()) };
+        let server = primary.server().await?;
         let listing = sqlx::query_scalar(
             "SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = $1::regclass",
         );
-        let partitions: Vec<String> = within(QUERY_TIMEOUT, listing.bind(table).fetch_all(pool)).await?;
+        let partitions: Vec<String> =
+            within(QUERY_TIMEOUT, server.run(listing.bind(table).fetch_all(&server.pool))).await?;
         let is_over = |name: &&String| {
             let monday =
                 name.rsplit('_').next().and_then(|day| NaiveDate::parse_from_str(day, "%Y%m%d").ok());
@@ -152,7 +158,8 @@ impl Store {
             // Calls queue behind the wait for the lock, so it gives way to a long query and tries again.
             let sql = format!("SET LOCAL lock_timeout = '100ms'; DROP TABLE IF EXISTS {partition}");
             for attempt in 1.. {
-                match within(SCAN_TIMEOUT, sqlx::raw_sql(AssertSqlSafe(sql.as_str())).execute(pool)).await {
+                let dropping = sqlx::raw_sql(AssertSqlSafe(sql.as_str())).execute(&server.pool);
+                match within(SCAN_TIMEOUT, server.run(dropping)).await {
                     Err(error) if error.has_code(LOCK_NOT_AVAILABLE) && attempt < LOCK_ATTEMPTS => {
                         tokio::time::sleep(Duration::from_secs(1)).await;
                     }

@@ -72,6 +72,13 @@ impl Store {
         })
     }
 
+    /// The id of the commit that has waited longest for the chain. It starts with the commit's time.
+    pub async fn oldest_unsealed(&self) -> Result<Option<Uuid>, Error> {
+        on_pool!(self, |pool| {
+            sqlx::query_scalar("SELECT id FROM audit_unsealed ORDER BY id LIMIT 1").fetch_optional(pool).await
+        })
+    }
+
     pub async fn unsealed_batches(&self, after: Uuid, limit: usize) -> Result<Vec<StampedRow>, Error> {
         on_pool!(self, |pool| {
             let query = sqlx::query_as("SELECT * FROM audit_unsealed WHERE id > $1 ORDER BY id LIMIT $2");
@@ -100,7 +107,7 @@ impl Store {
         let by_ids: Vec<_> = by_ids.collect();
         let signed_at = (!sealing.blocks.is_empty()).then(Utc::now);
         on_pool!(self, |pool| {
-            let mut transaction = pool.begin().await?;
+            let mut transaction = pool.transaction().await?;
             let advance = sqlx::query(
                 "UPDATE audit_sealer SET round = $1 + 1, signed_at = coalesce($2, signed_at) WHERE round = $1",
             );

@@ -61,7 +61,7 @@ impl Audit {
     }
 }
 
-fn describe(AuditStatus { keys, checkpoint, signed_at, sink }: AuditStatus) -> String {
+fn describe(AuditStatus { keys, checkpoint, signed_at, sealing, sink }: AuditStatus) -> String {
     let keys = keys.iter().map(|key| format!("Key         {key}"));
     let checkpoint = checkpoint.map(|signed| signed.statement).map(|checkpoint| {
         format!(
@@ -71,9 +71,12 @@ fn describe(AuditStatus { keys, checkpoint, signed_at, sink }: AuditStatus) -> S
             time(signed_at.unwrap_or(checkpoint.time))
         )
     });
+    let sealing = sealing
+        .error
+        .map(|error| format!("Sealing     stuck, and {:.0} s behind; {error}", sealing.lag_seconds));
     let sink = sink.map(|sink| {
         let error = sink.error.map(|error| format!("; {error}")).unwrap_or_default();
         format!("Sink        {} records and {:.0} s behind{error}", sink.lag_records, sink.lag_seconds)
     });
-    printable(&keys.chain(checkpoint).chain(sink).collect::<Vec<_>>().join("\n"))
+    printable(&keys.chain(checkpoint).chain(sealing).chain(sink).collect::<Vec<_>>().join("\n"))
 }

@@ -1,0 +1,2 @@
+-- Only PostgreSQL has replica identities. This keeps the two databases' numbers in step.
+SELECT 1;
