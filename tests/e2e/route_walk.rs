@@ -108,6 +108,7 @@ const ROUTES: &[(&str, u16, u16)] = &[
     ("POST /admin/v1/approvals/{id}/approve", 401, 403),
     ("POST /admin/v1/approvals/{id}/refuse", 401, 403),
     ("GET /admin/v1/overview", 401, 403),
+    ("GET /admin/v1/load", 401, 403),
     ("GET /admin/v1/tasks", 401, 403),
     ("GET /admin/v1/warnings", 401, 403),
 ];

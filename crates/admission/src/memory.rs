@@ -19,6 +19,8 @@ static MEMORY: OnceLock<Memory> = OnceLock::new();
 /// In bytes. What these leave is for the program, the catalog, the audit queue and the caches.
 pub struct Memory {
     pub limit: usize,
+    /// Large heads of requests that have not all arrived, by address.
+    pub heads: Pool,
     /// Requests, by caller, from before their body is read until they are answered.
     pub requests: Pool,
     /// The same memory once more, by server, for the requests that wait for one. It is smaller, so that stalled servers
@@ -41,7 +43,11 @@ pub fn memory() -> &'static Memory {
 
 /// What a call with this much text holds while it runs.
 pub fn call_cost(text_bytes: usize) -> usize {
-    CALL_BYTES + text_bytes.saturating_mul(BODY_COPIES)
+    CALL_BYTES + body_cost(text_bytes)
+}
+
+pub fn body_cost(text_bytes: usize) -> usize {
+    text_bytes.saturating_mul(BODY_COPIES)
 }
 
 impl Memory {
@@ -49,6 +55,7 @@ impl Memory {
         Self {
             limit,
             requests: Pool::new(limit / 4).with_overdrafts(1).with_queue(limit / 16 / BUFFERED_BYTES),
+            heads: Pool::new(limit / 32),
             calls: Pool::new(limit / 5),
             replies: Pool::new(limit / 8).with_overdrafts(2),
             work: Pool::new(limit / 4),

@@ -132,6 +132,11 @@ impl Pool {
         self.0.lock().held_by(holder)
     }
 
+    /// Whether a claim of one more would be refused now, with no place to wait.
+    pub fn is_full_for(&self, holder: Holder) -> bool {
+        self.0.lock().is_full_for(holder.into())
+    }
+
     pub fn waiting(&self) -> usize {
         self.0.lock().waiting
     }
@@ -175,6 +180,13 @@ impl Claim {
         self.size += std::mem::take(&mut extra.size);
         self.overdraft = extra.overdraft.take();
         Ok(())
+    }
+
+    /// Makes a claim of its own of a part of this one.
+    pub fn split_off(&mut self, size: usize) -> Self {
+        let size = size.min(self.size);
+        self.size -= size;
+        Self { pool: self.pool.clone(), holders: self.holders, size, overdraft: None }
     }
 
     /// For what exists already, whether there is room or not.

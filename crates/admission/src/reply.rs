@@ -49,7 +49,7 @@ impl ReplyRoom {
         if bytes <= HEAVY_BYTES {
             return read();
         }
-        cpu::heavy(bytes * WORKING_COPIES).await;
+        prepare_for_reply(bytes).await;
         Box::pin(cpu::run_with(self.server, bytes * WORKING_COPIES, read)).await
     }
 
@@ -69,6 +69,13 @@ impl ReplyRoom {
         _ = ticket.held_back(claim.grow(more)).await;
         self.charged += more;
         Ok(())
+    }
+}
+
+/// For a large reply, what the current request does next is off the workers.
+pub async fn prepare_for_reply(bytes: usize) {
+    if bytes > HEAVY_BYTES {
+        cpu::heavy(bytes * WORKING_COPIES).await;
     }
 }
 

@@ -48,6 +48,7 @@ pub(crate) fn overlay(config: &mut Config) -> anyhow::Result<()> {
     set("/catalog_refresh", &mut config.catalog_refresh, Some)?;
     set("/max_request_bytes", &mut config.max_request_bytes, |bytes| bytes)?;
     set("/max_concurrent_requests", &mut config.max_concurrent_requests, |requests| requests)?;
+    set("/memory_limit_bytes", &mut config.memory_limit_bytes, Some)?;
     set("/client_timeout", &mut config.client_timeout, Some)?;
     set("/shutdown/delay", &mut config.shutdown.delay, Some)?;
     set("/shutdown/timeout", &mut config.shutdown.timeout, Some)?;

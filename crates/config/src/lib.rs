@@ -92,6 +92,8 @@ pub struct Config {
     pub max_request_bytes: usize,
     /// How many MCP requests and calls are served at once. Further ones get 503. By default 10000.
     pub max_concurrent_requests: usize,
+    /// The memory that the gateway keeps within. By default the limit of its cgroup, or without one 1073741824.
+    pub memory_limit_bytes: Option<usize>,
     /// How long a client has to send a request, and to take each part of a reply. By default 60s.
     pub client_timeout: Option<Interval>,
     #[serde(deserialize_with = "model::or_empty")]
@@ -178,6 +180,7 @@ impl Default for Config {
             catalog_refresh: None,
             max_request_bytes: 16 * 1024 * 1024,
             max_concurrent_requests: 10_000,
+            memory_limit_bytes: None,
             client_timeout: None,
             shutdown: ShutdownSettings::default(),
             tool_name_length: catalog::DEFAULT_NAME_LENGTH,
@@ -272,6 +275,12 @@ impl Config {
         }
         if self.max_concurrent_requests == 0 {
             return Err(Mistake::at("/max_concurrent_requests", "it must be at least 1"));
+        }
+        if self.memory_limit_bytes.is_some_and(|bytes| bytes < 128 * 1024 * 1024) {
+            return Err(Mistake::at(
+                "/memory_limit_bytes",
+                "it must be at least 134217728, which is 128 MiB",
+            ));
         }
         egress::check_proxy(&self.egress).map_err(|why| Mistake::at("/egress/proxy", why))?;
         self.search.check().map_err(|mistake| mistake.within("/search"))?;

@@ -96,6 +96,12 @@ impl Body {
         Ok(whole.into())
     }
 
+    /// If the server has said it, and it is not compressed.
+    pub fn size(&self) -> Option<usize> {
+        let Source::Plain(body) = &self.0 else { return None };
+        body.size_hint().exact()?.try_into().ok()
+    }
+
     pub fn is_over(&self) -> bool {
         matches!(&self.0, Source::Plain(body) if body.is_end_stream())
     }

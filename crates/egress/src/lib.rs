@@ -36,6 +36,7 @@ use crate::proxy::Proxy;
 /// Node, uvicorn and Apache close an idle connection after 5 s. A request that crosses with that is lost, and
 /// can't be sent again, since nothing tells it from one that the backend acted on.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+const HTTP2_STREAM_WINDOW: u32 = 512 * 1024;
 const MAX_IDLE_PER_HOST: usize = 256;
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("toolgate/", env!("CARGO_PKG_VERSION")));
 
@@ -158,6 +159,10 @@ impl Client {
         let mut builder = legacy::Client::builder(TokioExecutor::new());
         builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
         builder.pool_max_idle_per_host(MAX_IDLE_PER_HOST);
+        // A reply that waits for memory is not read, and must not use up the window of the others on its connection.
+        builder
+            .http2_initial_stream_window_size(HTTP2_STREAM_WINDOW)
+            .http2_initial_connection_window_size(1 << 30);
         let secure = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_all_versions();
         let connector = secure.wrap_connector(dialer.clone());
         Self(Arc::new(Pool { client: builder.build(connector.clone()), connector, dialer }))

@@ -76,6 +76,10 @@ impl<'p> Access<'p> {
         self.caller
     }
 
+    pub fn has_a_role(&self) -> bool {
+        !self.roles.is_empty()
+    }
+
     /// The caller's roles, if all who have just these see the same.
     pub fn deciding_roles(&self) -> Option<&RoleSet> {
         Some(&self.roles).filter(|roles| !self.policy.personal_roles.iter().any(|role| roles.has(*role)))
@@ -268,6 +272,11 @@ impl<'p> Reachable<'p> {
 }
 
 impl<'a> Permit<'a> {
+    /// Once nothing will look into them any more. Their text stays.
+    pub fn forget_parsed_arguments(&mut self) {
+        self.arguments.forget_value();
+    }
+
     pub fn arguments(&self) -> &Arguments<'a> {
         &self.arguments
     }

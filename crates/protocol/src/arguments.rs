@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
@@ -8,7 +9,8 @@ use crate::json::{parse_strict, quote, rewrite};
 #[derive(Debug)]
 pub struct Arguments<'a> {
     text: Cow<'a, str>,
-    value: Value,
+    /// Empty once it has been forgotten.
+    value: OnceLock<Value>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +26,7 @@ impl<'a> Arguments<'a> {
     pub fn parse(text: Option<&'a str>) -> Result<Self, ArgumentsError> {
         let text = text.filter(|text| *text != "null").unwrap_or("{}");
         match parse_strict(text)? {
-            value if value.is_object() => Ok(Self { text: text.into(), value }),
+            value if value.is_object() => Ok(Self { text: text.into(), value: value.into() }),
             _ => Err(ArgumentsError::NotAnObject),
         }
     }
@@ -35,7 +37,8 @@ impl<'a> Arguments<'a> {
 
     /// As [`Self::or_insert`], where `null` counts as left out.
     pub fn or_replace_null(&mut self, name: &str, value: &Value) {
-        match self.value.get_mut(name).filter(|given| given.is_null()) {
+        self.value();
+        match self.value.get_mut().and_then(|all| all.get_mut(name)).filter(|given| given.is_null()) {
             Some(null) => {
                 if let Some(text) = rewrite(&self.text, &[name], &|_| Some(value.to_string())) {
                     (self.text, *null) = (text.into(), value.clone());
@@ -47,7 +50,9 @@ impl<'a> Arguments<'a> {
 
     /// Adds an argument unless it is there already. The others stay as they were written.
     pub fn or_insert(&mut self, name: &str, value: &Value) {
-        if let Some(members) = self.value.as_object_mut().filter(|members| !members.contains_key(name)) {
+        self.value();
+        let members = self.value.get_mut().and_then(Value::as_object_mut);
+        if let Some(members) = members.filter(|members| !members.contains_key(name)) {
             let open = self.text.trim_end().strip_suffix('}').unwrap_or("{");
             self.text =
                 format!("{open}{}{}:{value}}}", if members.is_empty() { "" } else { "," }, quote(name))
@@ -61,6 +66,21 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn value(&self) -> &Value {
-        &self.value
+        self.value.get_or_init(|| self.parse_again())
+    }
+
+    /// The tree can take fifty times the memory of the text, so a call does not keep it while it waits.
+    pub fn forget_value(&mut self) {
+        self.value.take();
+    }
+
+    /// As [`Self::value`], but one that was forgotten is not kept again.
+    pub fn value_for_now(&self) -> Cow<'_, Value> {
+        self.value.get().map_or_else(|| Cow::Owned(self.parse_again()), Cow::Borrowed)
+    }
+
+    /// The text has passed the strict reading, but added defaults may have taken it past that one's limits.
+    fn parse_again(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
     }
 }

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
+
 use crate::json::on_one_line;
 
 /// Says nothing, and keeps proxies from closing a quiet stream.
 pub const KEEP_ALIVE: &str = ":\n\n";
+
+const MAX_KEPT_LINE_BYTES: usize = 16 * 1024;
 
 /// One JSON message as an event.
 pub fn encode(json: &str) -> String {
@@ -14,6 +18,20 @@ pub fn encode(json: &str) -> String {
 
 pub fn encode_as(name: &str, json: &str) -> String {
     ["event: ", name, "\ndata: ", &on_one_line(json), "\n\n"].concat()
+}
+
+/// The same for JSON that is in pieces and may be large. They are sent from where they lie.
+pub fn encode_pieces(name: &str, json: impl IntoIterator<Item = Bytes>) -> Vec<Bytes> {
+    let on_one_line = |piece: Bytes| {
+        if memchr::memchr2(b'\n', b'\r', &piece).is_none() {
+            return piece;
+        }
+        let mut bytes = Vec::from(piece);
+        bytes.iter_mut().for_each(|byte| *byte = if matches!(*byte, b'\n' | b'\r') { b' ' } else { *byte });
+        bytes.into()
+    };
+    let head = Bytes::from(["event: ", name, "\ndata: "].concat());
+    [head].into_iter().chain(json.into_iter().map(on_one_line)).chain(["\n\n".into()]).collect()
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -51,6 +69,11 @@ impl Decoder {
     pub fn new(limit: usize) -> Self {
         let (line, event, position) = Default::default();
         Self { limit, line, event, after_carriage_return: false, pending_id: None, position }
+    }
+
+    /// Of the event that is being read.
+    pub fn buffered_bytes(&self) -> usize {
+        self.line.len() + self.event.data.len()
     }
 
     /// The event that the stream ended in without a blank line. It may be cut short.
@@ -97,6 +120,13 @@ impl Decoder {
         let (field, value) = line.split_at(memchr::memchr(b':', line).unwrap_or(line.len()));
         let value = value.strip_prefix(b": ").or(value.get(1..)).unwrap_or_default();
         match field {
+            // A large line becomes the data, so that it is not copied and its buffer is not kept.
+            b"data" if self.event.data.is_empty() && value.len() > MAX_KEPT_LINE_BYTES => {
+                let start = self.line.len() - value.len();
+                self.event.data = std::mem::take(&mut self.line);
+                self.event.data.drain(..start);
+                self.event.data.push(b'\n');
+            }
             b"data" => {
                 self.event.data.extend_from_slice(value);
                 self.event.data.push(b'\n');
@@ -110,6 +140,7 @@ impl Decoder {
             _ => {}
         }
         self.line.clear();
+        self.line.shrink_to(2 * MAX_KEPT_LINE_BYTES);
         None
     }
 }

@@ -2,6 +2,7 @@
 
 mod certificate;
 mod connection;
+mod heads;
 mod pace;
 
 use std::net::SocketAddr;

@@ -12,6 +12,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use crate::{media, stream};
+use admission::{LARGE_BYTES, Ticket, cpu};
 use authn::Caller;
 use axum::extract::{Request, State};
 use axum::http::header::ALLOW;
@@ -22,6 +23,7 @@ use catalog::{Scope, Snapshots};
 use discovery::{Lists, MetaTools, Skills};
 use model::{Door, Name, ServerName};
 use pipeline::{Pipeline, Subscriptions};
+use protocol::json::working_bytes;
 use protocol::{Era, Revision};
 use sessions::{Client, Handshake, Outbox, ReplicaBus, Session, Sessions};
 use telemetry::Tracing;
@@ -30,7 +32,7 @@ use tokio_util::task::TaskTracker;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use web::extract::PathParameter;
-use web::{Admission, Ingress, Problem, Work};
+use web::{Ingress, Problem, Work};
 
 pub(crate) use self::trailing_slash::ignore_trailing_slash;
 
@@ -137,7 +139,7 @@ struct Exchange {
     http: Parts,
     /// Absent if the client takes no event stream.
     outbox: Option<Outbox>,
-    admission: Admission,
+    ticket: Ticket,
 }
 
 impl Exchange {
@@ -171,12 +173,13 @@ fn named<T: TryFrom<String, Error: Display>>(name: Result<PathParameter, Problem
 
 /// A message to an endpoint that does not exist is still read, so that a verified caller's call leaves a record.
 async fn serve(app: App, scope: Result<Scope, Problem>, request: Request) -> Result<Response, Problem> {
-    let (admission, (mut http, body)) = (app.ingress.load.admit()?, request.into_parts());
+    let (mut http, body) = request.into_parts();
     let (scope, missing) = scope.map_or_else(|problem| (Scope::All, Some(problem)), |scope| (scope, None));
     let caller = match app.ingress.caller(&http, scope.audience(), Door::Mcp).await {
         Ok(caller) => caller,
         Err(refusal) => return Err(missing.unwrap_or(refusal)),
     };
+    let ticket = app.ingress.load.admit(&caller, &http.headers, &body)?;
     let missing = missing.or_else(|| {
         let is_served = app.snapshots.load().serves(&scope);
         (!is_served).then(|| Problem::new(StatusCode::NOT_FOUND, "There is no such profile."))
@@ -185,7 +188,7 @@ async fn serve(app: App, scope: Result<Scope, Problem>, request: Request) -> Res
     let (takes_events, is_json) = (media::allows_events(&http.headers), media::is_json(&http.headers));
     let is_post = http.method == Method::POST;
     let (mut body, refusal) = match http.method {
-        Method::POST => match app.ingress.load.read_body(&admission, body).await {
+        Method::POST => match app.ingress.read_body(&ticket, &caller, scope.audience(), body).await? {
             Ok(body) if is_json => (Some(body), None),
             Ok(body) => {
                 let advice = "Send `Content-Type: application/json`.";
@@ -212,11 +215,15 @@ async fn serve(app: App, scope: Result<Scope, Problem>, request: Request) -> Res
     let tracker = outlives_connection.then(|| app.detached.clone());
     listen::detach_if_standing(&mut http, &mut body);
     let (outbox, messages) = Outbox::new();
-    let exchange = Exchange { app, caller, scope, http, outbox: takes_events.then_some(outbox), admission };
-    if let Some(problem) = missing.or(refusal) {
-        return Err(Box::pin(exchange.recorded(&body.unwrap_or_default(), problem)).await);
-    }
+    let outbox = takes_events.then_some(outbox);
+    let exchange = Exchange { app, caller, scope, http, outbox, ticket: ticket.clone() };
     let work = async move {
+        if let Some(large) = body.as_ref().filter(|body| body.len() > LARGE_BYTES) {
+            cpu::heavy(working_bytes(large)).await;
+        }
+        if let Some(problem) = missing.or(refusal) {
+            return Err(Box::pin(exchange.recorded(&body.unwrap_or_default(), problem)).await);
+        }
         let answering = async {
             match body {
                 Some(body) => exchange.take_body(&body).await,
@@ -230,5 +237,6 @@ async fn serve(app: App, scope: Result<Scope, Problem>, request: Request) -> Res
             refusal = exchange.app.ingress.revocation(&exchange.caller, exchange.scope.audience()) => Err(refusal),
         }
     };
-    Ok(stream::respond(Work::new(work, tracker), takes_events.then_some(messages)).await)
+    Ok(stream::respond(Work::new(work, ticket.clone(), tracker), ticket, takes_events.then_some(messages))
+        .await)
 }

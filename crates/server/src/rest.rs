@@ -8,7 +8,9 @@ mod tools;
 
 use std::sync::Arc;
 
+use admission::Ticket;
 use authn::{Audience, Caller};
+use axum::body::Body;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use catalog::Snapshots;
@@ -17,7 +19,7 @@ use discovery::{Directory, Skills, ToolSearch};
 use model::Door;
 use utoipa_axum::router::OpenApiRouter;
 use vault::Vault;
-use web::{Admission, HttpCalls, Ingress, Problem};
+use web::{HttpCalls, Ingress, Problem};
 
 pub use self::calls::IDEMPOTENCY_KEY;
 pub use self::tools::Tools;
@@ -45,13 +47,13 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
 }
 
 /// A caller of `/v1`, which takes an agent's token, with its place among the requests.
-struct Agent(Caller, Admission);
+struct Agent(Caller, Ticket);
 
 impl FromRequestParts<App> for Agent {
     type Rejection = Problem;
 
     async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let admission = app.ingress.load.admit()?;
-        Ok(Self(app.ingress.caller(request, Audience::AllTools, Door::Rest).await?, admission))
+        let caller = app.ingress.caller(request, Audience::AllTools, Door::Rest).await?;
+        app.ingress.load.admit(&caller, &request.headers, &Body::empty()).map(|ticket| Self(caller, ticket))
     }
 }

@@ -4,14 +4,15 @@ use std::convert::Infallible;
 
 use std::time::Duration;
 
-use axum::body::Body;
+use admission::{LARGE_BYTES, Ticket};
+use axum::body::{Body, HttpBody};
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use protocol::sse;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
-use web::Work;
 
 /// Shorter than proxies wait on a silent connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -19,14 +20,25 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// How a request ends.
 pub(crate) trait Conclusion: IntoResponse + Send + 'static {
     /// For a reply that has become a stream by then.
-    fn into_event(self) -> Option<String>;
+    fn into_event(self) -> Vec<Bytes>;
 }
 
 /// `messages` go ahead of the conclusion; without them, the client takes only JSON. If the client hangs up,
-/// `work` is dropped.
-pub(crate) async fn respond<F>(mut work: Work<F>, messages: Option<mpsc::Receiver<String>>) -> Response
+/// `work` is dropped. A reply that may take its client a while carries `ticket`, whose memory it still is in.
+pub(crate) async fn respond<F>(work: F, ticket: Ticket, messages: Option<mpsc::Receiver<String>>) -> Response
 where
-    F: Future<Output: Conclusion> + Send + 'static,
+    F: Future<Output: Conclusion> + Unpin + Send + 'static,
+{
+    let mut response = answer(work, messages).await;
+    if response.body().size_hint().upper().is_none_or(|size| size > LARGE_BYTES as u64) {
+        response.extensions_mut().insert(ticket);
+    }
+    response
+}
+
+async fn answer<F>(mut work: F, messages: Option<mpsc::Receiver<String>>) -> Response
+where
+    F: Future<Output: Conclusion> + Unpin + Send + 'static,
 {
     let Some(mut messages) = messages else { return work.await.into_response() };
     let (first, conclusion) = tokio::select! {
@@ -38,14 +50,15 @@ where
         first = next_message(&mut messages) => {
             // As a task it keeps its deadline even while the client does not read.
             let task = AbortOnDropHandle::new(tokio::spawn(work));
-            (first.unwrap_or_default(), stream::once(task).filter_map(async |done| done.ok()?.into_event()).boxed())
+            let pieces = stream::once(task).flat_map(|done| stream::iter(done.map(Conclusion::into_event).unwrap_or_default()));
+            (first.unwrap_or_default(), pieces.boxed())
         }
     };
     // The channel closes when the work ends, so every message precedes the conclusion.
     let later =
         stream::unfold(messages, async |mut messages| Some((next_message(&mut messages).await?, messages)));
     let encode = |json: String| if json.is_empty() { sse::KEEP_ALIVE.to_owned() } else { sse::encode(&json) };
-    let events = stream::iter([first]).chain(later).map(encode).chain(conclusion);
+    let events = stream::iter([first]).chain(later).map(encode).map(Bytes::from).chain(conclusion);
     event_stream(Body::from_stream(events.map(Ok::<_, Infallible>)))
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::pin::pin;
 use std::sync::Arc;
 
+use admission::Ticket;
 use authn::{Audience, Caller};
 use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, HeaderName};
@@ -18,7 +19,7 @@ use telemetry::{RequestSpan, TraceParent, Tracing};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::{Admission, Ingress, Problem, Work};
+use crate::{Ingress, Problem, Work};
 
 const REPLAYED: HeaderName = HeaderName::from_static("idempotent-replayed");
 
@@ -42,7 +43,7 @@ pub struct Call {
     pub key: Option<String>,
     /// Absent if the client takes no event stream.
     pub outbox: Option<Outbox>,
-    pub admission: Admission,
+    pub ticket: Ticket,
 }
 
 pub struct Called {
@@ -57,8 +58,8 @@ impl HttpCalls {
         let gone = CancellationToken::new();
         let _waiting = gone.clone().drop_guard();
         // A dropped connection must not stop a tool half-way through its write.
-        let detached = self.detached.clone();
-        Work::new(async move { self.run(call, gone).await }, Some(detached)).await
+        let (ticket, detached) = (call.ticket.clone(), self.detached.clone());
+        Work::new(async move { self.run(call, gone).await }, ticket, Some(detached)).await
     }
 
     /// Records a call that is refused for its form, and adds the record's id to the refusal.
@@ -67,12 +68,12 @@ impl HttpCalls {
         caller: &Caller,
         [server, tool]: [&str; 2],
         headers: &HeaderMap,
-        problem: Problem,
+        mut problem: Problem,
     ) -> Problem {
         let span = self.span(headers, Method::CallTool.as_str(), tool);
         let call = request_for(caller, server, tool, &span);
-        let record = self.pipeline.record_malformed(call.method.as_str(), &call, &problem.detail).await;
-        problem.recorded_as(record)
+        problem.record = self.pipeline.record_malformed(call.method.as_str(), &call, &problem.detail).await;
+        problem
     }
 
     pub fn span(&self, headers: &HeaderMap, method: &str, subject: &str) -> RequestSpan {
@@ -127,6 +128,7 @@ impl HttpCalls {
             arguments,
             ..request_for(&call.caller, &call.server, &call.tool, span)
         };
+        request.prepare_to_parse().await;
         match &call.key {
             Some(key) => Box::pin(self.idempotency.call(request, key, gone)).await,
             None => KeyedAnswer {

@@ -27,63 +27,82 @@ const DISCARD_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct SlowBody(pub Duration);
 
 pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
-    read_body_within(body, limit, |_| Ok(())).await
+    let mut reader = BodyReader::new(body, limit);
+    loop {
+        if let Some(whole) = reader.read_piece().await? {
+            return Ok(whole);
+        }
+    }
 }
 
-/// `make_room` is told the size of each piece.
-pub(crate) async fn read_body_within(
-    mut body: Body,
+pub(crate) struct BodyReader {
+    body: Body,
     limit: usize,
-    make_room: impl Fn(usize) -> Result<(), Problem>,
-) -> Result<Bytes, Problem> {
-    let mut whole = BytesMut::new();
-    let refusal = loop {
-        if whole.len() as u64 + body.size_hint().lower() > limit as u64 {
-            break Problem::new(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                format_args!("The body is larger than the limit of {limit} bytes."),
-            );
+    so_far: BytesMut,
+}
+
+impl BodyReader {
+    pub fn new(body: Body, limit: usize) -> Self {
+        Self { body, limit, so_far: BytesMut::new() }
+    }
+
+    /// What has arrived, and what is promised.
+    pub fn least_size(&mut self) -> Result<usize, Problem> {
+        let (size, limit) =
+            (self.body.size_hint().lower().saturating_add(self.so_far.len() as u64), self.limit);
+        if size > limit as u64 {
+            let detail = format_args!("The body is larger than the limit of {limit} bytes.");
+            return Err(self.refuse(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)));
         }
-        match body.frame().await.map(|frame| frame.map(|frame| frame.into_data().unwrap_or_default())) {
-            Some(Ok(piece)) if let Err(refusal) = make_room(piece.len()) => break refusal,
-            Some(Ok(piece)) if whole.is_empty() && body.is_end_stream() && piece.len() <= limit => {
-                return Ok(piece);
+        Ok(size as usize)
+    }
+
+    /// Gives the whole once the last piece is in.
+    pub async fn read_piece(&mut self) -> Result<Option<Bytes>, Problem> {
+        let least = self.least_size()?;
+        match self.body.frame().await.map(|frame| frame.map(|frame| frame.into_data().unwrap_or_default())) {
+            Some(Ok(piece))
+                if self.so_far.is_empty() && self.body.is_end_stream() && piece.len() <= self.limit =>
+            {
+                Ok(Some(piece))
             }
-            Some(Ok(piece)) => whole.extend_from_slice(&piece),
+            Some(Ok(piece)) => {
+                self.so_far.reserve(least - self.so_far.len());
+                self.so_far.extend_from_slice(&piece);
+                Ok(None)
+            }
             Some(Err(error)) => {
                 let is_slow = std::error::Error::source(&error).is_some_and(|cause| cause.is::<SlowBody>());
                 let status = if is_slow { StatusCode::REQUEST_TIMEOUT } else { StatusCode::BAD_REQUEST };
-                return Err(Problem::new(status, format_args!("The body can't be read: {error}.")));
+                Err(Problem::new(status, format_args!("The body can't be read: {error}.")))
             }
-            None => return Ok(whole.freeze()),
+            None => Ok(Some(std::mem::take(&mut self.so_far).freeze())),
         }
-    };
-    // Closing on a client that is still sending would reset the connection before it reads the refusal.
-    tokio::spawn(tokio::time::timeout(DISCARD_TIMEOUT, async move {
-        while let Some(Ok(_)) = body.frame().await {}
-    }));
-    Err(refusal)
+    }
+
+    /// Closing on a client that is still sending would reset the connection before it reads the refusal.
+    pub fn refuse(&mut self, refusal: Problem) -> Problem {
+        let mut body = std::mem::take(&mut self.body);
+        tokio::spawn(tokio::time::timeout(DISCARD_TIMEOUT, async move {
+            while let Some(Ok(_)) = body.frame().await {}
+        }));
+        refusal
+    }
 }
 
 /// A JSON body with no duplicate key and bounded nesting.
 pub struct JsonBody(pub Value);
 
-impl<S: Send + Sync> FromRequest<S> for JsonBody {
-    type Rejection = Problem;
-
-    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+impl JsonBody {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let unusable = |cause: &dyn std::fmt::Display| {
             Problem::bad_request(format_args!("The body is not usable JSON: {cause}."))
         };
-        let bytes = read_body(request.into_body(), MAX_ADMIN_BODY_BYTES).await?;
-        let text = std::str::from_utf8(&bytes).map_err(|error| unusable(&error))?;
+        let text = std::str::from_utf8(bytes).map_err(|error| unusable(&error))?;
         protocol::json::parse_strict(text.trim_start_matches('\u{feff}'))
             .map(Self)
             .map_err(|error| unusable(&error))
     }
-}
-
-impl JsonBody {
     pub fn into<T: DeserializeOwned>(self) -> Result<T, Mistake> {
         if !self.0.is_object() {
             return Err(Mistake::at("", "the body must be a JSON object"));

@@ -1,13 +1,18 @@
 //! What a request passes before its handler: the limits, and the check of its bearer token.
 
 use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use admission::Ticket;
 use authn::{Audience, AuthError, Caller};
+use axum::body::Body;
 use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
+use bytes::Bytes;
+use futures_util::future::poll_immediate;
 use model::{AddressRange, Door, Rate, WebUrl};
 use opentelemetry::metrics::Meter;
 use pipeline::{AuthRejection, Authenticator, Proof};
@@ -56,9 +61,15 @@ pub struct AdminPort;
 impl Ingress {
     pub fn new(authenticator: Arc<Authenticator>, meter: Option<&Meter>, settings: &Settings) -> Self {
         Self {
-            authenticator,
             anonymous: AnonymousLimiter::new(settings.anonymous_rate.clone(), &settings.trusted_proxies),
-            load: Load::new(meter, settings.max_concurrent_requests, settings.max_request_bytes),
+            load: Load::new(
+                authenticator.audit.clone(),
+                authenticator.snapshots.clone(),
+                meter,
+                settings.max_concurrent_requests,
+                settings.max_request_bytes,
+            ),
+            authenticator,
             public_url: settings.public_url.without_trailing_slash().to_owned(),
             admin_url: settings.admin_url.as_ref().map(|url| url.without_trailing_slash().to_owned()),
         }
@@ -78,11 +89,18 @@ impl Ingress {
         door: Door,
     ) -> Result<Caller, Problem> {
         let source = self.anonymous.source(request);
-        match self
-            .authenticator
-            .authenticate(Proof::Bearer(bearer_token(request), audience), source, door)
-            .await
-        {
+        let proof = Proof::Bearer(bearer_token(request), audience);
+        let mut checking = pin!(self.authenticator.authenticate(proof, source, door));
+        let checked = match poll_immediate(&mut checking).await {
+            Some(checked) => checked,
+            // An admin is never turned away for overload.
+            None if door == Door::Admin => checking.await,
+            None => {
+                let _place = self.load.admit_slow_check(source)?;
+                checking.await
+            }
+        };
+        match checked {
             Ok(caller) => Ok(caller),
             Err(AuthRejection::Locked(locked)) => Err(locked.into()),
             Err(AuthRejection::Unverified(error @ AuthError::Unavailable(_))) => {
@@ -92,6 +110,26 @@ impl Ingress {
                 self.load.count(Refusal::Unauthenticated);
                 self.admit_anonymous(source, door).and(Err(self.challenge(audience, &error)))
             }
+        }
+    }
+
+    /// Reads it within the caller's share of memory. A lock or a revocation, which is the outer error, ends the reading
+    /// and so frees that share.
+    pub async fn read_body(
+        &self,
+        ticket: &Ticket,
+        caller: &Caller,
+        audience: Audience<'_>,
+        body: Body,
+    ) -> Result<Result<Bytes, Problem>, Problem> {
+        let mut reading = pin!(self.load.read_body(ticket, caller, body, self.load.max_request_bytes));
+        if let Some(read) = poll_immediate(&mut reading).await {
+            return Ok(read);
+        }
+        tokio::select! {
+            biased;
+            refusal = Box::pin(self.revocation(caller, audience)) => Err(refusal),
+            read = reading => Ok(read),
         }
     }
 

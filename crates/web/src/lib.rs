@@ -13,6 +13,6 @@ pub use anonymous::AnonymousLimiter;
 pub use calls::{Call, Called, HttpCalls};
 pub use export::audit_export;
 pub use ingress::{AdminPort, Ingress, RESOURCE_METADATA, Settings, bearer_token};
-pub use load::{Admission, Load, Share};
+pub use load::{HeldBack, Load, LoadReport, MemoryPart};
 pub use problem::Problem;
 pub use work::Work;

@@ -1,174 +1,183 @@
-//! What agents' requests may hold at once. Past that they are refused before any work is spent on them.
+//! What agents' requests may hold at once: a fair share for each caller. Past that they are refused, or a large body
+//! waits unread, before any work is spent on them.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+mod metrics;
+mod report;
 
-use axum::body::Body;
-use axum::http::HeaderValue;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use admission::{Claim, Holder, LARGE_BYTES, Pool, Ticket, body_cost, call_cost, memory};
+use audit::Audit;
+use authn::Caller;
+use axum::body::{Body, HttpBody};
 use axum::http::header::RETRY_AFTER;
+use axum::http::{HeaderMap, HeaderValue};
 use bytes::Bytes;
-use opentelemetry::KeyValue;
+use catalog::{Scope, Snapshots};
 use opentelemetry::metrics::{Counter, Meter};
 
-use crate::extract::read_body_within;
+pub(crate) use self::metrics::Refusal;
+use self::report::HeldBackCallers;
+pub use self::report::{HeldBack, LoadReport, MemoryPart};
+use crate::extract::BodyReader;
 use crate::problem::Problem;
 
 const MAX_STANDING_STREAMS: usize = 20_000;
-const MAX_BODY_BYTES: usize = 256 * 1024 * 1024;
+/// Tokens whose check has to wait, for the database or for their issuer.
+const MAX_SLOW_CHECKS: usize = 2_000;
+/// How long a large body waits for memory. Clients give up after a minute.
+const BODY_WAIT: Duration = Duration::from_secs(30);
+/// With so few places there is no fair way to keep one back.
+const FEW_PLACES: usize = 2;
 
 pub struct Load {
-    requests: Arc<Pool>,
-    body_bytes: Arc<Pool>,
-    streams: Arc<Pool>,
+    requests: Pool,
+    streams: Pool,
+    slow_checks: Pool,
+    /// How much of `requests` one caller may have alone.
+    percent: u8,
+    audit: Audit,
+    snapshots: Snapshots,
+    held_back: HeldBackCallers,
     refusals: Option<Counter<u64>>,
     /// Of one request.
     pub max_request_bytes: usize,
 }
 
-struct Pool {
-    what: &'static str,
-    limit: usize,
-    used: AtomicUsize,
-}
-
-/// A part of a pool, which is given back when it is dropped.
-pub struct Share {
-    pool: Arc<Pool>,
-    size: AtomicUsize,
-}
-
-/// What one request holds.
-pub struct Admission {
-    place: Share,
-    body: Share,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Refusal {
-    Unauthenticated,
-    Overloaded,
-}
-
 impl Load {
-    pub fn new(meter: Option<&Meter>, max_concurrent_requests: usize, max_request_bytes: usize) -> Self {
-        let pool = |what, limit| Arc::new(Pool { what, limit, used: AtomicUsize::new(0) });
-        let mut load = Self {
-            requests: pool("requests at once (`max_concurrent_requests`)", max_concurrent_requests),
-            body_bytes: pool(
-                "bytes of requests at once",
-                MAX_BODY_BYTES.max(max_request_bytes.saturating_mul(2)),
-            ),
-            streams: pool("open streams", MAX_STANDING_STREAMS),
-            refusals: None,
+    pub(crate) fn new(
+        audit: Audit,
+        snapshots: Snapshots,
+        meter: Option<&Meter>,
+        max_concurrent_requests: usize,
+        max_request_bytes: usize,
+    ) -> Self {
+        let (requests, streams) = (Pool::new(max_concurrent_requests), Pool::new(MAX_STANDING_STREAMS));
+        Self {
+            refusals: meter.map(|meter| metrics::observe(meter, &requests, &streams)),
+            requests,
+            streams,
+            slow_checks: Pool::new(MAX_SLOW_CHECKS),
+            percent: if max_concurrent_requests <= FEW_PLACES { 100 } else { 75 },
+            audit,
+            snapshots,
+            held_back: HeldBackCallers::default(),
             max_request_bytes,
-        };
-        load.refusals = meter.map(|meter| load.observe(meter));
-        load
+        }
     }
 
-    pub fn admit(&self) -> Result<Admission, Problem> {
-        let admission = Admission { place: self.requests.share(), body: self.body_bytes.share() };
-        self.grow(&admission.place, 1).map(|()| admission)
+    /// A place among the requests, and memory for the request with as much of its body as is not large.
+    pub fn admit(&self, caller: &Caller, headers: &HeaderMap, body: &Body) -> Result<Ticket, Problem> {
+        let ticket = Self::unlimited(caller);
+        let place = self.requests.try_claim(ticket.caller().up_to(self.percent), 1).ok_or_else(|| {
+            self.refuse(caller, self.requests.capacity(), "requests at once (`max_concurrent_requests`)")
+        })?;
+        ticket.hold(place);
+        let small =
+            body.size_hint().upper().map_or(LARGE_BYTES, |size| size.min(LARGE_BYTES as u64) as usize);
+        let cost = call_cost(small)
+            + headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>();
+        // More than large bodies may have, so that a caller's own don't keep its small calls out.
+        let bytes = memory().requests.try_claim(ticket.caller().up_to(85), cost);
+        ticket.hold(bytes.ok_or_else(|| self.refuse_for_memory(caller))?);
+        Ok(ticket)
     }
 
-    /// Counts the bytes as they arrive, so that only promising them takes nothing from others.
-    pub async fn read_body(&self, admission: &Admission, body: Body) -> Result<Bytes, Problem> {
-        read_body_within(body, self.max_request_bytes, |bytes| self.grow(&admission.body, bytes)).await
+    /// For a request that must get through an overload, as an admin's must. A large body still waits for memory.
+    pub fn unlimited(caller: &Caller) -> Ticket {
+        Ticket::new(Holder::new(&caller.principal.id))
+    }
+
+    /// A large body is not read until there is memory for what it promises. If it promises nothing, it is counted as it
+    /// arrives.
+    pub async fn read_body(
+        &self,
+        ticket: &Ticket,
+        caller: &Caller,
+        body: Body,
+        limit: usize,
+    ) -> Result<Bytes, Problem> {
+        let (mut reader, mut claim, mut covered) = (BodyReader::new(body, limit), None, LARGE_BYTES);
+        loop {
+            let more = reader.least_size()?.saturating_sub(covered).next_multiple_of(LARGE_BYTES);
+            if more > 0 {
+                let room = Box::pin(self.make_room(ticket, caller, &mut claim, body_cost(more))).await;
+                room.map_err(|refusal| reader.refuse(refusal))?;
+                covered += more;
+            }
+            if let Some(whole) = reader.read_piece().await? {
+                claim.into_iter().for_each(|claim| ticket.hold(claim));
+                return Ok(whole);
+            }
+        }
     }
 
     /// An open stream is idle, so it gives up its place among the requests.
-    pub fn open_stream(&self, admission: &Admission) -> Result<Share, Problem> {
-        let stream = self.streams.share();
-        self.grow(&stream, 1)?;
-        admission.place.release();
+    pub fn open_stream(&self, ticket: &Ticket, caller: &Caller) -> Result<Claim, Problem> {
+        let stream = self.streams.try_claim(ticket.caller(), 1);
+        let stream = stream.ok_or_else(|| self.refuse(caller, MAX_STANDING_STREAMS, "open streams"))?;
+        ticket.release();
         Ok(stream)
+    }
+
+    pub fn report(&self) -> LoadReport {
+        LoadReport::new(&self.requests, &self.held_back)
+    }
+
+    /// Nobody is known yet, so the shares are by address.
+    pub(crate) fn admit_slow_check(&self, source: IpAddr) -> Result<Claim, Problem> {
+        self.slow_checks.try_claim(Holder::new(source), 1).ok_or_else(|| {
+            self.count(Refusal::Overloaded);
+            overloaded(format_args!("The gateway is at its limit of {MAX_SLOW_CHECKS} tokens being checked"))
+        })
     }
 
     pub(crate) fn count(&self, refusal: Refusal) {
         self.refusals.iter().for_each(|refusals| refusals.add(1, &refusal.label()));
     }
 
-    fn grow(&self, share: &Share, size: usize) -> Result<(), Problem> {
-        let Pool { what, limit, used } = &*share.pool;
-        if used
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |used| {
-                Some(used + size).filter(|used| used <= limit)
-            })
-            .is_ok()
-        {
-            share.size.fetch_add(size, Ordering::Relaxed);
+    /// Callers with no role can call nothing, so they all have one small share, and don't wait.
+    async fn make_room(
+        &self,
+        ticket: &Ticket,
+        caller: &Caller,
+        claim: &mut Option<Claim>,
+        bytes: usize,
+    ) -> Result<(), Problem> {
+        let has_a_role =
+            || self.snapshots.load().configuration.gate(&caller.principal, &Scope::All).access.has_a_role();
+        let claim = claim.get_or_insert_with(|| match has_a_role() {
+            true => memory().requests.empty_claim(ticket.caller().up_to(60)),
+            false => memory().requests.empty_claim(ticket.caller().and(Holder::new(()).up_to(40))),
+        });
+        if claim.try_grow(bytes) {
             return Ok(());
         }
-        self.count(Refusal::Overloaded);
-        let detail =
-            format!("The gateway is at its limit of {limit} {what}. Nothing was done; it is safe to retry.");
-        Err(Problem::unavailable(detail).with_header(RETRY_AFTER, HeaderValue::from(1)))
-    }
-
-    fn observe(&self, meter: &Meter) -> Counter<u64> {
-        for (name, about, pool) in [
-            ("toolgate.requests.active", "Agents' requests that are being served.", self.requests.clone()),
-            ("toolgate.streams.open", "Standing streams.", self.streams.clone()),
-        ] {
-            let gauge = meter.u64_observable_gauge(name).with_description(about);
-            gauge
-                .with_callback(move |gauge| gauge.observe(pool.used.load(Ordering::Relaxed) as u64, &[]))
-                .build();
+        if has_a_role() {
+            self.held_back.note(caller, |caller| caller.waited += 1);
+            if let Ok(Ok(())) = tokio::time::timeout(BODY_WAIT, claim.grow(bytes)).await {
+                return Ok(());
+            }
         }
-        let refusals = meter
-            .u64_counter("toolgate.requests.refused")
-            .with_description("Requests turned away at the door.")
-            .build();
-        // A series that begins at one shows no increase.
-        [Refusal::Unauthenticated, Refusal::Overloaded]
-            .iter()
-            .for_each(|refusal| refusals.add(0, &refusal.label()));
-        refusals
+        Err(self.refuse_for_memory(caller))
+    }
+
+    fn refuse_for_memory(&self, caller: &Caller) -> Problem {
+        self.refuse(caller, memory().requests.capacity(), "bytes of requests at once (`memory_limit_bytes`)")
+    }
+
+    fn refuse(&self, caller: &Caller, limit: usize, what: &str) -> Problem {
+        self.count(Refusal::Overloaded);
+        self.held_back.note(caller, |caller| caller.refused += 1);
+        self.audit
+            .count_refusal(caller.actor(), &format!("overloaded: no share was left of the {limit} {what}"));
+        let id = &caller.principal.id;
+        overloaded(format_args!("{id} has all that it may have now of the gateway's limit of {limit} {what}"))
     }
 }
 
-impl Refusal {
-    fn label(self) -> [KeyValue; 1] {
-        let reason = match self {
-            Self::Unauthenticated => "unauthenticated",
-            Self::Overloaded => "overloaded",
-        };
-        [KeyValue::new("toolgate.reason", reason)]
-    }
-}
-
-impl Pool {
-    fn share(self: &Arc<Self>) -> Share {
-        Share { pool: self.clone(), size: AtomicUsize::new(0) }
-    }
-}
-
-impl Share {
-    fn release(&self) {
-        self.pool.used.fetch_sub(self.size.swap(0, Ordering::Relaxed), Ordering::Relaxed);
-    }
-}
-
-impl Drop for Share {
-    fn drop(&mut self) {
-        self.release();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_place_is_free_again_once_its_request_ends_or_becomes_a_stream() {
-        let load = Load::new(None, 1, 1024);
-        drop(load.admit().unwrap());
-        let first = load.admit().unwrap();
-        assert!(load.admit().is_err());
-
-        let _stream = load.open_stream(&first).unwrap();
-        let _second = load.admit().unwrap();
-        drop(first);
-        assert!(load.admit().is_err(), "a place was given back twice");
-    }
+fn overloaded(why: std::fmt::Arguments<'_>) -> Problem {
+    Problem::unavailable(format_args!("{why}. Nothing was done; it is safe to retry."))
+        .with_header(RETRY_AFTER, HeaderValue::from(1))
 }

@@ -3,6 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use admission::{Runner, Ticket};
 use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
 
@@ -10,13 +11,14 @@ use tokio_util::task::TaskTracker;
 /// keeps its connection does not pay for.
 pub struct Work<F: Future<Output: Send> + Send + 'static> {
     /// Absent once it has ended, or has panicked.
-    future: Option<Pin<Box<F>>>,
+    future: Option<(Pin<Box<F>>, Runner)>,
     tracker: Option<TaskTracker>,
 }
 
 impl<F: Future<Output: Send> + Send + 'static> Work<F> {
-    pub fn new(future: F, tracker: Option<TaskTracker>) -> Self {
-        Self { future: Some(Box::pin(future)), tracker }
+    /// The memory and the threads that it takes are counted against `ticket`.
+    pub fn new(future: F, ticket: Ticket, tracker: Option<TaskTracker>) -> Self {
+        Self { future: Some((Box::pin(future), Runner::new(ticket))), tracker }
     }
 }
 
@@ -24,9 +26,9 @@ impl<F: Future<Output: Send> + Send + 'static> Future for Work<F> {
     type Output = F::Output;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let Some(mut future) = self.future.take() else { return Poll::Pending };
-        let state = future.as_mut().poll(context);
-        self.future = state.is_pending().then_some(future);
+        let Some((mut future, mut runner)) = self.future.take() else { return Poll::Pending };
+        let state = runner.poll(future.as_mut(), context);
+        self.future = state.is_pending().then_some((future, runner));
         state
     }
 }
@@ -36,7 +38,7 @@ impl<F: Future<Output: Send> + Send + 'static> Drop for Work<F> {
         if let Some((future, tracker)) = self.future.take().zip(self.tracker.take())
             && let Ok(runtime) = Handle::try_current()
         {
-            tracker.spawn_on(future, &runtime);
+            tracker.spawn_on(Self { future: Some(future), tracker: None }, &runtime);
         }
     }
 }

@@ -40,6 +40,8 @@ pub struct MockMcp {
 }
 
 pub struct MockState {
+    /// JSON text that every call answers with.
+    pub fixed_result: Option<String>,
     pub speaks: Speaks,
     /// JSON text. They are listed one to a page.
     pub tools: Vec<String>,
@@ -90,6 +92,7 @@ impl MockMcp {
             speaks,
             tools,
             repeats_cursor: false,
+            fixed_result: None,
             is_stalled: false,
             guard: None,
             failures,

@@ -122,6 +122,9 @@ async fn call(mock: &MockMcp, request: &Received, out: &mpsc::Sender<String>) ->
     for level in ["debug", "warning"].into_iter().filter(|_| asked["log"] == true) {
         notify(out, "notifications/message", json!({"level": level, "data": level})).await;
     }
+    if let Some(result) = &mock.state().fixed_result {
+        return format!(r#""result":{result}"#);
+    }
     if let Some(outcome) =
         ["result", "error"].iter().find_map(|key| Some(format!(r#""{key}":{}"#, asked[key].as_str()?)))
     {

@@ -119,10 +119,8 @@ impl Ledger {
         granted: oneshot::Sender<Claim>,
     ) -> Result<u64, QueueFull> {
         if self.waiting >= self.max_waiting {
-            let own = self.queues.get(&holders.key()).map_or(0, |queue| queue.waiters.len());
-            let longest = self.queues.values_mut().max_by_key(|queue| queue.waiters.len());
-            longest.filter(|queue| queue.waiters.len() > own + 1).ok_or(QueueFull)?.waiters.pop_back();
-            self.waiting -= 1;
+            let longest = self.makes_way_for(holders).ok_or(QueueFull)?;
+            self.dequeue(longest, self.queues[&longest].waiters.len() - 1);
         }
         (self.clock, self.waiting) = (self.clock + 1, self.waiting + 1);
         let number = self.clock;
@@ -130,6 +128,19 @@ impl Ledger {
             self.queues.entry(holders.key()).or_insert(Queue { since: number, waiters: VecDeque::new() });
         queue.waiters.push_back(Waiter { holders, granted, number, has, more });
         Ok(number)
+    }
+
+    pub fn is_full_for(&self, holders: Holders) -> bool {
+        self.waiting >= self.max_waiting
+            && self.fitting(holders, 0, 1).is_none()
+            && self.makes_way_for(holders).is_none()
+    }
+
+    /// The longest queue, if it would still be as long as the newcomer's after giving up a place.
+    fn makes_way_for(&self, holders: Holders) -> Option<QueueKey> {
+        let own = self.queues.get(&holders.key()).map_or(0, |queue| queue.waiters.len());
+        let (length, key) = self.queues.iter().map(|(key, queue)| (queue.waiters.len(), *key)).max()?;
+        (length > own + 1).then_some(key)
     }
 
     /// Those behind it may fit where it did not.

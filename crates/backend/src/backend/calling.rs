@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use admission::{Claim, LARGE_BYTES, cpu};
 use audit::Receipt;
+use authn::Principal;
 use credentials::{DiscoveredAs, TokenError};
 use http::StatusCode;
 use model::{CallError, ItemKind};
 use policy::Permit;
+use protocol::json::working_bytes;
 use protocol::{Capabilities, Era, Method, ToolResult};
 use sessions::Client;
 
@@ -28,6 +31,21 @@ impl Backend {
             client.revision.era() == Era::Session && client.capabilities.has_any(Capabilities::QUESTIONS);
         let connects = self.users().map_or(Duration::ZERO, |_| CONNECTION_WAIT);
         self.timeout + connects + if waits { ANSWER_WAIT } else { Duration::ZERO }
+    }
+
+    /// The memory that a call of `bytes` holds until it is answered, or what it is told if the backend is down or full.
+    pub async fn admit(
+        &self,
+        caller: &Principal,
+        method: Method,
+        client: &Client,
+        bytes: usize,
+    ) -> Result<Claim, CallError> {
+        let admitted = match self.breaker.refusal(&caller.id) {
+            Some(failure) => Err(failure),
+            None => self.load.admit(&caller.id, bytes, self.timeout).await,
+        };
+        admitted.map_err(|failure| failure.into_call_error(&self.server.name, method, client.revision.era()))
     }
 
     /// The only way to use a backend. The permit names the item and holds the arguments that were authorized, and the
@@ -58,8 +76,8 @@ impl Backend {
     async fn call_within_limits(&self, permit: &Permit<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
         let item = permit.item();
         let mut deadline = Deadline::after(self.timeout);
-        self.breaker.admit()?;
-        let _slot = self.load.acquire(&deadline).await?;
+        self.breaker.admit(&call.caller.id)?;
+        let _slot = self.load.acquire(&call.caller.id, &deadline).await?;
         let is_repeatable = call.continuation.is_none()
             && call.method == Method::CallTool
             && item.kind == ItemKind::Tool
@@ -74,7 +92,7 @@ impl Backend {
                 Err(last) => break Err(last),
             }
         };
-        self.breaker.observe(outcome.as_ref().err());
+        self.breaker.observe(&call.caller.id, outcome.as_ref().err());
         outcome
     }
 
@@ -93,6 +111,9 @@ impl Backend {
             if call.about.listed_by == DiscoveredAs::Nobody {
                 let text = "The account is connected. List the tools again to see this server's.";
                 return Ok(Reply::Tool(ToolResult::success(&ToolResult::text_block(text), None)));
+            }
+            if permit.arguments().text().len() > LARGE_BYTES {
+                cpu::heavy(working_bytes(permit.arguments().text().as_bytes())).await;
             }
             let outcome = self.connector.call(permit, call, &credential, deadline).await;
             if let (Err(failure), Some(users)) = (&outcome, self.users())

@@ -3,8 +3,10 @@
 mod arguments;
 
 use std::io::ErrorKind;
+use std::process::ExitStatus;
 use std::sync::Arc;
 
+use admission::Holder;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
@@ -17,7 +19,7 @@ use protocol::{Arguments, ToolResult};
 use sandbox::Sandbox;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWriteExt};
 
 use self::arguments::argument_vector;
 use super::Setup;
@@ -29,6 +31,7 @@ use crate::curation::{CuratedListing, Curation};
 use crate::failure::{Failure, Report};
 use crate::listing::{About, Binding, ListedTool, Listing};
 use crate::probe::{Probe, Step};
+use crate::receiving::{self, Output};
 use crate::resilience::Deadline;
 
 const DEFAULT_MAX_OUTPUT_BYTES: u32 = 4 * 1024 * 1024;
@@ -145,6 +148,14 @@ impl CommandConnector {
             async move { group.leader.wait().await.map_err(Failure::broken).inspect(|_| drop(group)) };
         let ((), status, stdout, stderr) =
             tokio::try_join!(feeding, waiting, self.read(stdout), self.read(stderr))?;
+        let (server, size) = (Holder::new(self.server.name.as_str()), stdout.len() + stderr.len());
+        let result = receiving::room(server).read(size, || self.to_result(status, stdout, stderr)).await?;
+        admission::hold_result(server, result.size()).await?;
+        Ok(result)
+    }
+
+    fn to_result(&self, status: ExitStatus, stdout: Bytes, stderr: Bytes) -> Result<ToolResult, Failure> {
+        let [stdout, stderr] = [stdout, stderr].map(|output| self.credential.hide_in(output));
 
         if !status.success() {
             let said =
@@ -163,17 +174,17 @@ impl CommandConnector {
     }
 
     async fn read(&self, stream: Option<impl AsyncRead + Unpin>) -> Result<Bytes, Failure> {
-        let (limit, mut bytes) =
-            (u64::from(self.settings.max_output_bytes.unwrap_or(DEFAULT_MAX_OUTPUT_BYTES)), Vec::new());
-        if let Some(stream) = stream {
-            stream.take(limit + 1).read_to_end(&mut bytes).await.map_err(Failure::broken)?;
+        let Some(stream) = stream else { return Ok(Bytes::new()) };
+        let limit = self.settings.max_output_bytes.unwrap_or(DEFAULT_MAX_OUTPUT_BYTES) as usize;
+        let reading = Output::new(stream, Holder::new(self.server.name.as_str()), limit).until(None).await;
+        match reading {
+            Err(Failure::Transport(egress::Error::TooLarge(exceeded))) if exceeded == limit => {
+                Err(Failure::Unusable(format!(
+                    "the command wrote more than `max_output_bytes` ({limit}), and was killed"
+                )))
+            }
+            other => other.map(Option::unwrap_or_default),
         }
-        if bytes.len() as u64 > limit {
-            return Err(Failure::Unusable(format!(
-                "the command wrote more than `max_output_bytes` ({limit}), and was killed"
-            )));
-        }
-        Ok(self.credential.hide_in(bytes.into()))
     }
 }
 

@@ -5,10 +5,11 @@ mod reply;
 
 use std::sync::Arc;
 
+use admission::Holder;
 use bytes::Bytes;
 use credentials::DiscoveredAs;
 use http::header::{ACCEPT, CONTENT_LENGTH};
-use http::{HeaderValue, Method, Request, StatusCode};
+use http::{HeaderValue, Method, Request, Response, StatusCode};
 use model::{RestBackend, Server, WebUrl};
 use openapi::MAX_DOCUMENT_BYTES;
 use opentelemetry::KeyValue;
@@ -19,12 +20,13 @@ use protocol::ToolResult;
 pub(super) use self::import::import;
 use super::Setup;
 use crate::call::{Call, Reply};
-use crate::connector::{Connector, MAX_REPLY_BYTES, mcp_span};
+use crate::connector::{Connector, mcp_span};
 use crate::credential::Credential;
 use crate::curation::CuratedListing;
 use crate::failure::{Failure, Report};
 use crate::listing::{About, Binding};
 use crate::probe::{Probe, Step};
+use crate::receiving;
 use crate::resilience::Deadline;
 
 pub(crate) struct RestConnector {
@@ -140,7 +142,16 @@ impl RestConnector {
             .body(Bytes::from(planned.body))
             .map_err(|error| Failure::BadArguments(format!("they make no usable URL: {error}")))?;
         *request.headers_mut() = planned.headers;
-        let reply = self.client.fetch(request, MAX_REPLY_BYTES).await?;
+        let (head, body) = egress::Body::of(self.client.send(request).await?).into_parts();
+        let server = Holder::new(self.server.name.as_str());
+        let mut room = receiving::room(server);
+        let reply = Response::from_parts(head, receiving::whole_body(body, &mut room).await?);
+        let result = room.read(reply.body().len(), || self.to_result(reply, credential)).await?;
+        admission::hold_result(server, result.size()).await?;
+        Ok(result)
+    }
+
+    fn to_result(&self, reply: Response<Bytes>, credential: &Credential) -> Result<ToolResult, Failure> {
         if reply.status() == StatusCode::UNAUTHORIZED && credential.token.is_some() {
             return Err(Failure::Status { status: reply.status(), detail: String::new(), error: None });
         }

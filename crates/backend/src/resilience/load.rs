@@ -1,47 +1,109 @@
-//! Bounds on the work that one backend may hold, so that a stalled one takes nothing from the others.
+//! Bounds on the work that one backend may hold, so that a stalled one takes nothing from the others, and one of its
+//! callers does not take it from the rest.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use admission::{Claim, Holder, LARGE_BYTES, Pool, call_cost, memory};
+use tokio::time::Instant;
 
 use super::deadline::Deadline;
 use crate::failure::Failure;
 
 const DEFAULT_QUEUED_CALLS: u16 = 1024;
+/// With fewer slots than this, none is kept free for other callers, who only take turns.
+const FEW_SLOTS: usize = 32;
 /// Retries may add a fifth to the running calls, and this many in any case.
 const MIN_RETRIES: usize = 3;
+/// A server that ends no call for this long is not worth holding more memory for.
+const STALL: Duration = Duration::from_secs(2);
+/// So few calls of this size fit that even a healthy server seldom ends one.
+const HUGE_BYTES: usize = 1024 * 1024;
 
 pub(crate) struct Load {
+    server: Holder,
     concurrency: usize,
-    running: Semaphore,
-    queued: Semaphore,
+    running: Pool,
+    ended: AtomicUsize,
     retrying: AtomicUsize,
+}
+
+pub(crate) struct Slot<'a> {
+    ended: &'a AtomicUsize,
+    _claim: Claim,
 }
 
 pub(crate) struct Retrying<'a>(&'a AtomicUsize);
 
 impl Load {
-    pub fn new(max_running: u16, max_queued: Option<u16>) -> Self {
-        let concurrency = max_running.into();
-        let queued = Semaphore::new(max_queued.unwrap_or(DEFAULT_QUEUED_CALLS).into());
-        Self { concurrency, running: Semaphore::new(concurrency), queued, retrying: AtomicUsize::new(0) }
+    pub fn new(server: &str, max_running: u16, max_queued: Option<u16>) -> Self {
+        let (server, concurrency) = (Holder::new(server), max_running.into());
+        let running = Pool::new(concurrency).with_queue(max_queued.unwrap_or(DEFAULT_QUEUED_CALLS).into());
+        Self { server, concurrency, running, ended: AtomicUsize::new(0), retrying: AtomicUsize::new(0) }
+    }
+
+    /// Memory for a call of `bytes` while it waits for the server. It fails too if the queue has no place for it.
+    pub async fn admit(&self, caller: &str, bytes: usize, timeout: Duration) -> Result<Claim, Failure> {
+        if self.running.is_full_for(self.holder(caller)) {
+            return Err(self.busy());
+        }
+        let holders = Holder::new(caller).at(self.server).up_to(60).and(self.server.up_to(80));
+        let mut claim = memory().calls.empty_claim(holders);
+        if claim.try_grow(call_cost(bytes))
+            || (bytes > LARGE_BYTES && Box::pin(self.wait_for_memory(&mut claim, bytes, timeout)).await)
+        {
+            return Ok(claim);
+        }
+        let mebibytes = memory().calls.held_by(self.server) >> 20;
+        Err(Failure::Busy(mebibytes, "MiB for unanswered calls, its share of `memory_limit_bytes`"))
     }
 
     /// A slot among the running calls, after a wait in the queue if there is none.
-    pub async fn acquire(&self, deadline: &Deadline) -> Result<SemaphorePermit<'_>, Failure> {
-        if let Ok(slot) = self.running.try_acquire() {
-            return Ok(slot);
+    pub async fn acquire(&self, caller: &str, deadline: &Deadline) -> Result<Slot<'_>, Failure> {
+        let mut claim = self.running.empty_claim(self.holder(caller));
+        if !claim.try_grow(1) {
+            let waiting = Box::pin(deadline.bound(async { Ok(claim.grow(1).await) }));
+            waiting.await.ok().and_then(Result::ok).ok_or_else(|| self.busy())?;
         }
-        let busy = || Failure::Busy(self.concurrency, "concurrent calls");
-        let _place = self.queued.try_acquire().map_err(|_| busy())?;
-        deadline.bound(async { self.running.acquire().await.map_err(|_| busy()) }).await.map_err(|_| busy())
+        Ok(Slot { ended: &self.ended, _claim: claim })
     }
 
     /// A share of the retry budget, if any is left.
     pub fn retry(&self) -> Option<Retrying<'_>> {
-        let budget = MIN_RETRIES.max((self.concurrency - self.running.available_permits()) / 5);
+        let budget = MIN_RETRIES.max(self.running.used() / 5);
         let earlier = self.retrying.fetch_add(1, Ordering::Relaxed);
         Some(Retrying(&self.retrying)).filter(|_| earlier < budget)
+    }
+
+    async fn wait_for_memory(&self, claim: &mut Claim, bytes: usize, timeout: Duration) -> bool {
+        let stalled = async {
+            let until = Instant::now() + timeout;
+            while Instant::now() < until {
+                let ended = self.ended.load(Ordering::Relaxed);
+                tokio::time::sleep(STALL).await;
+                if bytes < HUGE_BYTES && ended == self.ended.load(Ordering::Relaxed) {
+                    break;
+                }
+            }
+        };
+        tokio::select! {
+            granted = claim.grow(call_cost(bytes)) => granted.is_ok(),
+            () = stalled => false,
+        }
+    }
+
+    fn holder(&self, caller: &str) -> Holder {
+        Holder::new(caller).up_to(if self.concurrency < FEW_SLOTS { 100 } else { 88 })
+    }
+
+    fn busy(&self) -> Failure {
+        Failure::Busy(self.concurrency, "concurrent calls")
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        self.ended.fetch_add(1, Ordering::Relaxed);
     }
 }
 

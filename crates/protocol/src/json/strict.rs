@@ -9,6 +9,8 @@ use serde_json::{Map, Value};
 pub const MAX_DEPTH: usize = 100;
 /// A parsed value takes many times the bytes of its text.
 const MAX_VALUES: usize = 1_000_000;
+/// Of one value in a tree, with the spare room of the array or the object that holds it.
+const VALUE_BYTES: usize = 160;
 
 /// Parses JSON that every reader agrees on: no key twice, no nesting past [`MAX_DEPTH`], and a bounded size.
 pub fn parse_strict(text: &str) -> serde_json::Result<Value> {
@@ -16,6 +18,12 @@ pub fn parse_strict(text: &str) -> serde_json::Result<Value> {
     let value = Strict { depth: 0, values: &Cell::new(0) }.deserialize(&mut deserializer)?;
     deserializer.end()?;
     Ok(value)
+}
+
+/// About the most memory that parsing and checking `text` takes, found without doing so.
+pub fn working_bytes(text: &[u8]) -> usize {
+    let [commas, arrays, objects] = [b',', b'[', b'{'].map(|mark| memchr::memchr_iter(mark, text).count());
+    4 * text.len() + VALUE_BYTES * (commas + arrays + 2 * objects).min(2 * MAX_VALUES)
 }
 
 #[derive(Clone, Copy)]
@@ -30,6 +38,11 @@ impl Strict<'_> {
             return Err(E::custom(format_args!("nested deeper than the limit of {MAX_DEPTH} levels")));
         }
         Ok(Self { depth: self.depth + 1, ..self })
+    }
+
+    /// A collection's first growth makes room for several, which a chain of single members would waste at each level.
+    fn first_capacity(self) -> usize {
+        if self.depth < 2 { 3 } else { 1 }
     }
 }
 
@@ -79,6 +92,9 @@ impl<'de> Visitor<'de> for Strict<'_> {
         let inner = self.deeper()?;
         let mut items = Vec::new();
         while let Some(item) = sequence.next_element_seed(inner)? {
+            if items.is_empty() {
+                items.reserve_exact(self.first_capacity());
+            }
             items.push(item);
         }
         Ok(Value::Array(items))
@@ -88,6 +104,9 @@ impl<'de> Visitor<'de> for Strict<'_> {
         let inner = self.deeper()?;
         let mut members = Map::new();
         while let Some(key) = map.next_key::<String>()? {
+            if members.is_empty() {
+                members = Map::with_capacity(self.first_capacity());
+            }
             match members.entry(key) {
                 Entry::Occupied(taken) => return Err(super::duplicate_key(taken.key())),
                 Entry::Vacant(free) => free.insert(map.next_value_seed(inner)?),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use admission::{Claim, Holder, Pool};
 use axum::Router;
 use axum::extract::ConnectInfo;
 use http::header::CONNECTION;
@@ -23,10 +24,13 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
+use super::heads::Counted;
 use super::pace::Pace;
 
 const MAX_CONNECTIONS: usize = 30_000;
 const MAX_HTTP2_STREAMS: u32 = 100;
+/// A body that waits for memory is not read, so each stream has a window that the others can't use up.
+const HTTP2_STREAM_WINDOW: u32 = 256 * 1024;
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 /// Finds the connections whose client has vanished.
 const HTTP2_PING_INTERVAL: Duration = Duration::from_secs(120);
@@ -48,6 +52,8 @@ pub struct Connections {
     /// Replies then ask the client not to use their connection again.
     is_leaving: Arc<AtomicBool>,
     phase: watch::Sender<Phase>,
+    /// By the peer's address, which may be that of a proxy that all callers come through.
+    places: Pool,
     tasks: TaskTracker,
 }
 
@@ -59,12 +65,15 @@ impl Connections {
             .timer(TokioTimer::new())
             .keep_alive_interval(HTTP2_PING_INTERVAL)
             .max_concurrent_streams(MAX_HTTP2_STREAMS)
+            .initial_stream_window_size(HTTP2_STREAM_WINDOW)
+            .initial_connection_window_size(MAX_HTTP2_STREAMS * HTTP2_STREAM_WINDOW)
             .max_header_list_size(MAX_HEADER_BYTES as u32);
         Arc::new(Self {
             http,
             client_timeout,
             is_leaving,
             phase: watch::Sender::new(Phase::Open),
+            places: Pool::new(MAX_CONNECTIONS),
             tasks: TaskTracker::new(),
         })
     }
@@ -80,13 +89,14 @@ impl Connections {
         tls: Option<TlsAcceptor>,
         router: Router,
     ) {
-        if self.tasks.len() >= MAX_CONNECTIONS {
-            return tracing::warn!("a connection was refused: the limit of {MAX_CONNECTIONS} is reached");
-        }
+        let Some(place) = self.places.try_claim(Holder::new(peer.ip()).up_to(90), 1) else {
+            let peer = peer.ip();
+            return tracing::warn!(%peer, "a connection was refused: its address has its share of the limit of {MAX_CONNECTIONS}");
+        };
         _ = stream.set_nodelay(true);
         let this = self.clone();
         match tls {
-            None => self.tasks.spawn(async move { this.serve(stream, peer, router).await }),
+            None => self.tasks.spawn(async move { this.serve(stream, peer, router, place).await }),
             Some(tls) => self.tasks.spawn(async move {
                 let mut phase = this.phase();
                 let handshake = tokio::select! {
@@ -94,7 +104,7 @@ impl Connections {
                     _ = phase.wait_for(|phase| *phase >= Phase::ClosingIdle) => return,
                 };
                 if let Ok(Ok(stream)) = handshake {
-                    this.serve(Box::new(stream), peer, router).await;
+                    this.serve(Box::new(stream), peer, router, place).await;
                 }
             }),
         };
@@ -121,8 +131,10 @@ impl Connections {
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         peer: SocketAddr,
         router: Router,
+        _place: Claim,
     ) {
         let pace = Pace::new(self.client_timeout);
+        let stream = Counted::new(stream, pace.clone(), Holder::new(peer.ip()));
         let answer = |mut request: Request<Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
             let (transfer, is_http1) = (pace.begin(), request.version() < Version::HTTP_2);
@@ -133,7 +145,8 @@ impl Connections {
                 if is_http1 && is_leaving.load(Ordering::Relaxed) {
                     response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
                 }
-                Ok::<_, Infallible>(response.map(|body| transfer.send(body)))
+                let memory = response.extensions_mut().remove();
+                Ok::<_, Infallible>(response.map(|body| transfer.send(body, memory)))
             }
         };
         let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service_fn(answer)));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use admission::Ticket;
 use axum::body::Body;
 use bytes::Bytes;
 use hyper::body::{Body as HttpBody, Frame, Incoming, SizeHint};
@@ -48,6 +49,7 @@ struct Sending {
     body: Body,
     rest: Bytes,
     transfer: Transfer,
+    _memory: Option<Ticket>,
 }
 
 impl Pace {
@@ -67,6 +69,12 @@ impl Pace {
         let mut state = self.state();
         (state.begun, state.running) = (state.begun + 1, state.running + 1);
         Transfer { pace: self.clone(), number: state.begun }
+    }
+
+    /// How many requests have begun, and whether all of them have ended.
+    pub fn progress(&self) -> (u64, bool) {
+        let state = self.state();
+        (state.begun, state.running == 0)
     }
 
     /// Resolves when the connection should be cut off.
@@ -96,10 +104,11 @@ impl Transfer {
         Receiving { body, timeout: self.pace.timeout, deadline: None }
     }
 
-    pub fn send(self, body: Body) -> Body {
+    /// `memory` is given back once the client has taken the reply.
+    pub fn send(self, body: Body, memory: Option<Ticket>) -> Body {
         match body.size_hint().upper() {
             Some(size) if size <= PIECE_BYTES as u64 => body,
-            _ => Body::new(Sending { body, rest: Bytes::new(), transfer: self }),
+            _ => Body::new(Sending { body, rest: Bytes::new(), transfer: self, _memory: memory }),
         }
     }
 }
@@ -145,7 +154,7 @@ impl HttpBody for Sending {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
-        let Self { body, rest, transfer } = &mut *self;
+        let Self { body, rest, transfer, .. } = &mut *self;
         transfer.pace.state().unread.remove(&transfer.number);
         if rest.is_empty() {
             match ready!(Pin::new(body).poll_frame(context)).transpose()?.map(Frame::into_data) {

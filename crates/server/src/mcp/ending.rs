@@ -43,8 +43,16 @@ impl Ending {
 }
 
 impl Conclusion for Result<Ending, Problem> {
-    fn into_event(self) -> Option<String> {
-        self.ok()?.into_json().map(|json| sse::encode(&json))
+    fn into_event(self) -> Vec<Bytes> {
+        match self {
+            Ok(Ending::Success { id, result }) if result.len() > MAX_COPIED_BYTES => {
+                let (before, after) = protocol::around_result(&id);
+                sse::encode_pieces("message", [before.into(), result, after.into()])
+            }
+            ending => {
+                Vec::from_iter(ending.ok().and_then(Ending::into_json).map(|json| sse::encode(&json).into()))
+            }
+        }
     }
 }
 

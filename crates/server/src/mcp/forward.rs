@@ -113,7 +113,7 @@ impl Exchange {
             arguments: params.get("arguments").map(|json| json.get().into()),
             ..pipeline::Request::new(&self.caller, self.scope.clone(), method, name, span.context())
         };
-        Some(self.app.pipeline.record_malformed(action, &call, problem).await)
+        self.app.pipeline.record_malformed(action, &call, problem).await
     }
 }
 

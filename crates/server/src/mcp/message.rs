@@ -221,7 +221,10 @@ impl Exchange {
         named: Option<Revision>,
     ) -> Result<Asked<'a>, Problem> {
         let session = self.session()?;
-        let state = OptionFuture::from(session.map(|session| self.app.sessions.get(session.0))).await;
+        let state = OptionFuture::from(
+            session.map(|session| self.app.sessions.get(session.0, &self.caller.principal)),
+        )
+        .await;
         let client = Client {
             revision: session
                 .map(|Handshake(_, revision, _)| revision)

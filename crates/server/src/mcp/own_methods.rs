@@ -45,7 +45,7 @@ impl Exchange {
             Box::pin(self.app.sessions.refresh_session(session)).await;
             revealed = session.revealed();
         }
-        Ok(self.app.lists.list(&self.caller, &self.scope, list, asked.client.revision.era(), &revealed))
+        Ok(self.app.lists.list(&self.caller, &self.scope, list, asked.client.revision.era(), &revealed).await)
     }
 
     pub(super) async fn set_log_level(&self, asked: &Asked<'_>) -> Result<String, RpcError> {

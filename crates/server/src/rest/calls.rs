@@ -4,13 +4,14 @@ use authn::Audience;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName};
 use axum::response::Response;
+use bytes::Bytes;
 use model::{CallError, Door, ServerName};
 use protocol::sse;
 use sessions::Outbox;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use web::extract::PathParameter;
-use web::{Call, Called, Problem, Work};
+use web::{Call, Called, Problem};
 
 use super::App;
 use crate::stream::Conclusion;
@@ -40,25 +41,26 @@ async fn call_tool(
     path: Result<PathParameter<(String, String)>, Problem>,
     request: Request,
 ) -> Result<Response, Problem> {
-    let (admission, (head, body)) = (app.ingress.load.admit()?, request.into_parts());
+    let (head, body) = request.into_parts();
     let caller = app.ingress.caller(&head, Audience::AllTools, Door::Rest).await?;
+    let ticket = app.ingress.load.admit(&caller, &head.headers, &body)?;
+    let body = app.ingress.read_body(&ticket, &caller, Audience::AllTools, body).await?;
     let ((server, tool), unreadable) = match path {
         Ok(PathParameter(names)) => (names, None),
         Err(problem) => (names_as_sent(head.uri.path()), Some(problem)),
     };
-    let reading = async {
+    let reading = || {
         unreadable.map_or(Ok(()), Err)?;
         if head.uri.query().is_some_and(|query| !query.is_empty()) {
             return Err(
                 CallError::invalid_arguments("they go in the body, as JSON, and not in the query").into()
             );
         }
-        let body = app.ingress.load.read_body(&admission, body).await?;
-        let body = String::from_utf8(body.into())
+        let body = String::from_utf8(body?.into())
             .map_err(|_| CallError::invalid_arguments("the body is not UTF-8"))?;
         Ok::<_, Problem>((body, idempotency_key(&head.headers)?))
     };
-    let (body, key) = match reading.await {
+    let (body, key) = match reading() {
         Ok(read) => read,
         Err(problem) if problem.status().is_client_error() => {
             return Err(Box::pin(app.calls.record_malformed(
@@ -73,8 +75,8 @@ async fn call_tool(
     };
     let headers = head.headers;
     let (outbox, messages) = media::names_events(&headers).then(Outbox::new).unzip();
-    let call = Call { caller, server, tool, headers, body, key, outbox, admission };
-    Ok(stream::respond(Work::new(app.calls.clone().call(call), None), messages).await)
+    let call = Call { caller, server, tool, headers, body, key, outbox, ticket: ticket.clone() };
+    Ok(stream::respond(Box::pin(app.calls.clone().call(call)), ticket, messages).await)
 }
 
 /// The server and the tool of a path that can't be decoded, for its record.
@@ -100,10 +102,10 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, CallError> {
 }
 
 impl Conclusion for Called {
-    fn into_event(self) -> Option<String> {
-        Some(match self.outcome {
-            Ok(json) => sse::encode_as("result", &json),
-            Err(problem) => sse::encode_as("problem", &serde_json::to_string(&problem).ok()?),
-        })
+    fn into_event(self) -> Vec<Bytes> {
+        match self.outcome {
+            Ok(json) => sse::encode_pieces("result", [json.into()]),
+            Err(problem) => sse::encode_pieces("problem", serde_json::to_string(&problem).map(Bytes::from)),
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use admission::{Holder, LARGE_BYTES};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use http::{HeaderMap, StatusCode};
@@ -22,6 +23,8 @@ pub(super) struct Exchange {
     own: Option<BoxStream<'static, Result<Incoming, Failure>>>,
     routed: Option<mpsc::Receiver<Incoming>>,
     is_cancellable: bool,
+    /// While it waits for a turn to be worked on.
+    large_result: Option<String>,
 }
 
 /// A result or a notice's params are JSON text.
@@ -75,6 +78,7 @@ impl Exchange {
             id,
             routed,
             own: Some(own.boxed()),
+            large_result: None,
             is_cancellable: !is_closing_enough && connection.revision.get().is_some(),
         }
     }
@@ -88,6 +92,9 @@ impl Exchange {
     /// Safe to abandon and call again.
     pub async fn next(&mut self) -> Result<Event, Failure> {
         loop {
+            if self.large_result.is_some() {
+                return Box::pin(self.take_large_result()).await;
+            }
             let message = self.receive().await.inspect_err(|failure| {
                 // A reply that broke off may still have a call running behind it.
                 self.is_cancellable &= matches!(failure, Failure::Transport(egress::Error::Broken(_)));
@@ -97,7 +104,10 @@ impl Exchange {
                 Some(Incoming::Question(question)) => return Ok(Event::Question(question)),
                 Some(Incoming::Response { outcome, .. }) => {
                     self.is_cancellable = false;
-                    return Ok(Event::Result(outcome?));
+                    match outcome? {
+                        result if result.len() <= LARGE_BYTES => return Ok(Event::Result(result)),
+                        result => self.large_result = Some(result),
+                    }
                 }
                 Some(Incoming::Garbled { .. }) => {
                     self.is_cancellable = false;
@@ -106,6 +116,15 @@ impl Exchange {
                 None => {}
             }
         }
+    }
+
+    /// Another task may have read it, as that of a process does.
+    async fn take_large_result(&mut self) -> Result<Event, Failure> {
+        let server = Holder::new(self.connection.shared.server.as_str());
+        let size = self.large_result.as_ref().map_or(0, String::len);
+        admission::hold_result(server, size).await?;
+        admission::prepare_for_reply(size).await;
+        Ok(Event::Result(self.large_result.take().unwrap_or_default()))
     }
 
     /// For the gateway's own requests, which have no client to pass anything on to.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use admission::Holder;
 use arc_swap::ArcSwap;
 use bytes::Bytes;
 use egress::Body;
@@ -14,12 +15,12 @@ use url::Url;
 use super::cookies::Cookies;
 use super::incoming::Incoming;
 use super::messages::{Events, Messages, release};
-use crate::connector::MAX_REPLY_BYTES;
+
 use crate::credential::Credential;
 use crate::error::SetupError;
 use crate::failure::Failure;
 use crate::media_type::media_type;
-use crate::refusal;
+use crate::{receiving, refusal};
 
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 const MAX_QUOTED_BYTES: usize = 300;
@@ -32,6 +33,7 @@ pub(super) struct Endpoint {
     pub url: WebUrl,
     pub client: egress::Client,
     uri: Uri,
+    server: Holder,
     /// Each call puts its own here, so that what is sent between calls has the newest.
     credential: Arc<ArcSwap<Credential>>,
     /// Absent where callers who share no session share the endpoint, or one would be sent another's.
@@ -47,12 +49,13 @@ pub(super) struct Unread {
 impl Endpoint {
     pub fn new(
         url: &WebUrl,
+        server: Holder,
         credential: Arc<Credential>,
         client: &egress::Client,
     ) -> Result<Self, SetupError> {
         let uri = credential.add_query_once(&url.url()).parse().map_err(SetupError::Url)?;
         let credential = Arc::new(ArcSwap::new(credential));
-        Ok(Self { url: url.clone(), uri, credential, client: client.clone(), cookies: None })
+        Ok(Self { url: url.clone(), uri, server, credential, client: client.clone(), cookies: None })
     }
 
     /// The same address, for one holder's requests alone.
@@ -124,13 +127,18 @@ impl Endpoint {
             return Ok(Messages::of_reply(self.events(reply, Position::default())));
         }
         let Unread { body, credential } = reply.into_body();
-        let body = credential.hide_in(body.read(MAX_REPLY_BYTES).await?);
-        match Incoming::all_in(&body) {
-            none if none.is_empty() => {
-                Err(Failure::Unusable(format!("its reply is not JSON-RPC: `{}`", quote(&body))))
+        let mut room = receiving::room(self.server);
+        let body = receiving::whole_body(body, &mut room).await?;
+        let reading = room.read(body.len(), || {
+            let body = credential.hide_in(body);
+            match Incoming::all_in(&body) {
+                none if none.is_empty() => {
+                    Err(Failure::Unusable(format!("its reply is not JSON-RPC: `{}`", quote(&body))))
+                }
+                messages => Ok(Messages::whole(messages)),
             }
-            messages => Ok(Messages::whole(messages)),
-        }
+        });
+        reading.await
     }
 
     /// Opens a stream with GET, and goes on after `from` if that has an id.
@@ -159,14 +167,14 @@ impl Endpoint {
         let url = url
             .filter(|url| url.same_origin(&self.url))
             .ok_or_else(|| unusable("names an endpoint on another origin"))?;
-        let Self { url, uri, .. } =
-            Self::new(&url, self.credential.load_full(), &self.client).map_err(Failure::unusable)?;
+        let Self { url, uri, .. } = Self::new(&url, self.server, self.credential.load_full(), &self.client)
+            .map_err(Failure::unusable)?;
         Ok((Self { url, uri, ..self.clone() }, Messages::of_stream(events)))
     }
 
     fn events(&self, reply: Response<Unread>, from: Position) -> Events {
         let Unread { body, credential: opened_with } = reply.into_body();
-        Events::new(body, from, opened_with, self.credential.clone())
+        Events::new(body, receiving::room(self.server), from, opened_with, self.credential.clone())
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use admission::ReplyRoom;
 use arc_swap::ArcSwap;
 use bytes::{Buf, Bytes};
 use egress::Body;
@@ -26,6 +27,7 @@ pub(super) struct Messages {
 pub(super) struct Events {
     body: Body,
     unread: Bytes,
+    room: ReplyRoom,
     decoder: sse::Decoder,
     /// A stream may repeat the credential that opened it, or one that has replaced it.
     opened_with: Arc<Credential>,
@@ -52,14 +54,12 @@ impl Messages {
                 Some(event) if self.is_reply && event.name == b"endpoint" => {
                     return Err(Failure::Unusable("it answered a POST with the stream of HTTP+SSE".into()));
                 }
-                Some(event) => self.ready.extend(events.messages_in(event)),
+                Some(event) => self.ready.extend(events.messages_in(event).await),
                 // A server may leave out the blank line after its last event.
                 None => {
-                    let last = events.decoder.unfinished().map(|event| events.messages_in(event));
-                    return Ok(last
-                        .into_iter()
-                        .flatten()
-                        .find(|last| matches!(last, Incoming::Response { .. })));
+                    let Some(event) = events.decoder.unfinished() else { return Ok(None) };
+                    let mut last = events.messages_in(event).await.into_iter();
+                    return Ok(last.find(|last| matches!(last, Incoming::Response { .. })));
                 }
             }
         }
@@ -81,13 +81,14 @@ impl Messages {
 impl Events {
     pub fn new(
         body: Body,
+        room: ReplyRoom,
         from: Position,
         opened_with: Arc<Credential>,
         credential: Arc<ArcSwap<Credential>>,
     ) -> Self {
         let mut decoder = sse::Decoder::new(MAX_REPLY_BYTES);
         decoder.position = from;
-        Self { body, unread: Bytes::new(), decoder, opened_with, credential }
+        Self { body, unread: Bytes::new(), room, decoder, opened_with, credential }
     }
 
     pub async fn next(&mut self) -> Result<Option<sse::Event>, Failure> {
@@ -98,14 +99,19 @@ impl Events {
             if event.is_some() {
                 return Ok(event);
             }
+            self.room.make(self.decoder.buffered_bytes()).await?;
             let Some(piece) = self.body.next().await? else { return Ok(None) };
             self.unread = piece;
         }
     }
 
-    fn messages_in(&self, event: sse::Event) -> Vec<Incoming> {
-        let (data, newest) = (self.opened_with.hide_in(event.data.into()), self.credential.load());
-        Incoming::all_in(&if Arc::ptr_eq(&newest, &self.opened_with) { data } else { newest.hide_in(data) })
+    async fn messages_in(&mut self, event: sse::Event) -> Vec<Incoming> {
+        let Self { room, opened_with, credential, .. } = self;
+        let reading = room.read(event.data.len(), || {
+            let (data, newest) = (opened_with.hide_in(event.data.into()), credential.load());
+            Incoming::all_in(&if Arc::ptr_eq(&newest, opened_with) { data } else { newest.hide_in(data) })
+        });
+        reading.await
     }
 }
 

@@ -93,12 +93,10 @@ pub(super) fn forward(
         if call.method.is_named_in_header() {
             sent.insert(headers::NAME, headers::encode(subject));
         }
-        let mirrored = call.mirrored.iter();
-        sent.extend(
-            mirrored.filter_map(|parameter| {
-                Some((parameter.header.clone(), parameter.value(arguments.value())?))
-            }),
-        );
+        if !call.mirrored.is_empty() {
+            let (mirrored, arguments) = (call.mirrored.iter(), arguments.value_for_now());
+            sent.extend(mirrored.filter_map(|one| Some((one.header.clone(), one.value(&arguments)?))));
+        }
     }
     if !hop.is_empty() {
         params.raw("_meta", &hop.finish());
