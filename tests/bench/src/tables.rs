@@ -51,6 +51,10 @@ pub async fn measure(
     if is_wanted(START) {
         measure_start(rig).await?;
     }
+    // Those rows have databases of their own, so no gateway has used this one.
+    if flags.only == [NEIGHBOURS] {
+        return Ok(());
+    }
     let trail = database.audit_trail(&rig.stub.calls_from_gateway(), &rig.calls_to_stalled_server()).await?;
     report::audit(&trail);
     trail.check()
