@@ -325,11 +325,11 @@ async fn the_explorer_counts_follows_exports_and_verifies() {
     assert_eq!(reply.header("location"), "/console/audit?since=1h&server=x");
     console.get("/audit?outcom=ok").await.reads(400, "unknown field outcom");
     for (query, counts) in [
-        ("kind=call", "3 records, with 1 error and 1 refusal."),
-        ("since=30d&tool=x/get", "2 records, with 1 error and 0 refusals."),
-        ("since=2000-01-01&outcome=denied&kind=call", "1 record, with 0 errors and 1 refusal."),
-        ("since=1h&text=NEEDLE", "1 record, with 0 errors"),
-        ("until=2000-01-01", "0 records"),
+        ("kind=call", "3 events, with 1 error and 1 refusal."),
+        ("since=30d&tool=x/get", "2 events, with 1 error and 0 refusals."),
+        ("since=2000-01-01&outcome=denied&kind=call", "1 event, with 0 errors and 1 refusal."),
+        ("since=1h&text=NEEDLE", "1 event, with 0 errors"),
+        ("until=2000-01-01", "0 events"),
     ] {
         console.get(&format!("/audit/histogram?{query}")).await.reads(200, counts);
     }

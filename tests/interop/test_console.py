@@ -178,7 +178,7 @@ def find_and_export(console, caller):
     console.browser.act("selectOption", "[name=outcome]", "ok")
     found = console.click("Apply")
     assert found.url.endswith(f"outcome=ok&principal=user%3Acorp%2F{caller.id}&text=x-markup")
-    console.wait_for("1 record, with 0 errors")
+    console.wait_for("1 event, with 0 errors")
     exported = console.browser.act("download", "[value=csv]").value
     console.browser.act("click", "svg a:has(.first)")
     console.browser.act("click", ".records a")

@@ -9,40 +9,44 @@ mod privacy;
 mod recording;
 mod retention;
 mod sink;
+mod status;
 mod verification;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use model::{AuditMode, AuditSettings, Outcome};
+use model::{AuditKind, AuditMode, AuditSettings, Outcome};
 use opentelemetry::metrics::Meter;
 use store::Store;
 use supervisor::Supervisor;
+use uuid::Uuid;
 
 pub use chain::sealer::Sealer;
 pub use chain::signer::AuditSigner;
 pub use chain::statement::{Checkpoint, Erased, ExportEntry, Manifest, Note, PublicKey, Signed};
 pub use export::reader::Reader;
-pub use export::spreadsheet::{RECORD_COLUMNS, csv_rows};
+pub use export::spreadsheet::{csv_records, csv_rows};
 pub use privacy::{DeclaredKeys, MAX_CONTENT_BYTES, MAX_QUERY_BYTES, Privacy, fingerprint, for_approver};
 pub use recording::event::{Actor, Event};
 pub use recording::receipt::Receipt;
+pub use recording::tally::Counted;
 pub use retention::erasure::{Eraser, pruned_before};
 pub use retention::{CLOCK_TOLERANCE, Due};
-pub use sink::{AuditStatus, SinkStatus};
+pub use status::{AuditStatus, SealingStatus, SinkStatus, Stuck};
 pub use verification::inspection::inspect;
 pub use verification::verifier::{Failure, Summary, Verifier};
 
 use crate::recording::entry::Entry;
 use crate::recording::queue::Queue;
-use crate::recording::sign_ins::FailedSignIns;
+use crate::recording::refusals::Refusals;
 
 #[derive(Clone)]
 pub struct Audit {
     store: Store,
     queue: Arc<Queue>,
-    failed_sign_ins: Arc<FailedSignIns>,
+    refusals: Arc<Refusals>,
     sealer: Arc<Sealer>,
+    progress: Arc<status::Progress>,
     signer: Arc<AuditSigner>,
     settings: Arc<AuditSettings>,
 }
@@ -53,6 +57,15 @@ pub enum Unavailable {
     Database,
     #[error("the audit queue is full")]
     QueueFull,
+}
+
+/// Why something must not go ahead.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct NotCommitted {
+    pub cause: Unavailable,
+    /// The record that will account for it once the trail can be written.
+    pub record: Option<Uuid>,
 }
 
 impl Audit {
@@ -67,8 +80,9 @@ impl Audit {
         let audit = Self {
             store: store.clone(),
             queue: Arc::default(),
-            failed_sign_ins: Arc::default(),
+            refusals: Arc::default(),
             sealer: Sealer::new(store.clone(), signer.clone(), settings.checkpoint_interval()).into(),
+            progress: Arc::default(),
             settings: settings.into(),
             signer,
         };
@@ -76,7 +90,8 @@ impl Audit {
         supervisor.spawn("audit writer", (audit.clone(), Arc::default()), move |(audit, in_hand)| {
             recording::writer::run(audit.queue, audit.store, audit.signer, commits.clone(), in_hand)
         });
-        meter.inspect(|meter| metrics::observe_status(meter, &audit, supervisor));
+        meter.inspect(|meter| metrics::observe_counts(meter, &audit.refusals));
+        meter.inspect(|meter| metrics::observe_status(meter, &audit.progress));
         audit.start_background(supervisor);
         audit
     }
@@ -96,45 +111,89 @@ impl Audit {
     }
 
     /// Commits the intent of a call that will take at most `timeout`. In buffered mode, only queues it.
-    pub async fn record_intent(&self, event: Event, timeout: Duration) -> Result<Receipt, Unavailable> {
-        let room = self.queue.reserve(&event, self.settings.mode).await?;
+    pub async fn record_intent(&self, event: Event, timeout: Duration) -> Result<Receipt, NotCommitted> {
+        let room = match self.queue.reserve(&event, self.settings.mode).await {
+            Ok(room) => room,
+            Err(cause) => {
+                let record = event.may_be_counted(Outcome::Failed).then(|| {
+                    self.refusals.count(event, Outcome::Failed, &not_forwarded(cause), Instant::now())
+                });
+                return Err(NotCommitted { cause, record });
+            }
+        };
         // Made before the wait, so that a caller who leaves during it still gets an outcome.
         let (entry, receipt) = Receipt::open(event, timeout, self.queue.clone(), room);
         match self.submit(entry).await {
             Ok(()) => Ok(receipt),
-            Err(unavailable) => {
-                receipt.finish(Outcome::Failed, Some(&format!("not forwarded: {unavailable}")), None);
-                Err(unavailable)
+            Err(cause) => {
+                let record = Some(receipt.id());
+                receipt.finish(Outcome::Failed, Some(&not_forwarded(cause)), None);
+                Err(NotCommitted { cause, record })
             }
         }
     }
 
-    /// Records an event in which nothing ran, such as a refusal. If the database is down, the record waits
-    /// in the queue and the caller does not.
-    pub async fn record(&self, event: Event, outcome: Outcome, reason: &str) {
-        _ = self.try_record(event, outcome, reason).await;
+    /// Records an event in which nothing ran, such as a refusal, and gives the id of the record that accounts for it.
+    /// If the database is down, the record waits in the queue and the caller does not.
+    pub async fn record(&self, event: Event, outcome: Outcome, reason: &str) -> Option<Uuid> {
+        self.try_record(event, outcome, reason).await.map_or_else(|failure| failure.record, Some)
     }
 
     /// The same, for what must not go ahead unrecorded.
-    pub async fn try_record(&self, event: Event, outcome: Outcome, reason: &str) -> Result<(), Unavailable> {
-        let room = Some(self.queue.reserve(&event, self.settings.mode).await?);
-        self.submit(Entry { room, ..event.concluded(outcome, Some(reason)) }).await
+    pub async fn try_record(
+        &self,
+        event: Event,
+        outcome: Outcome,
+        reason: &str,
+    ) -> Result<Uuid, NotCommitted> {
+        self.try_record_call(event, 0, |_| {}, outcome, reason).await
     }
 
-    /// Counts a request that was turned away at the door. Those with the same source and reason become one record.
+    /// The same for a call. Past its principal's allowance it is only counted, and `describe`, which adds its
+    /// arguments, does not run.
+    pub async fn try_record_call(
+        &self,
+        mut event: Event,
+        arguments_bytes: usize,
+        describe: impl FnOnce(&mut Event),
+        outcome: Outcome,
+        reason: &str,
+    ) -> Result<Uuid, NotCommitted> {
+        let (id, may_be_counted) = (event.id(), event.may_be_counted(outcome));
+        if may_be_counted && !self.refusals.allow(&event, arguments_bytes, outcome, reason, Instant::now()) {
+            return self.count(event, outcome, reason);
+        }
+        describe(&mut event);
+        let room = match self.queue.reserve(&event, self.settings.mode).await {
+            Ok(room) => Some(room),
+            Err(_) if may_be_counted => return self.count(event, outcome, reason),
+            Err(cause) => return Err(NotCommitted { cause, record: None }),
+        };
+        let submitted = self.submit(Entry { room, ..event.concluded(outcome, Some(reason)) }).await;
+        submitted.map(|()| id).map_err(|cause| NotCommitted { cause, record: Some(id) })
+    }
+
+    /// Counts a request that was turned away at the door. Those with the same source and reason become one record, so
+    /// `reason` must not quote the request.
     pub fn count_refusal(&self, actor: Actor<'_>, reason: &str) {
-        self.failed_sign_ins.count(actor, reason);
+        let event = Event::new(AuditKind::Auth, "authenticate", actor);
+        self.refusals.count(event, Outcome::Denied, reason, Instant::now());
     }
 
-    /// Waits until all that this process has recorded so far is committed.
+    /// Waits until all that this process has recorded or counted so far is committed.
     pub async fn flush(&self) -> Result<(), Unavailable> {
-        self.queue_failed_sign_ins().await;
+        self.queue_counts(true)?;
+        self.flush_queued().await
+    }
+
+    /// The same without ending any count, for a reader who could otherwise get a record for each of their refusals.
+    pub async fn flush_queued(&self) -> Result<(), Unavailable> {
         self.queue.commit(Entry::default()).await
     }
 
     /// Waits until no call is left without its outcome.
     pub async fn drained(&self) {
-        while self.queue.used_kib() > 0 {
+        while self.queue.used_bytes() > 0 {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     }
@@ -142,7 +201,7 @@ impl Audit {
     /// Before the trail is read: commits and seals what it can. One that can't be written may still be readable.
     pub async fn settle(&self) {
         if self.flush().await.is_ok() {
-            _ = self.sealer.seal().await;
+            self.seal_and_report().await;
         }
     }
 
@@ -165,12 +224,24 @@ impl Audit {
         Ok(())
     }
 
-    async fn queue_failed_sign_ins(&self) {
-        for (event, reason) in self.failed_sign_ins.drain() {
-            if let Ok(room) = self.queue.reserve(&event, AuditMode::Strict).await {
-                self.queue
-                    .push(Entry { room: Some(room), ..event.concluded(Outcome::Denied, Some(&reason)) });
-            }
+    fn count(&self, event: Event, outcome: Outcome, reason: &str) -> Result<Uuid, NotCommitted> {
+        let record = self.refusals.count(event, outcome, reason, Instant::now());
+        match self.settings.mode == AuditMode::Strict && !self.is_writable() {
+            true => Err(NotCommitted { cause: Unavailable::Database, record: Some(record) }),
+            false => Ok(record),
         }
     }
+
+    /// Counts take no room in the queue, so a full one loses none. During an outage they stay open, and so stay few.
+    fn queue_counts(&self, all: bool) -> Result<(), Unavailable> {
+        if !self.is_writable() {
+            return Err(Unavailable::Database);
+        }
+        self.refusals.close(all, Instant::now(), |entry| self.queue.push(entry));
+        Ok(())
+    }
+}
+
+fn not_forwarded(cause: Unavailable) -> String {
+    format!("not forwarded: {cause}")
 }

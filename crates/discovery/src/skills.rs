@@ -139,8 +139,8 @@ impl Skills {
             }
             Err(stop) => {
                 let refusal = stop.cited_in(&mut event);
-                audit.record(event, refusal.kind.outcome(), &refusal.reason).await;
-                return Err(refusal);
+                let record = audit.record(event, refusal.kind.outcome(), &refusal.reason).await;
+                return Err(record.into_iter().fold(refusal, CallError::recorded_as));
             }
         };
         let receipt = audit.record_intent(event, Duration::ZERO).await.map_err(|cause| {

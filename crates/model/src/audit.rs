@@ -122,7 +122,8 @@ pub struct AuditRecord {
     pub result_salt: Option<Hex<16>>,
     #[schema(value_type = Option<String>)]
     pub trace_id: Option<Hex<16>>,
-    /// For an admin change its `name`, `before` and `after`; for failed sign-ins their `count`.
+    /// For an admin change its `name`, `before` and `after`; for a record that counts events, such as failed
+    /// sign-ins or a flood of refusals, their `count` and the times of the `first` and the `last`.
     #[schema(value_type = Option<Object>)]
     pub detail: Option<Box<RawValue>>,
     /// Its place in the chain. Only where records come in that order.

@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 
+use model::AuditRecord;
 use protocol::json::{RawObject, plain};
 use serde::Serialize;
 
-pub const RECORD_COLUMNS: [&str; 26] = [
+use crate::Counted;
+
+const RECORD_COLUMNS: [&str; 27] = [
     "id",
     "time",
     "kind",
@@ -32,7 +35,20 @@ pub const RECORD_COLUMNS: [&str; 26] = [
     "result",
     "trace_id",
     "detail",
+    "count",
 ];
+
+/// A row for each record. Its `count` is how many events it stands for, so that the column can be added up.
+pub fn csv_records(has_header: bool, records: &[AuditRecord]) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Row<'a> {
+        #[serde(flatten)]
+        record: &'a AuditRecord,
+        count: u64,
+    }
+    let row = |record| Row { record, count: Counted::of(record).map_or(1, |counted| counted.count) };
+    csv_rows(&RECORD_COLUMNS, has_header, &Vec::from_iter(records.iter().map(row)))
+}
 
 /// A row for each item, with these of its fields. A list or an object is written as JSON.
 pub fn csv_rows<T: Serialize>(columns: &[&str], has_header: bool, items: &[T]) -> Vec<u8> {

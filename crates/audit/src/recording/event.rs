@@ -40,6 +40,9 @@ impl Actor<'_> {
 pub struct Event {
     pub(crate) record: AuditRecord,
     pub(crate) redaction: RedactionPlan,
+    pub(crate) has_known_server: bool,
+    pub(crate) has_known_item: bool,
+    needs_own_record: bool,
 }
 
 impl Event {
@@ -85,11 +88,17 @@ impl Event {
             sequence: None,
             digest: None,
         };
-        Self { record, redaction: RedactionPlan::default() }
+        Self {
+            record,
+            redaction: RedactionPlan::default(),
+            has_known_server: true,
+            has_known_item: false,
+            needs_own_record: false,
+        }
     }
 
-    /// The id that its record has.
-    pub fn id(&self) -> Uuid {
+    /// The id that its record has, if it gets one of its own.
+    pub(crate) fn id(&self) -> Uuid {
         self.record.id
     }
 
@@ -125,14 +134,45 @@ impl Event {
         self
     }
 
+    /// Says whether its server and its item exist. Counts don't tell apart the names that a caller made up.
+    pub fn known(&mut self, server: bool, item: bool) -> &mut Self {
+        (self.has_known_server, self.has_known_item) = (server, item);
+        self
+    }
+
+    /// For a refusal that leaves something behind, to which only its own record leads.
+    pub fn never_counted(&mut self) -> &mut Self {
+        self.needs_own_record = true;
+        self
+    }
+
+    /// What the gateway does of itself, and what an admin is allowed to do, is never only counted.
+    pub(crate) fn may_be_counted(&self, outcome: Outcome) -> bool {
+        let is_granted = self.record.kind == AuditKind::Admin && !outcome.is_refusal();
+        self.record.principal.is_some() && !is_granted && !self.needs_own_record
+    }
+
     /// Both rows of an event that is over as soon as it starts.
     pub(crate) fn concluded(self, outcome: Outcome, reason: Option<&str>) -> Entry {
-        let Self { record, redaction } = self;
-        let elapsed = (Utc::now() - record.time).to_std().unwrap_or_default();
-        let kept_as = if may_quote_arguments(&record, outcome) { erasable } else { lasting };
-        let reason = reason.map(|reason| kept_as(&redaction.without_secrets(reason)));
-        let ending = ending(digest::of_intent(&record), outcome_row(record.id, outcome, reason, elapsed));
-        Entry { event: Some(record), ..ending }
+        let elapsed = (Utc::now() - self.record.time).to_std().unwrap_or_default();
+        let row = outcome_row(self.id(), outcome, reason.map(|reason| self.kept(outcome, reason)), elapsed);
+        self.ended_by(row)
+    }
+
+    /// Both rows of a count, which has no duration.
+    pub(crate) fn counted(self, outcome: Outcome, reason: &str) -> Entry {
+        let row = outcome_row(self.id(), outcome, Some(self.kept(outcome, reason)), Duration::ZERO);
+        self.ended_by(OutcomeRow { duration_us: None, ..row })
+    }
+
+    fn kept(&self, outcome: Outcome, reason: &str) -> Reason {
+        let kept_as = if may_quote_arguments(&self.record, outcome) { erasable } else { lasting };
+        kept_as(&self.redaction.without_secrets(reason))
+    }
+
+    fn ended_by(self, row: OutcomeRow) -> Entry {
+        let ending = ending(digest::of_intent(&self.record), row);
+        Entry { event: Some(self.record), ..ending }
     }
 }
 
@@ -148,7 +188,7 @@ impl AuditSigner {
     }
 }
 
-fn may_quote_arguments(record: &AuditRecord, outcome: Outcome) -> bool {
+pub(crate) fn may_quote_arguments(record: &AuditRecord, outcome: Outcome) -> bool {
     match outcome {
         _ if record.kind != AuditKind::Call => record.is_decision(),
         Outcome::Ok | Outcome::Held | Outcome::Limited => false,

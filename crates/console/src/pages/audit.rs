@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use askama::Template;
-use audit::AuditStatus;
+use audit::{AuditStatus, Counted};
 use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::IntoResponse;
 use chrono::{DateTime, SecondsFormat, Utc};
@@ -104,7 +104,7 @@ impl Histogram<'_> {
             format!("/console/audit?{}", self.filter.with("since", since).with("until", until).query())
         });
         let starts = Vec::from_iter(self.bins.iter().map(|bin| bin.start));
-        Chart::stacked("Records over time", &starts, series, show::compact).linked(narrowed)
+        Chart::stacked("Events over time", &starts, series, show::compact).linked(narrowed)
     }
 }
 
@@ -147,6 +147,11 @@ fn subject(record: &AuditRecord) -> String {
         .and_then(|detail| protocol::json::RawObject::parse(detail.get()).ok());
     let named = detail.and_then(|detail| detail.string("name")).map_or(named, Into::into);
     show::visible(if record.action == "tools/call" { named } else { format!("{} {named}", record.action) })
+}
+
+/// If it stands for events that have no record of their own.
+fn counted(record: &AuditRecord) -> Option<Counted> {
+    Counted::of(record)
 }
 
 fn verdict(run: &AuditRecord) -> &'static str {

@@ -58,7 +58,7 @@ impl MetaTools {
             None => Request { arguments: None, ..outer.clone() },
         };
         let record = self.pipeline.record_malformed(outer.method.as_str(), &request, &problem).await;
-        CallError::invalid_arguments(problem).recorded_as(record)
+        CallError { record, ..CallError::invalid_arguments(problem) }
     }
 }
 

@@ -1,9 +1,10 @@
 //! A call's audit record: its intent is committed before the backend is contacted, and its outcome follows.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use audit::{Audit, Event, Privacy, Receipt};
+use audit::{Audit, Event, NotCommitted, Privacy, Receipt};
 use backend::Reply;
 use catalog::{Scope, Snapshot, Tool};
 use model::{AuditKind, CallError, ItemKind, Outcome};
@@ -31,6 +32,14 @@ pub(crate) struct Draft<'a> {
     request: &'a Request<'a>,
     subject: Option<&'a Subject<'a>>,
     privacy: Privacy<'a>,
+    arguments: Option<Noted<'a>>,
+}
+
+/// Arguments for the record. They are not searched for secrets until it is known that the call gets a record of its own.
+struct Noted<'a> {
+    text: Option<Cow<'a, str>>,
+    /// Whether they are a JSON object, if they have been parsed.
+    is_sound: Option<bool>,
 }
 
 impl Recorder {
@@ -56,30 +65,35 @@ impl Recorder {
         match (subject, &request.scope) {
             (Some(subject), _) => {
                 event.server(subject.catalog.name()).tool(subject.item(), subject.tool.map(|tool| tool.hash));
+                // Any URI has a subject, whether or not there is such a resource.
+                event.known(true, subject.item().kind != ItemKind::Resource);
             }
-            (None, Scope::Server(server)) => _ = event.server(server.as_str()),
+            (None, Scope::Server(server)) => {
+                event.server(server.as_str()).known(snapshot.catalogs.contains_key(server.as_str()), false);
+            }
             (None, _) => {}
         }
-        Draft { event, recorder: self, request, subject, privacy: privacy(snapshot, request, subject) }
+        let privacy = privacy(snapshot, request, subject);
+        Draft { event, recorder: self, request, subject, privacy, arguments: None }
     }
 }
 
-impl Draft<'_> {
+impl<'a> Draft<'a> {
     /// `parsed` is absent if they are not a JSON object.
     pub fn arguments(&mut self, parsed: Option<&Arguments<'_>>) {
-        let (given, keeps_results) =
-            (self.request.arguments.as_deref(), self.privacy.server.is_some_and(|server| server.results));
-        if given.is_some() || self.request.method == Method::CallTool || keeps_results {
-            let text = parsed.map_or(given.unwrap_or_default(), Arguments::text);
-            self.recorder.audit.describe_arguments(&mut self.event, text, parsed.is_some(), self.privacy);
-        }
+        let given = self.request.arguments.as_deref();
+        let text = match parsed.map(Arguments::text) {
+            Some(text) if !given.is_some_and(|given| std::ptr::eq(given, text)) => {
+                Some(text.to_owned().into())
+            }
+            _ => given.map(Cow::Borrowed),
+        };
+        self.note(Noted { text, is_sound: Some(parsed.is_some()) });
     }
 
-    /// For a call that was refused before they were read. A stranger's megabytes are not worth parsing.
+    /// For a call that was refused before they were read.
     pub fn unchecked_arguments(&mut self) {
-        let given = self.request.arguments.as_deref();
-        let is_small = given.is_none_or(|text| text.len() <= audit::MAX_CONTENT_BYTES);
-        self.arguments(is_small.then(|| Arguments::parse(given).ok()).flatten().as_ref());
+        self.note(Noted { text: self.request.arguments.as_deref().map(Cow::Borrowed), is_sound: None });
     }
 
     /// Counts the decision, and notes the rule behind a refusal.
@@ -92,28 +106,60 @@ impl Draft<'_> {
     }
 
     pub async fn refuse(self, refusal: CallError) -> CallError {
-        let record = self.event.id();
-        self.recorder.audit.record(self.event, refusal.kind.outcome(), &refusal.reason).await;
-        refusal.not_sent().recorded_as(record)
+        let record = self.record(refusal.kind.outcome(), &refusal.reason).await;
+        record.into_iter().fold(refusal.not_sent(), CallError::recorded_as)
     }
 
-    pub async fn malformed(mut self, problem: &str) -> Uuid {
+    pub async fn malformed(mut self, problem: &str) -> Option<Uuid> {
         match self.subject {
             Some(_) if self.request.arguments.is_some() => self.unchecked_arguments(),
             // Without its tool, nothing tells which of the arguments are secret.
             None if !self.request.name.is_empty() => _ = self.event.tool(self.request.item(), None),
             _ => {}
         }
-        let record = self.event.id();
-        self.recorder.audit.record(self.event, Outcome::Invalid, problem).await;
-        record
+        self.record(Outcome::Invalid, problem).await
+    }
+
+    /// For a call that did not run. Gives the id of the record that accounts for it, which may be a count.
+    pub async fn try_record(self, outcome: Outcome, reason: &str) -> Result<Uuid, NotCommitted> {
+        let Self { event, recorder: Recorder { audit, .. }, privacy, arguments, .. } = self;
+        let bytes = arguments.as_ref().and_then(|noted| noted.text.as_deref()).map_or(0, str::len);
+        let describe =
+            |event: &mut Event| arguments.iter().for_each(|noted| noted.describe(audit, event, privacy));
+        audit.try_record_call(event, bytes, describe, outcome, reason).await
     }
 
     /// `longest` is how long the call can take. If it has no outcome by then, it is sealed as unknown.
-    pub async fn commit(self, longest: Duration) -> Result<Receipt, CallError> {
-        self.recorder.audit.record_intent(self.event, longest).await.map_err(|cause| {
-            CallError::unavailable(&format!("The gateway forwards no call while {cause}"), cause.to_string())
+    pub async fn commit(mut self, longest: Duration) -> Result<Receipt, CallError> {
+        let audit = &self.recorder.audit;
+        self.arguments.take().inspect(|noted| noted.describe(audit, &mut self.event, self.privacy));
+        audit.record_intent(self.event, longest).await.map_err(|NotCommitted { cause, record }| {
+            let message = format!("The gateway forwards no call while {cause}");
+            CallError { record, ..CallError::unavailable(&message, cause.to_string()) }
         })
+    }
+
+    async fn record(self, outcome: Outcome, reason: &str) -> Option<Uuid> {
+        self.try_record(outcome, reason).await.map_or_else(|failure| failure.record, Some)
+    }
+
+    fn note(&mut self, arguments: Noted<'a>) {
+        let keeps_results = self.privacy.server.is_some_and(|server| server.results);
+        if self.request.arguments.is_some() || self.request.method == Method::CallTool || keeps_results {
+            self.arguments = Some(arguments);
+        }
+    }
+}
+
+impl Noted<'_> {
+    fn describe(&self, audit: &Audit, event: &mut Event, privacy: Privacy<'_>) {
+        let given = self.text.as_deref();
+        // A stranger's megabytes are not worth parsing.
+        let needs_parsing =
+            self.is_sound.is_none() && given.is_none_or(|text| text.len() <= audit::MAX_CONTENT_BYTES);
+        let parsed = needs_parsing.then(|| Arguments::parse(given).ok()).flatten();
+        let text = parsed.as_ref().map_or(given.unwrap_or_default(), Arguments::text);
+        audit.describe_arguments(event, text, self.is_sound.unwrap_or(parsed.is_some()), privacy);
     }
 }
 
@@ -141,15 +187,19 @@ pub(crate) fn outcome(
     match &answer {
         Ok(answer) => receipt.finish(answer.outcome(), note.as_deref(), answer.text().as_deref()),
         Err(error) => {
-            // The reason may quote the arguments, so it is in the record alone.
-            if error.kind.outcome() == Outcome::Failed {
-                let (server, trace_id) = (admitted.permit.server(), admitted.request.trace.id());
-                tracing::warn!(server, kind = error.kind.as_str(), %trace_id, "a call failed");
-            }
+            log_failure(admitted, error);
             receipt.fail(error)
         }
     }
     answer
+}
+
+/// The reason may quote the arguments, so it is in the record alone.
+pub(crate) fn log_failure(admitted: &Admitted<'_>, error: &CallError) {
+    if error.kind.outcome() == Outcome::Failed {
+        let (server, trace_id) = (admitted.permit.server(), admitted.request.trace.id());
+        tracing::warn!(server, kind = error.kind.as_str(), %trace_id, "a call failed");
+    }
 }
 
 /// A mistyped tool's arguments are as private as those of the server that it was meant for.

@@ -7,7 +7,7 @@ use crate::sql::Value;
 use crate::{Error, Store};
 
 impl Store {
-    /// The matching records between each of `edges` and the next, which replace the filter's own times.
+    /// The matching events between each of `edges` and the next, which replace the filter's own times.
     ///
     /// Each count is one range of an index. Grouping by time would join every event to its outcome.
     pub async fn audit_histogram(
@@ -22,13 +22,14 @@ impl Store {
             .map(|edge| conditions.parameters.add(Value::Id(AuditRecord::first_id_at(*edge))))
             .collect();
         let bins: Vec<_> = ids.windows(2).map(|ends| format!("({}, {})", ends[0], ends[1])).collect();
+        let events = self.events_where("true");
         let count = |outcomes: Option<&str>| {
-            let (tables, names) = conditions.tables(outcomes.is_some());
+            let (tables, names) = conditions.tables(true, outcomes.is_some());
             let ranges: String =
                 names.iter().map(|table| format!(" AND {table}.id >= low AND {table}.id < high")).collect();
             let outcomes =
                 outcomes.map(|test| format!(" AND o.outcome <> 'ok' AND {test}")).unwrap_or_default();
-            format!("(SELECT count(*) FROM {tables} WHERE {}{ranges}{outcomes})", conditions.sql(names))
+            format!("(SELECT {events} FROM {tables} WHERE {}{ranges}{outcomes})", conditions.sql(names))
         };
         let counts = [None, Some(ERRORS), Some(REFUSALS)].map(count).join(", ");
         let sql = format!(

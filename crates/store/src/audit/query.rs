@@ -52,7 +52,7 @@ impl Store {
     }
 
     async fn matching_ids(&self, conditions: &Conditions, tail: &str) -> Result<Vec<Uuid>, Error> {
-        let (tables, names) = conditions.tables(false);
+        let (tables, names) = conditions.tables(false, false);
         let sql = format!("SELECT {}.id FROM {tables} WHERE {} {tail}", names[0], conditions.sql(names));
         Ok(self.scan(&sql, &conditions.parameters).await?.into_iter().map(|(id,)| id).collect())
     }
@@ -74,8 +74,12 @@ impl Conditions {
     }
 
     /// The fewest that the conditions need, and their aliases.
-    pub fn tables(&self, needs_outcomes: bool) -> (&'static str, &'static [&'static str]) {
-        match (!self.on_events.is_empty(), needs_outcomes || !self.on_outcomes.is_empty()) {
+    pub fn tables(
+        &self,
+        needs_events: bool,
+        needs_outcomes: bool,
+    ) -> (&'static str, &'static [&'static str]) {
+        match (needs_events || !self.on_events.is_empty(), needs_outcomes || !self.on_outcomes.is_empty()) {
             (_, false) => ("audit_events e", &["e"]),
             (false, true) => ("audit_outcomes o", &["o"]),
             (true, true) => ("audit_events e JOIN audit_outcomes o ON o.id = e.id", &["e", "o"]),
@@ -219,7 +223,7 @@ mod tests {
     fn sql_of(is_postgres: bool, filter: serde_json::Value) -> (String, Vec<Value>) {
         let conditions =
             Conditions::new(Parameters::new(is_postgres), &serde_json::from_value(filter).unwrap());
-        let (tables, names) = conditions.tables(false);
+        let (tables, names) = conditions.tables(false, false);
         (format!("{tables} WHERE {}", conditions.sql(names)), conditions.parameters.values)
     }
 

@@ -22,6 +22,21 @@ pub struct StatsRow {
 }
 
 impl Store {
+    /// In SQL, how many events the record `e` stands for: one, unless its `detail` is that of a count.
+    fn events_in_record(&self) -> &'static str {
+        match self.is_postgres() {
+            true => r#"coalesce(CAST(substring(e.detail FROM '^\{"count":([0-9]+),"first":') AS bigint), 1)"#,
+            false => {
+                r#"CASE WHEN e.detail GLOB '{"count":*' AND e.detail GLOB '{"count":' || CAST(substr(e.detail, 10) AS integer) || ',"first":*'
+                   THEN CAST(substr(e.detail, 10) AS integer) ELSE 1 END"#
+            }
+        }
+    }
+
+    /// In SQL, the number of events in the records that meet `test`.
+    pub(super) fn events_where(&self, test: &str) -> String {
+        format!("CAST(coalesce(sum({}) FILTER (WHERE {test}), 0) AS bigint)", self.events_in_record())
+    }
     /// The largest groups first or, by time, the earliest.
     pub async fn audit_stats(
         &self,
@@ -58,11 +73,11 @@ impl Store {
             .join(", ");
         let ((on, filter), order) =
             (conditions.for_outer_join(), if by == Some(GroupBy::Time) { "" } else { "2 DESC," });
+        let [calls, errors, refused] = ["true", ERRORS, REFUSALS].map(|test| self.events_where(test));
         let sql = format!(
             "WITH bands AS (
                  SELECT {key} AS label, CASE WHEN {REFUSALS} THEN NULL {bands} ELSE o.duration_us END AS band,
-                        count(*) AS calls, count(*) FILTER (WHERE {ERRORS}) AS errors,
-                        count(*) FILTER (WHERE {REFUSALS}) AS refused, max(o.duration_us) AS longest
+                        {calls} AS calls, {errors} AS errors, {refused} AS refused, max(o.duration_us) AS longest
                  FROM audit_events e LEFT JOIN audit_outcomes o ON {on} WHERE {filter} GROUP BY 1, 2
              ), ranked AS (
                  SELECT *, sum(calls) FILTER (WHERE band IS NOT NULL) OVER (PARTITION BY label ORDER BY band) AS so_far,

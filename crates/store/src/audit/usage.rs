@@ -36,9 +36,9 @@ impl Store {
             &AuditFilter { server, action, since: Some(When(since)), ..AuditFilter::default() },
         );
         let (on, filter) = conditions.for_outer_join();
+        let [calls, errors, refused] = ["true", ERRORS, REFUSALS].map(|test| self.events_where(test));
         let sql = format!(
-            "SELECT e.tool, count(*) AS calls, count(*) FILTER (WHERE {ERRORS}) AS errors,
-                    count(*) FILTER (WHERE {REFUSALS}) AS refused,
+            "SELECT e.tool, {calls} AS calls, {errors} AS errors, {refused} AS refused,
                     count(DISTINCT e.principal) AS callers, max(e.time) AS last_called_at
              FROM audit_events e LEFT JOIN audit_outcomes o ON {on}
              WHERE {filter} AND e.definition_hash IS NOT NULL GROUP BY e.tool ORDER BY e.tool"
@@ -57,7 +57,7 @@ impl Store {
         let sql = format!(
             "SELECT e.principal, e.groups, coalesce(e.server, '') AS server, e.tool, e.rule, max(e.time) AS time
              FROM audit_events e LEFT JOIN audit_outcomes o ON {on} AND o.outcome <> 'ok' AND {REFUSALS}
-             WHERE {filter} AND o.id IS NULL AND e.rule IS NOT NULL GROUP BY 1, 2, 3, 4, 5"
+             WHERE {filter} AND o.id IS NULL AND e.rule IS NOT NULL AND e.tool IS NOT NULL GROUP BY 1, 2, 3, 4, 5"
         );
         self.scan(&sql, &conditions.parameters).await
     }

@@ -95,13 +95,16 @@ fn row(record: &AuditRecord) -> [String; 6] {
             .collect::<Vec<_>>()
             .join(" "),
     };
+    let count = audit::Counted::of(record).map(|counted| format!(" ×{}", counted.count));
+    let outcome = format!("{}{}", record.outcome, count.as_deref().unwrap_or_default());
     let said = match (&record.arguments, record.arguments_digest, &record.detail) {
+        _ if count.is_some() => "(counted)",
         (Some(json), ..) | (None, None, Some(json)) => json.get(),
         (None, digest, _) => digest.map_or("", |_| "(erased)"),
     };
     let said = if said.len() > 80 { format!("{}…", clip(said, 80)) } else { said.to_owned() };
     let principal = record.principal.clone().unwrap_or("-".into());
     // A caller's text must not be able to pass for another line.
-    [time(record.time), record.id.to_string(), principal, what, record.outcome.to_string(), said]
+    [time(record.time), record.id.to_string(), principal, what, outcome, said]
         .map(|cell| cell.replace('\n', "\\n"))
 }
