@@ -1,9 +1,9 @@
 //! Calls with an idempotency key: the tool runs at most once, and a repeat gets the first call's answer.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use audit::Audit;
 use catalog::Snapshots;
 use chrono::{TimeDelta, Utc};
 use model::digest::of_parts;
@@ -18,8 +18,10 @@ use uuid::Uuid;
 use vault::{Handle, Vault};
 
 use crate::pipeline::Pipeline;
+use crate::refusal::Stop;
 use crate::request::Request;
 use crate::steps::answer::Answer;
+use crate::steps::{authorize, find};
 
 const KEY_LIFETIME: TimeDelta = TimeDelta::days(1);
 const MAX_KEPT_BYTES: usize = 4 * 1024 * 1024;
@@ -48,7 +50,7 @@ pub struct Idempotency {
     pub snapshots: Snapshots,
     pub store: Store,
     pub vault: Arc<Vault>,
-    pub audit: Audit,
+
     /// `results.quota`.
     pub quota: u32,
 }
@@ -56,7 +58,12 @@ pub struct Idempotency {
 impl Idempotency {
     /// [`Pipeline::call`] for a tool. A repeat that comes while the first call runs waits for it, until its caller has gone.
     pub async fn call(&self, request: &Request<'_>, key: &str, gone: &CancellationToken) -> KeyedAnswer {
-        let (store, mut ours) = (&self.store, self.keyed(request, key));
+        let id = of_parts(&[&request.caller.principal.id, key]);
+        if let Err(refusal) = self.screen(request, &id).await {
+            return KeyedAnswer { outcome: Err(refusal), is_repeat: false };
+        }
+        request.prepare_to_parse().await;
+        let (store, mut ours) = (&self.store, self.keyed(request, &id));
         let longest = ours.running_until - Utc::now();
         let unavailable = |why: String| CallError::unavailable("The idempotency key can't be checked", why);
         let refusal = loop {
@@ -95,7 +102,28 @@ impl Idempotency {
         self.repeat(request, Err(refusal), false).await
     }
 
-    fn keyed(&self, request: &Request<'_>, key: &str) -> KeyedCall {
+    /// Refuses a call as it would be refused without its key, before the key costs a canonical form or a row.
+    async fn screen(&self, request: &Request<'_>, id: &[u8]) -> Result<(), CallError> {
+        request.prepare_to_parse().await;
+        let (snapshot, recorder) = (self.snapshots.load_full(), &self.pipeline.recorder);
+        let subject = find::subject(&snapshot, &self.vault, request);
+        let mut draft = recorder.draft(request.method.as_str(), &snapshot, request, subject.as_ref());
+        let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
+        let allowed = authorize::request(&snapshot, &gate, subject.as_ref(), request, &mut draft).await;
+        let stop =
+            match allowed.map(|(_, permit)| self.pipeline.limiter.reached(&gate.access, permit.target())) {
+                Ok(None) => return Ok(()),
+                // The first call may be what reached the limit, and its repeat must not be told that the tool did not run.
+                Ok(Some(_)) if !matches!(self.store.keyed_call(id).await, Ok(None)) => return Ok(()),
+                Ok(Some(limit)) => Stop::by_limit(limit),
+                Err(stop) => stop,
+            };
+        let Err(refusal) = draft.decided::<Infallible>(Err(stop));
+        recorder.count(request, subject.as_ref()).outcome = refusal.kind.outcome();
+        Err(draft.refuse(refusal).await)
+    }
+
+    fn keyed(&self, request: &Request<'_>, id: &[u8]) -> KeyedCall {
         let snapshot = self.snapshots.load();
         let catalog = snapshot.tool(&request.scope, &request.name).map(|(catalog, _)| catalog);
         let longest = catalog
@@ -103,7 +131,7 @@ impl Idempotency {
             .map(|backend| backend.longest_call(&request.client));
         let arguments = canonical(request.arguments.as_deref().unwrap_or("{}"));
         KeyedCall {
-            id: of_parts(&[&request.caller.principal.id, key]).to_vec(),
+            id: id.to_vec(),
             fingerprint: of_parts(&[&request.scope.audience().path(), &request.name, &arguments]).to_vec(),
             running_until: Utc::now() + longest.unwrap_or_default() + GRACE,
             expires_at: Utc::now() + KEY_LIFETIME,
@@ -181,26 +209,26 @@ impl Idempotency {
         is_repeat: bool,
     ) -> KeyedAnswer {
         let action = if is_repeat { "tools/repeat" } else { request.method.as_str() };
-        let (event, allowed) = self.pipeline.check_again(action, request);
-        let (is_repeat, outcome) = (is_repeat && allowed.is_ok(), allowed.and(outcome));
-        let outcome = outcome.map_err(|error| {
-            let record = error.record.unwrap_or(event.id());
-            error.recorded_as(record)
-        });
-        let (ending, reason) = match &outcome {
+        let ending = match &outcome {
             Ok(result) if result.is_error() => (Outcome::ToolError, "the first call's answer was repeated"),
             Ok(_) => (Outcome::Ok, "the first call's answer was repeated"),
             Err(error) => (error.kind.outcome(), error.reason.as_str()),
         };
-        match (self.audit.try_record(event, ending, reason).await, outcome) {
-            (Err(cause), Ok(_)) => {
+        request.prepare_to_parse().await;
+        match (self.pipeline.check_again(action, request, ending).await, outcome) {
+            (Err(refusal), _) => KeyedAnswer { outcome: Err(refusal), is_repeat: false },
+            (Ok(recorded), Err(error)) => {
+                let record = error.record.or(recorded.map_or_else(|failure| failure.record, Some));
+                KeyedAnswer { outcome: Err(CallError { record, ..error }), is_repeat }
+            }
+            (Ok(Err(cause)), Ok(_)) => {
                 let error = CallError::unavailable(
                     &format!("No answer is repeated while {cause}"),
                     cause.to_string(),
                 );
                 KeyedAnswer { outcome: Err(error), is_repeat: false }
             }
-            (_, outcome) => KeyedAnswer { outcome, is_repeat },
+            (Ok(Ok(_)), outcome) => KeyedAnswer { outcome, is_repeat },
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Deciding whether this caller may use this item with these arguments. Nothing here spends or stores anything, so
 //! explaining a decision takes the same code.
 
+use std::pin::Pin;
 use std::sync::Arc;
 
 use catalog::{Configuration, Edition, Gate, Snapshot};
+use metering::{Budget, Exhausted};
 use model::{CallError, ErrorKind};
 use policy::{Access, Allowance, Permit, Reachable};
 use protocol::Arguments;
@@ -15,8 +17,32 @@ use crate::steps::find::Subject;
 use crate::steps::record::Draft;
 use crate::steps::{complete, validate};
 
-/// Whatever is learned on the way goes into `draft`, also for a refusal.
-pub(crate) fn request<'a>(
+/// So much work may hold up the other requests of a runtime worker.
+const STEPS_ON_A_WORKER: usize = 600_000;
+/// For all conditions of one call, and the defaults that they read.
+const STEPS_FOR_RULES: usize = 400_000_000;
+
+/// Whatever is learned on the way goes into `draft`, also for a refusal. A call that turns out to be costly is decided
+/// again from the start, off the workers.
+pub(crate) async fn request<'a>(
+    snapshot: &'a Snapshot,
+    gate: &Gate<'a>,
+    subject: Option<&'a Subject<'a>>,
+    request: &'a Request<'a>,
+    draft: &mut Draft<'_>,
+) -> Result<(&'a Subject<'a>, Permit<'a>), Stop<'a>> {
+    let quickly = || decide(snapshot, gate, subject, request, draft);
+    if let Ok(decision) = Budget::new(STEPS_ON_A_WORKER).run(quickly) {
+        return decision;
+    }
+    let holder = &request.caller.principal.id;
+    // Boxed and erased, so that an ordinary call's future is no larger and its type no deeper.
+    let in_turn: Pin<Box<dyn Future<Output = _> + Send + '_>> =
+        Box::pin(admission::cpu::run(holder, || decide(snapshot, gate, subject, request, draft)));
+    in_turn.await
+}
+
+fn decide<'a>(
     snapshot: &'a Snapshot,
     gate: &Gate<'a>,
     subject: Option<&'a Subject<'a>>,
@@ -28,6 +54,7 @@ pub(crate) fn request<'a>(
         None => Err(missing(snapshot, gate, request, draft).into()),
     };
     let (subject, reachable) = reached.inspect_err(|_| draft.unchecked_arguments())?;
+    metering::spend_on_json(request.arguments.as_deref().unwrap_or_default());
     let arguments = Arguments::parse(request.arguments.as_deref()).map_err(|why| {
         draft.arguments(None);
         CallError::invalid_arguments(why)
@@ -52,22 +79,32 @@ pub fn permit<'a>(
     is_use: bool,
     on_complete: impl FnOnce(&Arguments<'_>),
 ) -> Result<Permit<'a>, Stop<'a>> {
+    let mut budget = Budget::new(STEPS_FOR_RULES);
     let completing = callee.filter(|_| is_use).map(|callee @ Callee { tool, .. }| {
         complete::add_presets(tool, &mut arguments)?;
         // Before the declared defaults go in: those are the backend's own word, and often don't fit their schema.
         let validity = validate::arguments(tool.schema()?, &arguments);
-        Ok::<_, CallError>((validity, complete::add_defaults(access, &reachable, callee, &mut arguments)?))
+        let readings = budget.run(|| complete::add_defaults(access, &reachable, callee, &mut arguments));
+        Ok::<_, CallError>((validity, readings.map_err(too_costly)??))
     });
     on_complete(&arguments);
     let (validity, other_readings) = completing.transpose()?.unwrap_or((Ok(()), Vec::new()));
 
-    let stop = |refusal| Stop::by_policy(&refusal, access.caller());
-    let others = other_readings.iter().map(|other| access.decide(reachable.target(), Some(other)));
-    let others = others.collect::<Result<Vec<_>, _>>().map_err(stop)?;
-    let permit = access.permit(reachable, arguments, is_use).map_err(stop)?;
-    let permit = others.into_iter().fold(permit, Permit::and);
+    let deciding = || {
+        let others = other_readings.iter().map(|other| access.decide(reachable.target(), Some(other)));
+        let others = others.collect::<Result<Vec<_>, _>>()?;
+        access.permit(reachable, arguments, is_use).map(|permit| others.into_iter().fold(permit, Permit::and))
+    };
+    let permit = budget.run(deciding).map_err(too_costly)?;
+    let permit = permit.map_err(|refusal| Stop::by_policy(&refusal, access.caller()))?;
     validity.map_err(|error| Stop::by_rule(Some(permit.rule()), error))?;
     Ok(permit)
+}
+
+fn too_costly(_: Exhausted) -> CallError {
+    let reason = "checking the rules' conditions on these arguments takes more work than one call is allowed";
+    let message = format!("The tool did not run, since {reason}. Send fewer or shorter values.");
+    CallError::new(ErrorKind::Denied, message, reason)
 }
 
 /// `unknown` makes the answer for a skill that does not exist, from the true reason.

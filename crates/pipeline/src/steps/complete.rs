@@ -62,7 +62,8 @@ pub(crate) fn add_defaults<'a>(
     }
 
     let outline =
-        binding.and_then(|binding| serde_json::from_str(binding.defaults()?).ok()).unwrap_or(Value::Null);
+        binding.and_then(|binding| binding.defaults()).inspect(|json| metering::spend_on_json(json));
+    let outline = outline.and_then(|json| serde_json::from_str(json).ok()).unwrap_or(Value::Null);
     let Readings { declared, possible: mut readings } = if schema.may_have_defaults || !outline.is_null() {
         let shared = &about.shared_defaults;
         defaults::apply(&defaults::Context { schema, outline: &outline, shared, is_read, is_text }, arguments)

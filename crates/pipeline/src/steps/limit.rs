@@ -77,6 +77,18 @@ impl Limiter {
         verdict.map(|()| Charge(claims)).map_err(|refusal| refusal.explain(&limits))
     }
 
+    /// The limit that this replica knows would refuse a use of the item. Nothing is counted.
+    pub(crate) fn reached<'a>(
+        &self,
+        access: &Access<'a>,
+        target: Target<'_>,
+    ) -> Option<(&'a Limit, CallError)> {
+        let limits = Some(access.limits_on(target)).filter(|limits| !limits.is_empty())?;
+        let claims = Claim::all(&limits, access.caller(), target, true);
+        let refusal = self.state.lock().counts.check(&claims, Instant::now()).err()?;
+        Some(refusal.explain(&limits))
+    }
+
     /// Rates are not given back: they are what slows a client that keeps trying.
     pub(crate) fn refund(&self, Charge(claims): Charge) {
         if self.state.lock().counts.refund(&claims) {

@@ -52,3 +52,16 @@ fn the_permit_binds_the_arguments_that_were_decided_on_and_recorded() {
         );
     }
 }
+
+#[test]
+fn a_condition_that_exhausts_the_budget_refuses_whatever_its_effect() {
+    let when = "args.env.replace('', args.env) == ''";
+    let arguments = json!({"env": "a".repeat(20_000)}).to_string();
+    for rule in [
+        json!({"deny": ["s/t"], "when": when}),
+        json!({"require_approval": ["s/t"], "by": "r", "when": when}),
+    ] {
+        assert_eq!(check(rule.clone(), &arguments), Err(ErrorKind::Denied));
+        assert!(check(rule, r#"{"env":"a"}"#).is_ok());
+    }
+}

@@ -119,7 +119,7 @@ impl Counts {
         self.rates.get(key).copied().unwrap_or(Bucket::full(now))
     }
 
-    fn check(&self, claims: &[Claim], now: Instant) -> Verdict {
+    pub fn check(&self, claims: &[Claim], now: Instant) -> Verdict {
         check(claims, |Claim { key, measure, .. }| match *measure {
             Measure::Rate(pace) => self.bucket(key, now).after_call(pace, now).err(),
             Measure::Quota { most, ends } => {
