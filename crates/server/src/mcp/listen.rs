@@ -7,6 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{Extensions, HeaderMap, HeaderName, HeaderValue, Uri};
 use bytes::Bytes;
 use discovery::ListWatcher;
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use pipeline::Subscriber;
 use protocol::json::ObjectWriter;
@@ -92,8 +93,10 @@ impl Exchange {
 
         let (updated, updates) = mpsc::channel(PENDING_UPDATES);
         let (feed, wanted) = (Feed { token, updated }, filter.resource_subscriptions.iter());
+        // Boxed, or a whole call within this one is nested too deeply for the compiler to prove it `Send`.
         let subscriptions =
-            join_all(wanted.map(|uri| self.subscriber(&asked.client, uri, feed.clone()).subscribe())).await;
+            join_all(wanted.map(|uri| self.subscriber(&asked.client, uri, feed.clone()).subscribe().boxed()))
+                .await;
         drop(feed);
         let updates = (!subscriptions.is_empty()).then_some(updates);
         let mut are_honoured = subscriptions.iter().map(Result::is_ok);
