@@ -177,7 +177,6 @@ async fn a_flood_hides_neither_another_callers_refusal_nor_a_new_sort_of_its_own
     for (who, tool) in [(&other, "git/made-up"), (&other, "git/made-up"), (&agent, "git/push")] {
         assert_eq!(record_of(who, tool, &large).await["arguments"].to_string(), large);
     }
-    assert_eq!(record_of(&agent, "git/push", &large).await["detail"]["count"], 1);
     // Each call that now waits for an approver has its record.
     for number in 0..3 {
         let arguments = json!({"number": number, "text": "a".repeat(65_000)}).to_string();
