@@ -133,7 +133,7 @@ async fn failed_sign_ins_are_counted_together() {
 #[tokio::test]
 async fn in_buffered_mode_calls_outlast_an_outage_until_the_queue_is_full_and_none_is_dropped() {
     let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
-    // A call whose result is recorded holds 64 KiB of the queue.
+
     let server = backend.config_with("git", "audit: {results: true}");
     let gateway = Gateway::start(&[&server, ALLOW_ALL, "audit: {mode: buffered}"].concat()).await;
     let (agent, large) = (gateway.agent().await, json!({"text": "a".repeat(60_000), "result": "{}"}));
@@ -146,7 +146,7 @@ async fn in_buffered_mode_calls_outlast_an_outage_until_the_queue_is_full_and_no
     };
     assert_contains(refusal.said(), "the audit queue is full. The tool did not run");
     assert_contains(gateway.log(), "this line is its only record");
-    assert!((500..600).contains(&backend.calls().len()));
+    assert!((900..1100).contains(&backend.calls().len()));
 
     outage.end().await;
     let recorded = async || gateway.setup.database.count("SELECT count(*) FROM audit_results").await;

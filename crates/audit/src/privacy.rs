@@ -104,10 +104,6 @@ impl AuditSigner {
 }
 
 impl RedactionPlan {
-    pub fn keeps_result(&self) -> bool {
-        self.result_marks.is_some()
-    }
-
     pub fn without_secrets<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = secrets::find(text).into_iter().map(|secret| secret.range);
         secrets::redact_ranges(text, found.collect(), self.secrets.iter().map(String::as_str))

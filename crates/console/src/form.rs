@@ -2,30 +2,40 @@
 
 use std::convert::Infallible;
 
-use axum::body::Body;
+use admission::{LARGE_BYTES, cpu};
+use axum::body::Bytes;
 use axum::http::HeaderMap;
 use axum::http::header::CONTENT_TYPE;
+use futures_util::FutureExt;
 use web::Problem;
-use web::extract::{MAX_ADMIN_BODY_BYTES, read_body};
 
 use crate::Fields;
 
 /// Names a field whose file is not text, so that the form can say so and keep the others.
 pub(crate) const UNREADABLE: &str = "unreadable";
 
-/// A file's text is its field's value. Only those who publish have a use for one, and may send that much.
-pub(crate) async fn read(
-    headers: &HeaderMap,
-    body: Body,
-    limit: usize,
-    may_upload: bool,
-) -> Result<Fields, Problem> {
-    let boundary =
-        headers.get(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind.to_str().ok()?).ok());
-    let Some(boundary) = boundary.filter(|_| may_upload) else {
-        return Ok(Fields::parse(&read_body(body, limit).await?));
+/// Set if the form has a file.
+pub(crate) fn boundary(headers: &HeaderMap) -> Option<String> {
+    multer::parse_boundary(headers.get(CONTENT_TYPE)?.to_str().ok()?).ok()
+}
+
+/// A file's text is its field's value. A large form is parsed off the workers; none that stops something is large.
+pub(crate) async fn read(sender: &str, bytes: Bytes, boundary: Option<String>) -> Result<Fields, Problem> {
+    let Some(boundary) = boundary else {
+        let parse = || Fields::parse(&bytes);
+        return Ok(if bytes.len() > LARGE_BYTES { cpu::run(sender, parse).await } else { parse() });
     };
-    let whole = Ok::<_, Infallible>(read_body(body, MAX_ADMIN_BODY_BYTES).await?);
+    let mut parsing = parse_parts(bytes, boundary).boxed();
+    // All of it is there, so the parser waits for nothing.
+    loop {
+        if let Some(fields) = cpu::run(sender, || parsing.as_mut().now_or_never()).await {
+            return fields;
+        }
+    }
+}
+
+async fn parse_parts(bytes: Bytes, boundary: String) -> Result<Fields, Problem> {
+    let whole = Ok::<_, Infallible>(bytes);
     let (mut parts, mut fields) =
         (multer::Multipart::new(futures_util::stream::iter([whole]), boundary), Vec::new());
     while let Some(part) = parts.next_field().await.map_err(Problem::bad_request)? {

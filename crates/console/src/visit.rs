@@ -2,6 +2,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::time::Duration;
 
+use admission::Ticket;
 use askama::Template;
 use authn::Caller;
 use axum::body::Body;
@@ -10,11 +11,12 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Response;
 use control::{Admin, Approver, Attempt, Auditor, Editor};
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use vault::Handle;
-use web::Problem;
-use web::extract::PathParameter;
+use web::extract::{MAX_ADMIN_BODY_BYTES, PathParameter};
+use web::{Load, Problem};
 
 use crate::cookie::CookiePolicy;
 use crate::{App, Fields, Frame, respond};
@@ -28,6 +30,8 @@ pub(crate) type Reply = Result<Response, Problem>;
 pub(crate) struct Visit {
     pub app: App,
     pub caller: Caller,
+    /// Holds the memory of a large form.
+    ticket: Ticket,
     pub cookies: CookiePolicy,
     pub frame: Frame,
     /// The query, or what a form sent.
@@ -35,6 +39,16 @@ pub(crate) struct Visit {
     parameters: HashMap<String, String>,
     request: String,
     status: StatusCode,
+}
+
+/// Who may send a form.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sender {
+    Anyone,
+    Approver,
+    Editor,
+    Admin,
+    Auditor,
 }
 
 macro_rules! holders {
@@ -64,6 +78,7 @@ impl Visit {
             request: format!("{} {path}", head.method),
             status: StatusCode::OK,
             cookies: CookiePolicy::of(&app.ingress, head),
+            ticket: Load::unlimited(&caller),
             app,
             caller,
         };
@@ -77,15 +92,22 @@ impl Visit {
         Ok(())
     }
 
-    /// Refuses one that is not from a page of this very session.
-    pub async fn read_form(&mut self, head: &Parts, body: Body) -> Result<(), Problem> {
-        let form = crate::form::read(
-            &head.headers,
-            body,
-            self.app.ingress.load.max_request_bytes,
-            self.frame.publishes(),
-        )
-        .await?;
+    /// Reads none from a caller who is no `sender`, and refuses one that is not from a page of this very session.
+    pub async fn read_form(&mut self, sender: Sender, head: &Parts, body: Body) -> Result<(), Problem> {
+        match sender {
+            Sender::Anyone => {}
+            Sender::Approver => _ = self.approver().await?,
+            Sender::Editor => _ = self.editor().await?,
+            Sender::Admin => _ = self.admin().await?,
+            Sender::Auditor => _ = self.auditor().await?,
+        }
+
+        // Only those who publish have a use for a file, and may send that much.
+        let boundary = crate::form::boundary(&head.headers).filter(|_| self.frame.publishes());
+        let load = &self.app.ingress.load;
+        let limit = if boundary.is_some() { MAX_ADMIN_BODY_BYTES } else { load.max_request_bytes };
+        let body = load.read_body(&self.ticket, &self.caller, body, limit).await?;
+        let form = crate::form::read(&self.caller.principal.id, body, boundary).await?;
         let stale = "This form has expired or is not from your session, so nothing was done. Go back, reload the page and try again.";
         self.decrypt::<()>("proof", form.get("proof"))
             .ok_or_else(|| Problem::new(StatusCode::FORBIDDEN, stale))?;

@@ -33,15 +33,12 @@ impl Explainer {
         let seen = self.seen.load(Some(principal.as_str())).await?.pop();
         let someone =
             seen.map_or_else(|| AssumedCaller::named(principal), AssumedCaller::seen).supposing(question);
-        let snapshot = admin.snapshots.load();
-        Ok(judge(
-            &snapshot,
-            &someone,
-            server,
-            Item::parse(server, tool),
-            arguments.as_ref().map(|json| json.get()),
-        )
-        .explained(&snapshot, &someone))
+        let (snapshot, arguments) = (admin.snapshots.load_full(), arguments.as_ref().map(|json| json.get()));
+        let judging = || {
+            judge(&snapshot, &someone, server, Item::parse(server, tool), arguments)
+                .explained(&snapshot, &someone)
+        };
+        Ok(admission::cpu::run(&admin.caller().principal.id, judging).await)
     }
 
     pub async fn who_can(&self, admin: &Admin, server: &str, tool: &str) -> Result<Reach, AdminError> {

@@ -75,6 +75,7 @@ impl MetaTools {
         request: &Request<'_>,
         revealing: Option<&Session>,
     ) -> Result<Answer, CallError> {
+        request.prepare_to_parse().await;
         Ok(Answer::Tool(match tool {
             MetaTool::Call => return self.call_by_name(Via::CallTool, request, revealing).await,
             MetaTool::CallRead => return self.call_by_name(Via::CallReadTool, request, revealing).await,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use audit::Event;
+use audit::NotCommitted;
 use catalog::{Snapshot, Snapshots};
 use model::{CallError, Outcome};
 use uuid::Uuid;
@@ -34,6 +34,7 @@ pub struct Pipeline {
 impl Pipeline {
     /// It holds no lock while it waits, so calls may run within one another.
     pub async fn call(&self, request: &Request<'_>) -> Result<Answer, CallError> {
+        request.prepare_to_parse().await;
         let snapshot = self.snapshots.load_full();
         let subject = find::subject(&snapshot, &self.vault, request);
         let mut tally = self.recorder.count(request, subject.as_ref());
@@ -57,14 +58,21 @@ impl Pipeline {
         draft: &mut Draft<'_>,
     ) -> Result<Admitted<'a>, Stop<'a>> {
         let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
-        let (subject, permit) = authorize::request(snapshot, &gate, subject, request, draft)?;
+        let (subject, permit) = authorize::request(snapshot, &gate, subject, request, draft).await?;
+        let mut permit = permit;
+        permit.forget_parsed_arguments();
         let (continuation, ticket) =
             resume::previous_round(&self.vault, request, subject, permit.arguments())?;
         let backend = subject.catalog.server.backend()?;
-        let charge = self.limiter.charge(&gate.access, permit.target(), request.method.may_ask());
+        let charge = self.limiter.charge(&gate.access, permit.target(), request.method.may_ask()).await;
         let mut spending = Spending::new(&self.limiter, charge.map_err(Stop::by_limit)?);
-        spending.approval =
-            self.approvals.redeem(request, subject, &permit, ticket, &mut draft.event).await?;
+        match self.approvals.redeem(request, subject, &permit, ticket, &mut draft.event).await {
+            Ok(approval) => spending.approval = approval,
+            Err(held) => {
+                spending.give_back().await;
+                return Err(held.into());
+            }
+        }
         Ok(Admitted {
             request,
             subject,
@@ -79,6 +87,13 @@ impl Pipeline {
     /// The backend's part, between the two halves of the record.
     async fn run(&self, admitted: &Admitted<'_>, draft: Draft<'_>) -> Result<Answer, CallError> {
         let forwarding = async {
+            let _memory = match self.forwarder.admit(admitted).await {
+                Ok(claim) => claim,
+                Err(refusal) => {
+                    record::log_failure(admitted, &refusal);
+                    return Err(draft.refuse(refusal).await);
+                }
+            };
             let receipt = draft.commit(admitted.backend.longest_call(&admitted.request.client)).await?;
             let reply = self.forwarder.forward(admitted, &receipt).await;
             let note = reply.as_ref().ok().and_then(record::note_on);
@@ -101,20 +116,28 @@ impl Pipeline {
         }
     }
 
-    /// For an answer that is repeated: nothing runs, but the caller must still be allowed the call. The event is its record.
-    pub(crate) fn check_again(&self, action: &str, request: &Request<'_>) -> (Event, Result<(), CallError>) {
-        let snapshot = self.snapshots.load();
+    /// For an answer that is repeated: nothing runs, but the caller must still be allowed the call. Records the
+    /// refusal, or else `ending`.
+    pub(crate) async fn check_again(
+        &self,
+        action: &str,
+        request: &Request<'_>,
+        ending: (Outcome, &str),
+    ) -> Result<Result<Uuid, NotCommitted>, CallError> {
+        let snapshot = self.snapshots.load_full();
         let subject = find::subject(&snapshot, &self.vault, request);
         let mut draft = self.recorder.draft(action, &snapshot, request, subject.as_ref());
         let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
-        let checked = authorize::request(&snapshot, &gate, subject.as_ref(), request, &mut draft);
-        let checked = checked.map(drop).map_err(|stop| stop.cited_in(&mut draft.event));
-        (draft.event, checked)
+        let checked = authorize::request(&snapshot, &gate, subject.as_ref(), request, &mut draft).await;
+        match checked.map(drop).map_err(|stop| stop.cited_in(&mut draft.event)) {
+            Ok(()) => Ok(draft.try_record(ending.0, ending.1).await),
+            Err(refusal) => Err(draft.refuse(refusal).await),
+        }
     }
 
     /// Records a call that is refused for its form, and gives the record's id. `request` is as much as could be read
     /// of it, and `action` its method or else "unreadable".
-    pub async fn record_malformed(&self, action: &str, request: &Request<'_>, problem: &str) -> Uuid {
+    pub async fn record_malformed(&self, action: &str, request: &Request<'_>, problem: &str) -> Option<Uuid> {
         let snapshot = self.snapshots.load_full();
         let subject = find::subject(&snapshot, &self.vault, request);
         self.recorder.count(request, subject.as_ref()).outcome = Outcome::Invalid;

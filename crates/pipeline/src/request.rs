@@ -1,10 +1,11 @@
 use std::borrow::Cow;
 
+use admission::{LARGE_BYTES, cpu};
 use authn::Caller;
 use catalog::Scope;
 use http::HeaderMap;
 use model::{CallError, ErrorKind, Item, ItemKind};
-use protocol::json::RawObject;
+use protocol::json::{RawObject, working_bytes};
 use protocol::{Capabilities, Method, RpcError};
 use sessions::Client;
 use telemetry::TraceContext;
@@ -71,6 +72,13 @@ impl<'a> Request<'a> {
             arguments: None,
             via: Via::Name,
             mcp: None,
+        }
+    }
+
+    /// If its arguments are large, what follows until the next wait has memory for their tree, and is off the workers.
+    pub async fn prepare_to_parse(&self) {
+        if let Some(text) = self.arguments.as_deref().filter(|text| text.len() > LARGE_BYTES) {
+            cpu::heavy(working_bytes(text.as_bytes())).await;
         }
     }
 

@@ -75,6 +75,8 @@ impl Running {
         resources: Vec<Resource>,
         private_paths: Protected,
     ) -> anyhow::Result<Self> {
+        let memory_limit = config.memory_limit_bytes.or_else(admission::cgroup_limit);
+        admission::set_memory_limit(memory_limit.unwrap_or(admission::DEFAULT_MEMORY_BYTES));
         let (address, certificate) = (listener.address(), listener.certificate.clone());
         let admin_listener =
             config.admin_listen.map(|address| Listener::bind(address, certificate.clone())).transpose()?;
@@ -233,6 +235,7 @@ impl Running {
             self.telemetry.stop(),
             tokio::time::timeout(CUT_OFF_TIMEOUT, self.store.checkpoint())
         );
+        crate::logging::throttle::report_left_out();
         if flushed.is_err() {
             bail!("the database is unavailable, so the last audit records were not written");
         }

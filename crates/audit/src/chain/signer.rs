@@ -13,7 +13,7 @@ use crate::chain::Link;
 use crate::chain::statement::Statement;
 use crate::{PublicKey, Signed};
 
-/// Canonical form takes a pass for each level, so larger arguments are taken as they were written.
+/// Larger arguments are taken as they were written. Stored digests depend on this size.
 pub(crate) const MAX_CANONICAL_BYTES: usize = 1024 * 1024;
 
 /// The newest key signs, and all are trusted. It is given its first before it is used.

@@ -1,6 +1,7 @@
+use admission::Claim;
 use model::AuditRecord;
 use store::{AuditBatch, OutcomeRow};
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::sync::oneshot;
 use uuid::Uuid;
 
 use crate::AuditSigner;
@@ -12,9 +13,16 @@ pub(crate) struct Entry {
     pub event: Option<AuditRecord>,
     pub outcome: Option<OutcomeRow>,
     pub link: Option<Link>,
-    pub room: Option<OwnedSemaphorePermit>,
+    pub room: Option<Room>,
     /// Dropped unanswered if the commit fails.
     pub waiter: Option<oneshot::Sender<()>>,
+}
+
+/// An entry's part of the queue.
+pub(crate) struct Room {
+    pub bytes: Claim,
+    /// For a large entry that its caller waits for: its part of the next commits.
+    pub turn: Option<Claim>,
 }
 
 impl AuditSigner {

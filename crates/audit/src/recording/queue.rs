@@ -1,16 +1,20 @@
 use std::collections::VecDeque;
-use std::sync::Arc;
+
 use std::time::Duration;
 
+use admission::{Holder, Pool, memory};
 use model::AuditMode;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{Notify, oneshot};
 
-use crate::recording::entry::Entry;
-use crate::{Event, MAX_CONTENT_BYTES, Unavailable};
+use crate::recording::entry::{Entry, Room};
+use crate::{Event, Unavailable};
 
-/// The queue's size, in KiB. A call holds its share until its outcome is written.
-pub(crate) const CAPACITY_KIB: usize = 64 * 1024;
+/// What a record takes besides its texts. A running call holds just this, for its outcome.
+pub(crate) const RECORD_BYTES: usize = 1024;
+/// Every call waits for the commit that it is in, so larger records take turns at filling one.
+const SMALL_RECORD_BYTES: usize = 8 * 1024;
+const LARGE_RECORDS_AT_ONCE_BYTES: usize = 1024 * 1024;
 const MAX_BATCH_ENTRIES: usize = 512;
 /// How long a row that nobody waits for may wait to share a later commit.
 const LINGER: Duration = Duration::from_millis(20);
@@ -19,7 +23,8 @@ const PUSH_BACK: Duration = Duration::from_secs(3);
 
 pub(crate) struct Queue {
     state: Mutex<State>,
-    room: Arc<Semaphore>,
+    room: Pool,
+    turns: Pool,
     wake: Notify,
 }
 
@@ -32,27 +37,27 @@ struct State {
 
 impl Default for Queue {
     fn default() -> Self {
-        Self { state: Mutex::default(), room: Arc::new(Semaphore::new(CAPACITY_KIB)), wake: Notify::new() }
+        let (room, turns) = (Pool::new(memory().limit / 16), Pool::new(LARGE_RECORDS_AT_ONCE_BYTES));
+        Self { state: Mutex::default(), room, turns, wake: Notify::new() }
     }
 }
 
 impl Queue {
-    pub async fn reserve(&self, event: &Event, mode: AuditMode) -> Result<OwnedSemaphorePermit, Unavailable> {
-        let (result_bytes, event) =
-            (usize::from(event.redaction.keeps_result()) * MAX_CONTENT_BYTES, &event.record);
+    pub async fn reserve(&self, event: &Event, mode: AuditMode) -> Result<Room, Unavailable> {
+        let event = &event.record;
         let texts = [&event.arguments, &event.detail].into_iter().flatten().map(|json| json.get());
-        let bytes: usize = texts.chain(event.groups.iter().map(String::as_str)).map(str::len).sum();
-        let kib = 1 + ((bytes + result_bytes) / 1024) as u32;
-        let room = match self.room.clone().try_acquire_many_owned(kib) {
-            Err(_) if mode == AuditMode::Buffered => {
-                tokio::time::timeout(PUSH_BACK, self.room.clone().acquire_many_owned(kib))
-                    .await
-                    .ok()
-                    .and_then(Result::ok)
-            }
-            room => room.ok(),
+        let size =
+            RECORD_BYTES + texts.chain(event.groups.iter().map(String::as_str)).map(str::len).sum::<usize>();
+        let holder = Holder::new(&event.principal);
+        let turn = match mode == AuditMode::Strict && size > SMALL_RECORD_BYTES {
+            true => Box::pin(self.turns.claim(holder.up_to(50), size)).await.ok(),
+            false => None,
         };
-        room.ok_or_else(|| {
+        let mut bytes = self.room.empty_claim(holder.up_to(90));
+        let has_room = bytes.try_grow(size)
+            || (mode == AuditMode::Buffered
+                && matches!(Box::pin(tokio::time::timeout(PUSH_BACK, bytes.grow(size))).await, Ok(Ok(()))));
+        has_room.then_some(Room { bytes, turn }).ok_or_else(|| {
             tracing::error!(
                 action = event.action,
                 principal = event.principal,
@@ -82,7 +87,9 @@ impl Queue {
     }
 
     /// On failure the entry stays queued, and is written when the database is back.
-    pub async fn commit(&self, entry: Entry) -> Result<(), Unavailable> {
+    pub async fn commit(&self, mut entry: Entry) -> Result<(), Unavailable> {
+        // It stays with the one who waits, so that an outage does not keep it.
+        let _turn = entry.room.as_mut().and_then(|room| room.turn.take());
         let (waiter, committed) = oneshot::channel();
         self.push(Entry { waiter: Some(waiter), ..entry });
         committed.await.map_err(|_| Unavailable::Database)
@@ -115,8 +122,12 @@ impl Queue {
         state.is_failing = is_failing;
     }
 
-    pub fn used_kib(&self) -> usize {
-        CAPACITY_KIB - self.room.available_permits()
+    pub fn used_bytes(&self) -> usize {
+        self.room.used()
+    }
+
+    pub fn capacity_bytes(&self) -> usize {
+        self.room.capacity()
     }
 
     pub fn is_writable(&self) -> bool {

@@ -1,19 +1,20 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use admission::Claim;
 use model::digest::sha256;
 use model::{CallError, ErrorKind, Hex, Outcome};
 use store::Reason;
-use tokio::sync::OwnedSemaphorePermit;
+
 use uuid::Uuid;
 
-use crate::Event;
 use crate::chain::Link;
 use crate::chain::digest::{self, Digest};
 use crate::privacy::RedactionPlan;
-use crate::recording::entry::Entry;
+use crate::recording::entry::{Entry, Room};
 use crate::recording::event::{ending, erasable, lasting, outcome_row};
-use crate::recording::queue::Queue;
+use crate::recording::queue::{Queue, RECORD_BYTES};
+use crate::{Event, MAX_CONTENT_BYTES};
 
 /// How long after a call's own deadline its outcome may still be on its way.
 const OUTCOME_GRACE: Duration = Duration::from_secs(10);
@@ -29,26 +30,22 @@ pub struct Receipt {
     started: Instant,
     queue: Arc<Queue>,
     /// Held from the intent on, so that the outcome of a tool that has acted always fits in the queue.
-    room: Option<OwnedSemaphorePermit>,
+    room: Option<Claim>,
 }
 
 impl Receipt {
     /// With the entry for the intent.
-    pub(crate) fn open(
-        event: Event,
-        timeout: Duration,
-        queue: Arc<Queue>,
-        room: OwnedSemaphorePermit,
-    ) -> (Entry, Self) {
-        let Event { record, redaction } = event;
+    pub(crate) fn open(event: Event, timeout: Duration, queue: Arc<Queue>, mut room: Room) -> (Entry, Self) {
+        let Event { record, redaction, .. } = event;
         let (id, intent) = (record.id, digest::of_intent(&record));
         let link = Link {
             id,
             digest: digest::of_abandoned(intent),
             due: Some(record.time + timeout + OUTCOME_GRACE),
         };
-        let entry = Entry { event: Some(record), link: Some(link), ..Entry::default() };
-        (entry, Self { id, intent, redaction, started: Instant::now(), queue, room: Some(room) })
+        let for_outcome = room.bytes.split_off(RECORD_BYTES);
+        let entry = Entry { event: Some(record), link: Some(link), room: Some(room), ..Entry::default() };
+        (entry, Self { id, intent, redaction, started: Instant::now(), queue, room: Some(for_outcome) })
     }
 
     /// The id of the call's record.
@@ -73,12 +70,15 @@ impl Receipt {
     }
 
     fn conclude(&mut self, outcome: Outcome, reason: Option<Reason>, result: Option<&str>) {
-        if let Some(room) = self.room.take() {
+        if let Some(mut bytes) = self.room.take() {
             let mut row = outcome_row(self.id, outcome, reason, self.started.elapsed());
             row.result_bytes = result.map(|json| json.len() as i64);
             row.result_digest = result.map(|json| Hex(sha256(json)));
             row.result = result.and_then(|json| self.redaction.result(json)).map(Box::new);
-            self.queue.push(Entry { room: Some(room), ..ending(self.intent, row) });
+            if let Some(json) = result.filter(|_| row.result.is_some()) {
+                bytes.force(json.len().min(MAX_CONTENT_BYTES));
+            }
+            self.queue.push(Entry { room: Some(Room { bytes, turn: None }), ..ending(self.intent, row) });
         }
     }
 }

@@ -126,7 +126,11 @@ async fn try_once(visit: &Visit, arguments: String) -> Trial {
             body: arguments.clone(),
             key: Some(key),
             outbox: None,
-            admission: visit.app.ingress.load.admit()?,
+            ticket: visit.app.ingress.load.admit(
+                &visit.caller,
+                &HeaderMap::new(),
+                &axum::body::Body::empty(),
+            )?,
         };
         visit.app.calls.clone().call(call).await.outcome
     };

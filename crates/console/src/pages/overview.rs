@@ -14,6 +14,8 @@ struct Overview<'a> {
     /// The names of the servers that are down or degraded.
     ailing: Vec<&'a str>,
     crashed_tasks: Vec<&'a str>,
+    /// The callers who have lately run into their share of this replica.
+    held_back: Vec<String>,
     /// How many servers and skills wait for an admin.
     reviews: usize,
     locks: usize,
@@ -69,6 +71,15 @@ pub(super) async fn overview(visit: Visit) -> Reply {
         overview: &overview,
         ailing: ailing.map(|server| server.resource.name()).collect(),
         crashed_tasks: tasks.iter().filter(|task| task.crashes > 0).map(|task| task.name.as_str()).collect(),
+        held_back: visit
+            .app
+            .ingress
+            .load
+            .report()
+            .held_back
+            .into_iter()
+            .map(|caller| caller.principal)
+            .collect(),
         reviews: reviews::waiting(&admin).len(),
         locks: visit.app.control.locks.list(&admin).len(),
     })

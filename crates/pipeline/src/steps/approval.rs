@@ -118,6 +118,7 @@ impl Approvals {
             }
             let Some(row) = store.open_approval(&fingerprint).await.map_err(outage)? else {
                 self.hold(&wanted, &fingerprint, arguments).await?;
+                event.never_counted();
                 continue;
             };
             let approval = Approval::read(&row).map_err(outage)?;

@@ -10,6 +10,7 @@ mod stand_in;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use admission::{Holder, Pool, cpu, memory};
 use catalog::{Scope, ServerCatalog, Snapshots, Tool};
 use chrono::Utc;
 use model::{Budget, ResultSettings};
@@ -20,7 +21,7 @@ use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 use store::Store;
 use telemetry::Savings;
-use tokio::sync::Semaphore;
+
 use uuid::Uuid;
 use vault::{Handle, Vault};
 
@@ -28,8 +29,10 @@ use self::stand_in::{Expected, StandIn};
 use crate::request::{Request, Via};
 use crate::steps::find::Subject;
 
-/// Each can take a core, and many times its result's size in memory.
-const WORKERS: usize = 2;
+/// How many stored results are loaded or searched at once. Each can take a core, and many times its size in memory.
+const READERS: usize = 2;
+/// Outlining and encrypting a result each copy it.
+const WORKING_COPIES: usize = 8;
 /// Paging through a result reads the store once.
 const REMEMBERED_BYTES: usize = 96 * 1024 * 1024;
 const REMEMBERED_FOR: Duration = Duration::from_secs(120);
@@ -40,9 +43,8 @@ pub struct Results {
     snapshots: Snapshots,
     savings: Arc<Savings>,
     settings: ResultSettings,
-    /// Apart, so that no reading holds up the answer of a tool that has acted.
-    writers: Arc<Semaphore>,
-    readers: Arc<Semaphore>,
+    /// Apart from other large work, so that no reading holds up the answer of a tool that has acted.
+    readers: Pool,
     /// By handle and what was asked of it, each with when it was last read.
     views: Cache<String, (Instant, Arc<View>), BySize>,
 }
@@ -76,16 +78,6 @@ fn chosen_budget(catalog: &ServerCatalog, tool: &Tool) -> Option<Budget> {
     catalog.server.definition()?.result_budget(tool.name())
 }
 
-/// Off the request threads.
-async fn work<T: Send + 'static>(workers: &Arc<Semaphore>, job: impl FnOnce() -> T + Send + 'static) -> T {
-    let place = workers.clone().acquire_owned().await;
-    let working = tokio::task::spawn_blocking(move || {
-        let _place = place;
-        job()
-    });
-    working.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
-}
-
 impl Results {
     pub fn new(
         store: Store,
@@ -94,10 +86,9 @@ impl Results {
         savings: Arc<Savings>,
         settings: ResultSettings,
     ) -> Self {
-        let [writers, readers] = [(); 2].map(|()| Arc::new(Semaphore::new(WORKERS)));
         // So few expected items make one shard, which a single large result may then fill.
-        let views = Cache::with_weighter(16, REMEMBERED_BYTES as u64, BySize);
-        Self { store, vault, snapshots, savings, settings, writers, readers, views }
+        let views = Cache::with_weighter(16, REMEMBERED_BYTES.min(memory().limit / 10) as u64, BySize);
+        Self { store, vault, snapshots, savings, settings, readers: Pool::new(READERS), views }
     }
 
     pub fn forget_idle(&self) {
@@ -176,21 +167,23 @@ impl Results {
         expected: Expected,
         request: &Request<'_>,
     ) -> ToolResult {
-        let (settings, holder) = (self.settings.clone(), request.caller.principal.clone());
-        let (handle, vault, server) =
-            (Uuid::now_v7().simple().to_string(), self.vault.clone(), provenance.server.clone());
-        let (whole, id) = (Arc::new(result.into_json(Era::Stateless)), handle.clone());
-        let json = whole.clone();
-        let preparing = work(&self.writers, move || {
-            let stand_in =
-                StandIn { handle: &id, budget: provenance.budget, lifetime: settings.lifetime(), expected };
-            let reply = stand_in.reply_to(&json)?;
-            let raw: &serde_json::value::RawValue = serde_json::from_str(&json).ok()?;
-            let encrypted = vault.encrypt_held(Handle::Result, &holder, &id, &(provenance, raw));
+        let (settings, holder) = (&self.settings, &request.caller.principal);
+        let (handle, server) = (Uuid::now_v7().simple().to_string(), provenance.server.clone());
+        let whole = result.into_json(Era::Stateless);
+        let preparing = cpu::run_with(Holder::new(&holder.id), whole.len() * WORKING_COPIES, || {
+            let stand_in = StandIn {
+                handle: &handle,
+                budget: provenance.budget,
+                lifetime: settings.lifetime(),
+                expected,
+            };
+            let reply = stand_in.reply_to(&whole)?;
+            let raw: &serde_json::value::RawValue = serde_json::from_str(&whole).ok()?;
+            let encrypted = self.vault.encrypt_held(Handle::Result, holder, &handle, &(provenance, raw));
             (encrypted.len() <= settings.quota as usize).then_some((reply, encrypted))
         });
         if let Some((reply, encrypted)) = preparing.await {
-            let (settings, principal) = (&self.settings, &request.caller.principal.id);
+            let principal = &holder.id;
             match self
                 .store
                 .add_result(

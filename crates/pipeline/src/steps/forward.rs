@@ -3,6 +3,7 @@
 use std::pin::pin;
 use std::sync::Arc;
 
+use admission::Claim;
 use audit::Receipt;
 use backend::{Call, Reply};
 use catalog::Snapshots;
@@ -24,6 +25,15 @@ pub struct Forwarder {
 }
 
 impl Forwarder {
+    /// The memory that the call holds at its backend. One that is down or full refuses, which needs no record of an intent.
+    pub(crate) async fn admit(&self, admitted: &Admitted<'_>) -> Result<Claim, CallError> {
+        let Admitted { request, backend, permit, .. } = admitted;
+        let params = request.mcp.iter().flat_map(|mcp| mcp.params.iter()).map(|(_, json)| json.len());
+        let bytes = permit.arguments().text().len().max(params.sum());
+        let claim = backend.admit(&request.caller.principal, request.method, &request.client, bytes).await;
+        claim.inspect_err(|refusal| self.span(admitted).conclude(Some(refusal.kind.as_str())))
+    }
+
     pub(crate) async fn forward(
         &self,
         admitted: &Admitted<'_>,

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use backend::Continuation;
 use model::CallError;
-use model::digest::sha256;
-use protocol::json::RawObject;
+use model::digest::of_parts;
+use protocol::json::{RawObject, canonical};
 use protocol::{Arguments, Era, RpcError};
 use vault::{Handle, Vault};
 
@@ -57,9 +57,6 @@ pub(crate) fn previous_round(
 
 /// A client may write the same arguments in another order when it comes back.
 fn digest(request: &Request<'_>, subject: &Subject<'_>, arguments: &Arguments<'_>) -> String {
-    let mut arguments = arguments.value().clone();
-    arguments.sort_all_objects();
-    let whole =
-        serde_json::json!([request.method.as_str(), subject.catalog.name(), subject.item().name, arguments]);
-    hex::encode(&sha256(whole.to_string())[..16])
+    let (server, name) = (subject.catalog.name(), subject.item().name);
+    hex::encode(&of_parts(&[request.method.as_str(), server, name, &canonical(arguments.text())])[..16])
 }

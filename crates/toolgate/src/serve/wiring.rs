@@ -11,7 +11,7 @@ use config::Config;
 use console::{Console, SignIn};
 use control::{
     Accounts, AdminGate, AdminServices, Changes, ConfigWriter, Explainer, Keys, LockControl, OperatorFile,
-    Prober, Reports, Reviews, pin_inspector,
+    Prober, Reports, Reviews, Stops, pin_inspector,
 };
 use credentials::Broker;
 use discovery::{Directory, Indexer, Lists, MetaTools, Skills, ToolSearch};
@@ -146,7 +146,6 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
             snapshots: snapshots.clone(),
             store: store.clone(),
             vault: vault.clone(),
-            audit: audit.clone(),
             quota: config.results.quota,
         },
         directory: directory.clone(),
@@ -168,6 +167,7 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
             vault: vault.clone(),
             savings,
             verifying: Arc::default(),
+            heavy_work: Arc::default(),
         },
         changes: Changes { writer: writer.clone(), providers: providers.clone(), seen: seen.clone() },
         reviews: Reviews { writer: writer.clone() },
@@ -186,6 +186,7 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
     });
     let readiness = Arc::new(Readiness {
         is_leaving: web_settings.is_leaving.clone(),
+        store: store.clone(),
         snapshots: snapshots.clone(),
         audit: audit.clone(),
     });
@@ -271,12 +272,13 @@ async fn start_catalog(
         tool_name_length: config.tool_name_length,
     };
     let compiler = Compiler { servers, discovery: config.discovery.clone() };
+    let stops = Arc::new(Stops::new(store, publisher.clone(), vault.clone(), identity.api_keys.clone()));
     let writer = Arc::new(ConfigWriter::new(
         compiler,
         publisher.clone(),
         store.clone(),
         vault.clone(),
-        identity.api_keys.clone(),
+        stops.clone(),
         identity.signing_keys.clone(),
     ));
     let file = OperatorFile { writer: writer.clone(), audit: audit.clone() };
@@ -291,6 +293,7 @@ async fn start_catalog(
         supervisor,
     );
     supervisor.spawn("idle restrictions", publisher.snapshots().clone(), catalog::log_idle_restrictions);
+    supervisor.spawn("locks and keys", stops, Stops::follow_store);
     supervisor.spawn("configuration changes", writer.clone(), ConfigWriter::follow_store);
     base.telemetry.meter().inspect(|meter| observe_health(meter, publisher.snapshots().clone()));
     Ok((publisher, file))

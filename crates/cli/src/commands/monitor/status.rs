@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use server::Page;
 use supervisor::TaskStatus;
+use web::{HeldBack, LoadReport};
 
 use crate::client::{Client, ClientArgs};
 use crate::output::{on_plain_lines, print, print_json, printable, table, word};
@@ -40,9 +41,10 @@ impl Status {
         let ContextReport { endpoints, search } = client.get("/admin/v1/context").await?;
         let Page::<TaskStatus> { items: tasks, .. } = client.get("/admin/v1/tasks").await?;
         let Page::<Warning> { items: warnings, .. } = client.get("/admin/v1/warnings").await?;
+        let load: LoadReport = client.get("/admin/v1/load").await?;
         if self.json {
             return print_json(
-                &json!({"items": servers, "endpoints": endpoints, "search": search, "tasks": tasks, "warnings": warnings}),
+                &json!({"items": servers, "endpoints": endpoints, "search": search, "tasks": tasks, "warnings": warnings, "load": load}),
             );
         }
         let long_errors: Vec<_> = servers.iter().filter_map(long_error).collect();
@@ -58,6 +60,7 @@ impl Status {
             ) + "\n",
         )?;
         print(printable(&describe(search)))?;
+        describe_load(&load).iter().try_for_each(|line| print(printable(line)))?;
         describe_tasks(&tasks).iter().try_for_each(|line| print(printable(line)))
     }
 }
@@ -90,6 +93,25 @@ fn describe(search: SearchStatus) -> String {
             format!("Search ranks by keywords until the model is ready; tools to embed: {pending}.")
         }
     }
+}
+
+fn describe_load(load: &LoadReport) -> Vec<String> {
+    let used: usize = load.memory.iter().map(|part| part.used_bytes).sum();
+    let summary = format!(
+        "Requests: {} of {}. They hold {} MiB, within a memory limit of {} MiB.",
+        load.requests,
+        load.max_concurrent_requests,
+        used >> 20,
+        load.memory_limit_bytes >> 20
+    );
+    let callers = load.held_back.iter().map(|HeldBack { principal, refused, waited, last_at, requests, bytes }| {
+        format!(
+            "{principal} ran into its share, last at {} (refused: {refused}, waited: {waited}). It holds {requests} requests and {} MiB.",
+            last_at.format("%FT%TZ"),
+            bytes >> 20
+        )
+    });
+    [summary].into_iter().chain(callers).collect()
 }
 
 fn describe_tasks(tasks: &[TaskStatus]) -> Vec<String> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use admission::{Claim, Holder};
 use model::{CallError, ItemKind, clip};
 use protocol::ToolResult;
 use protocol::json::{ObjectWriter, RawObject};
@@ -13,7 +14,7 @@ use vault::Handle;
 
 use super::parts::{Part, Parts};
 use super::select::{SelectError, Selection};
-use super::{Provenance, Results, View, grep, work};
+use super::{Provenance, Results, View, grep};
 use crate::request::Request;
 
 /// What a page's footer takes of the budget.
@@ -55,8 +56,10 @@ impl Results {
         let (text, next) = match pattern {
             Some(pattern) => {
                 let searched = view.clone();
-                let (lines, next) =
-                    work(&self.readers, move || grep::grep(&searched.text, &pattern, offset, limit)).await;
+                let (lines, next) = work(self.reader(request).await, move || {
+                    grep::grep(&searched.text, &pattern, offset, limit)
+                })
+                .await;
                 (if lines.is_empty() { "No match.".into() } else { lines }, next)
             }
             None => {
@@ -103,12 +106,12 @@ impl Results {
         request: &Request<'_>,
     ) -> Result<(Provenance, Result<Arc<View>, SelectError>), CallError> {
         let fields = asked.fields.clone().unwrap_or_default();
-        let path = asked.path.clone();
+        let (path, reader) = (asked.path.clone(), self.reader(request).await);
         let encrypted =
             self.store.encrypted_result(&asked.handle).await.map_err(outage)?.ok_or_else(no_such_result)?;
         let (vault, holder, handle, part) =
             (self.vault.clone(), request.caller.principal.clone(), asked.handle.clone(), asked.part);
-        let reading = work(&self.readers, move || {
+        let reading = work(reader, move || {
             let (provenance, raw): (Provenance, Box<RawValue>) =
                 vault.decrypt_held(Handle::Result, &holder, &handle, &encrypted)?;
             let text = text_of(&Parts::of(raw.get()), part, path.as_deref(), fields);
@@ -116,6 +119,19 @@ impl Results {
         });
         reading.await.ok_or_else(no_such_result)
     }
+
+    async fn reader(&self, request: &Request<'_>) -> Option<Claim> {
+        self.readers.claim(Holder::new(&request.caller.principal.id), 1).await.ok()
+    }
+}
+
+/// Off the workers. The place is held until the job ends, even if its caller has gone.
+async fn work<T: Send + 'static>(place: Option<Claim>, job: impl FnOnce() -> T + Send + 'static) -> T {
+    let working = tokio::task::spawn_blocking(move || {
+        let _place = place;
+        job()
+    });
+    working.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
 }
 
 fn text_of(
