@@ -68,7 +68,7 @@ async fn one_caller_may_have_most_places_but_not_all_and_is_named() {
     assert_includes(&gateway.get("load").await.json["held_back"][0], named);
     assert_contains(gateway.cli(&["status"]).await.success(), "service:noisy ran into its share");
     Console::with_key(&gateway, ADMIN_KEY).await.get("").await.reads(200, "were refused: service:noisy");
-    let counted = gateway.items("audit?kind=auth").await;
+    let counted = gateway.items("audit?kind=auth&outcome=denied").await;
     assert_includes(&counted[0], json!({"principal": "service:noisy", "detail": {"count": 11}}));
 
     backend.release.add_permits(34);

@@ -321,10 +321,10 @@ async fn neither_load_nor_a_flawed_document_lets_a_client_go_unread() {
     open("filtered").await.shows(200, "its identity is not verified");
 
     let asking = |number| app(&format!("slow{number}")).request("revoke", &[("token", "x")]).send();
-    let slow = Vec::from_iter((0..32).map(asking).map(tokio::spawn));
-    eventually("every fetch is taken", async || *waiting.lock().unwrap() == 32).await;
-    open("healthy").await.shows(503, "being fetched");
-    release.add_permits(32);
+    let slow = Vec::from_iter((0..24).map(asking).map(tokio::spawn));
+    eventually("the address has its share of fetches", async || *waiting.lock().unwrap() == 24).await;
+    open("healthy").await.shows(503, "may be fetched at once");
+    release.add_permits(24);
     for request in slow {
         request.await.unwrap().unwrap();
     }
