@@ -145,7 +145,7 @@ async fn in_buffered_mode_calls_outlast_an_outage_until_the_queue_is_full_and_no
         }
     };
     assert_contains(refusal.said(), "the audit queue is full. The tool did not run");
-    assert_contains(gateway.log(), "this line is its only record");
+    assert_contains(gateway.log(), "has no record of its own");
     assert!((900..1100).contains(&backend.calls().len()));
 
     outage.end().await;

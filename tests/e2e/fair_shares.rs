@@ -68,7 +68,7 @@ async fn one_caller_may_have_most_places_but_not_all_and_is_named() {
     assert_includes(&gateway.get("load").await.json["held_back"][0], named);
     assert_contains(gateway.cli(&["status"]).await.success(), "service:noisy ran into its share");
     Console::with_key(&gateway, ADMIN_KEY).await.get("").await.reads(200, "were refused: service:noisy");
-    let counted = gateway.items("audit?kind=auth&outcome=denied").await;
+    let counted = gateway.items("audit?action=admit&outcome=limited").await;
     assert_includes(&counted[0], json!({"principal": "service:noisy", "detail": {"count": 11}}));
 
     backend.release.add_permits(34);
@@ -249,4 +249,46 @@ async fn large_replies_wait_for_memory_without_timing_out_and_none_is_lost() {
     for kind in kinds {
         kind.await;
     }
+}
+
+#[tokio::test]
+async fn a_lock_frees_the_replies_that_its_caller_has_not_taken() {
+    let api = MockRest::start(json!({"/big": {"get": {"operationId": "big"}}}), json!({})).await;
+    api.answer(200, &[("content-type", "text/plain")], "a".repeat(8 * MIB));
+    let (gateway, noisy, _) = start(&[&api.config("")]).await;
+    let mut stream = post(&gateway, &noisy, "/v1/tools/api/big", "Content-Length: 0\r\n\r\n").await;
+    assert_eq!(status_of(&mut stream).await, "200");
+    assert!(memory(&gateway, "replies", "used_bytes").await >= 8 * MIB);
+    gateway.cli(&["locks", "add", "--reason", "flood", "principal", "service:noisy"]).await.success();
+    eventually("it is free", async || memory(&gateway, "replies", "used_bytes").await == 0).await;
+}
+
+#[tokio::test]
+async fn a_batch_says_which_results_it_has_no_room_for_and_a_stream_keeps_no_large_body() {
+    let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
+    let result = json!({"content": [{"type": "text", "text": "a".repeat(6 * MIB)}]});
+    backend.state().fixed_result = Some(result.to_string());
+    let (gateway, noisy, _) = start(&[&backend.config("s"), SMALL_MEMORY]).await;
+    let call = |id| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "echo"}});
+    let batch = gateway.request(reqwest::Method::POST, "/mcp/servers/s").bearer_auth(&noisy.token);
+    let reply = Reply::to(batch.header("accept", "application/json").json(&[1, 2, 3].map(call))).await;
+    assert!((12 * MIB..13 * MIB).contains(&reply.text.len()) && reply.json.as_array().unwrap().len() == 3);
+    assert!(reply.text.contains("the limit of 16777216 bytes"));
+
+    let padded = json!({"notifications": {"toolsListChanged": true}, "pad": "a".repeat(MIB)});
+    let refusal = Reply::to(noisy.rpc_request("subscriptions/listen", padded)).await;
+    assert_contains(refusal.text, "A request that opens a stream may have 65536 bytes");
+}
+
+#[tokio::test]
+async fn a_call_that_is_given_up_while_it_waits_for_memory_is_counted() {
+    let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
+    let (gateway, noisy, _) = start(&[&backend.config("s"), SMALL_MEMORY]).await;
+    let large = json!({"text": "a".repeat(3 * MIB), "wait": true}).to_string();
+    let _running = send(1, || noisy.call_request("s__echo", &large, ""));
+    eventually("one runs", async || backend.running_calls() == 1).await;
+    let _waiting = Events::of(noisy.call_request("s__echo", &large, "")).await;
+    gateway.cli(&["locks", "add", "--reason", "flood", "principal", "service:noisy"]).await.success();
+    eventually("both are accounted for", async || gateway.calls().await.len() == 2).await;
+    assert_eq!(backend.calls().len(), 1);
 }

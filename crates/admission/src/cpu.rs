@@ -42,10 +42,13 @@ pub async fn run<T>(holder: &str, work: impl FnOnce() -> T) -> T {
 
 /// The same for work that needs `bytes` of memory while it runs.
 pub async fn run_with<T>(holder: Holder, bytes: usize, work: impl FnOnce() -> T) -> T {
-    match MODE.get() {
-        Mode::Heavy(..) => work(),
-        _ => Turn::wait(holder, bytes).await.run(work).0,
+    if let Mode::Unmanaged = MODE.get() {
+        return Turn::wait(holder, bytes).await.run(work).0;
     }
+    // Only a request's `Runner` waits for its turn. A part of it that did so too could be given the only thread while the
+    // `Runner`, which is waiting, does not poll it.
+    heavy(bytes).await;
+    work()
 }
 
 /// What the current request does from here until it next waits is large, and needs `bytes` of memory for that long.

@@ -7,8 +7,9 @@ use crate::memory::{LARGE_BYTES, memory};
 use crate::pool::{Claim, Holder, Holders};
 use crate::ticket::Ticket;
 
-/// Of all the calls in one batch.
-pub const MAX_REQUEST_REPLIES_BYTES: usize = 256 * 1024 * 1024;
+/// A stream that many calls share is not held up for a message of up to this size, nor for longer than `SHARED_WAIT`.
+const SHARED_FREE_BYTES: usize = 1024 * 1024;
+const SHARED_WAIT: Duration = Duration::from_secs(10);
 /// Reading a reply, hiding secrets in it and shaping the result each copy it.
 const WORKING_COPIES: usize = 8;
 /// A reply is only scanned and copied, so it can be larger than a request before that is felt.
@@ -25,7 +26,7 @@ pub struct ReplyRoom {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the replies to one request are over the limit of {MAX_REQUEST_REPLIES_BYTES} bytes together")]
+#[error("the replies to one request are over the limit of {} bytes together", batch_limit())]
 pub struct RepliesTooLarge;
 
 impl ReplyRoom {
@@ -55,15 +56,20 @@ impl ReplyRoom {
 
     async fn wait(&mut self, bytes: usize) -> Result<(), RepliesTooLarge> {
         let Some(ticket) = Ticket::current() else {
-            // It takes all that it may need at once, so that it waits for the results that calls still hold.
-            self.own = memory().replies.claim_without_overdraft(self.server, self.limit).await.ok();
+            if bytes > SHARED_FREE_BYTES {
+                // It takes all that it may need at once, so that it waits for the results that calls still hold.
+                let (pool, server) = (&memory().replies, self.server);
+                let claim =
+                    tokio::time::timeout(SHARED_WAIT, pool.claim_without_overdraft(server, self.limit)).await;
+                self.own = Some(claim.ok().and_then(Result::ok).unwrap_or_else(|| pool.empty_claim(server)));
+            }
             return Ok(());
         };
         let mut replies = ticket.0.replies.lock().await;
         let claim =
             replies.claim.get_or_insert_with(|| memory().replies.empty_claim(holders(&ticket, self.server)));
         let more = bytes.saturating_sub(self.charged);
-        if claim.size() + more > MAX_REQUEST_REPLIES_BYTES {
+        if claim.size() + more > batch_limit().max(2 * self.limit) {
             return Err(RepliesTooLarge);
         }
         _ = ticket.held_back(claim.grow(more)).await;
@@ -84,13 +90,26 @@ pub async fn hold_result(server: Holder, bytes: usize) -> Result<(), RepliesTooL
     let Some(ticket) = (bytes > LARGE_BYTES).then(Ticket::current).flatten() else { return Ok(()) };
     let mut replies = ticket.0.replies.lock().await;
     let total = replies.result_bytes + bytes;
-    if total > MAX_REQUEST_REPLIES_BYTES {
+    if replies.result_bytes > 0 && total > batch_limit() {
         return Err(RepliesTooLarge);
     }
     replies.result_bytes = total;
     let claim = replies.claim.get_or_insert_with(|| memory().replies.empty_claim(holders(&ticket, server)));
     claim.force(total.saturating_sub(claim.size()));
     Ok(())
+}
+
+/// Counts the whole answer to the current request, which the gateway may have made itself.
+pub async fn hold_answer(bytes: usize) {
+    let Some(ticket) = (bytes > LARGE_BYTES).then(Ticket::current).flatten() else { return };
+    let mut replies = ticket.0.replies.lock().await;
+    let claim = replies.claim.get_or_insert_with(|| memory().replies.empty_claim(ticket.caller()));
+    claim.force(bytes.saturating_sub(claim.size()));
+}
+
+/// Of the results of all the calls in one batch.
+pub fn batch_limit() -> usize {
+    memory().limit / 8
 }
 
 /// How long the gateway has kept the current request waiting, which is not its backend's fault.

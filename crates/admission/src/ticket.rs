@@ -60,9 +60,15 @@ impl Ticket {
         self.0.claims.lock().push(claim);
     }
 
-    /// Gives back what [`Self::hold`] was given.
-    pub fn release(&self) {
-        drop(std::mem::take(&mut *self.0.claims.lock()));
+    /// Of the claims that [`Self::hold`] was given, together.
+    pub fn held(&self) -> usize {
+        self.0.claims.lock().iter().map(Claim::size).sum()
+    }
+
+    /// Gives back so much of each of them.
+    pub fn release(&self, amount: usize) {
+        let parts = Vec::from_iter(self.0.claims.lock().iter_mut().map(|claim| claim.split_off(amount)));
+        drop(parts);
     }
 
     pub(crate) fn current() -> Option<Self> {
@@ -126,6 +132,19 @@ mod tests {
 
     use super::*;
     use crate::cpu;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn the_parts_of_one_request_never_wait_for_each_others_turn() {
+        let busy = Turn::wait(Holder::new("batch"), 0).await;
+        let mut work = pin!(async { tokio::join!(cpu::run("batch", || 1), cpu::heavy(1)).0 });
+        let mut runner = Runner::new(Ticket::new(Holder::new("batch")));
+        let request = std::future::poll_fn(|context| runner.poll(work.as_mut(), context));
+        let freeing = async {
+            tokio::task::yield_now().await;
+            drop(busy);
+        };
+        assert_eq!(tokio::join!(request, freeing).0, 1);
+    }
 
     /// The one worker runs the task that lets the heavy work end, so that work can't be on it.
     #[tokio::test(flavor = "multi_thread", worker_threads = 1)]

@@ -36,7 +36,7 @@ pub use status::{AuditStatus, SealingStatus, SinkStatus, Stuck};
 pub use verification::inspection::inspect;
 pub use verification::verifier::{Failure, Summary, Verifier};
 
-use crate::recording::entry::Entry;
+use crate::recording::entry::{Entry, Room};
 use crate::recording::queue::Queue;
 use crate::recording::refusals::Refusals;
 
@@ -112,8 +112,24 @@ impl Audit {
 
     /// Commits the intent of a call that will take at most `timeout`. In buffered mode, only queues it.
     pub async fn record_intent(&self, event: Event, timeout: Duration) -> Result<Receipt, NotCommitted> {
-        let room = match self.queue.reserve(&event, self.settings.mode).await {
-            Ok(room) => room,
+        self.record_intent_then(event, timeout, || {}).await
+    }
+
+    /// `on_accounted` runs once the call is sure of a record or a count, whatever becomes of this future.
+    pub async fn record_intent_then(
+        &self,
+        event: Event,
+        timeout: Duration,
+        on_accounted: impl FnOnce(),
+    ) -> Result<Receipt, NotCommitted> {
+        let turn = match self.settings.mode {
+            AuditMode::Strict => self.queue.turn_of(&event).await,
+            AuditMode::Buffered => None,
+        };
+        let room = self.queue.reserve(&event, self.settings.mode).await;
+        on_accounted();
+        let room = match room {
+            Ok(room) => Room { turn, ..room },
             Err(cause) => {
                 let record = event.may_be_counted(Outcome::Failed).then(|| {
                     self.refusals.count(event, Outcome::Failed, &not_forwarded(cause), Instant::now())
@@ -178,6 +194,21 @@ impl Audit {
     pub fn count_refusal(&self, actor: Actor<'_>, reason: &str) {
         let event = Event::new(AuditKind::Auth, "authenticate", actor);
         self.refusals.count(event, Outcome::Denied, reason, Instant::now());
+    }
+
+    /// Counts a verified caller's request that was turned away unread, since the caller has its share of the gateway.
+    pub fn count_overload(&self, actor: Actor<'_>, reason: &str) {
+        self.refusals.count(
+            Event::new(AuditKind::Auth, "admit", actor),
+            Outcome::Limited,
+            reason,
+            Instant::now(),
+        );
+    }
+
+    /// Counts a call that ended while it waited for its record. It did not run.
+    pub fn count_abandoned(&self, event: Event) {
+        self.refusals.count(event, Outcome::Cancelled, "it ended before it was sent", Instant::now());
     }
 
     /// Waits until all that this process has recorded or counted so far is committed.

@@ -1,6 +1,6 @@
 //! Reading what a backend sends, no faster than there is memory for it.
 
-use admission::{Holder, LARGE_BYTES, MAX_REQUEST_REPLIES_BYTES, RepliesTooLarge, ReplyRoom};
+use admission::{Holder, LARGE_BYTES, RepliesTooLarge, ReplyRoom, batch_limit};
 use bytes::Bytes;
 use egress::{Body, Error};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
@@ -10,7 +10,7 @@ use crate::failure::Failure;
 
 impl From<RepliesTooLarge> for Failure {
     fn from(_: RepliesTooLarge) -> Self {
-        Error::TooLarge(MAX_REQUEST_REPLIES_BYTES).into()
+        Error::TooLarge(batch_limit()).into()
     }
 }
 
@@ -51,6 +51,23 @@ impl<R: AsyncRead + Unpin> Output<R> {
             stream: BufReader::with_capacity(32 * 1024, stream),
             limit,
             room: ReplyRoom::new(server, limit),
+        }
+    }
+
+    /// The next line, of which no more than the limit is kept, and whether that was all of it.
+    pub async fn start_of_line(&mut self) -> Option<(Bytes, bool)> {
+        let (mut text, mut length) = (Vec::new(), 0);
+        loop {
+            let available = self.stream.fill_buf().await.ok()?;
+            let found = memchr::memchr(b'\n', available);
+            let (piece, is_over) = (&available[..found.unwrap_or(available.len())], available.is_empty());
+            text.extend_from_slice(&piece[..piece.len().min(self.limit - text.len())]);
+            length += piece.len();
+            let read = piece.len() + usize::from(found.is_some());
+            self.stream.consume(read);
+            if found.is_some() || is_over {
+                return (!is_over || length > 0).then(|| (text.into(), length <= self.limit));
+            }
         }
     }
 

@@ -13,6 +13,9 @@ use self::backtracking::{Backtracker, Position};
 use self::program::Program;
 use crate::{LEFT, spend};
 
+/// A longer text can leave more choices open than the backtracker keeps.
+const LONG_BYTES: usize = 64 * 1024;
+
 pub struct Pattern {
     /// It matches if any of them does.
     branches: Vec<Matcher>,
@@ -73,7 +76,9 @@ impl Matcher {
     fn find(&self, backtracker: &mut Backtracker<'_>, from: Position, is_anchored: bool) -> Option<Position> {
         let program = match self {
             Self::Automaton(automaton, program) => {
-                match automaton.is_match(backtracker.text, from.at, is_anchored) {
+                let (text, is_long) = (backtracker.text, !is_anchored && backtracker.text.len() > LONG_BYTES);
+                let simulated = || is_long.then(|| automaton.simulate(text, from.at)).flatten();
+                match automaton.is_match(text, from.at, is_anchored).or_else(simulated) {
                     Some(is_match) => return is_match.then_some(from),
                     None => program.as_ref().unwrap_or_else(|| crate::exhaust()),
                 }

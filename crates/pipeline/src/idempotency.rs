@@ -112,12 +112,16 @@ impl Idempotency {
         let allowed = authorize::request(&snapshot, &gate, subject.as_ref(), request, &mut draft).await;
         let stop =
             match allowed.map(|(_, permit)| self.pipeline.limiter.reached(&gate.access, permit.target())) {
-                Ok(None) => return Ok(()),
+                Ok(None) => None,
                 // The first call may be what reached the limit, and its repeat must not be told that the tool did not run.
-                Ok(Some(_)) if !matches!(self.store.keyed_call(id).await, Ok(None)) => return Ok(()),
-                Ok(Some(limit)) => Stop::by_limit(limit),
-                Err(stop) => stop,
+                Ok(Some(_)) if !matches!(self.store.keyed_call(id).await, Ok(None)) => None,
+                Ok(Some(limit)) => Some(Stop::by_limit(limit)),
+                Err(stop) => Some(stop),
             };
+        let Some(stop) = stop else {
+            draft.discard();
+            return Ok(());
+        };
         let Err(refusal) = draft.decided::<Infallible>(Err(stop));
         recorder.count(request, subject.as_ref()).outcome = refusal.kind.outcome();
         Err(draft.refuse(refusal).await)

@@ -32,7 +32,7 @@ use tokio_util::task::TaskTracker;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use web::extract::PathParameter;
-use web::{Ingress, Problem, Work};
+use web::{Ingress, Problem, Recipient, Work};
 
 pub(crate) use self::trailing_slash::ignore_trailing_slash;
 
@@ -216,6 +216,8 @@ async fn serve(app: App, scope: Result<Scope, Problem>, request: Request) -> Res
     listen::detach_if_standing(&mut http, &mut body);
     let (outbox, messages) = Outbox::new();
     let outbox = takes_events.then_some(outbox);
+    let recipient =
+        Recipient { ingress: app.ingress.clone(), caller: caller.clone(), ticket: ticket.clone() };
     let exchange = Exchange { app, caller, scope, http, outbox, ticket: ticket.clone() };
     let work = async move {
         if let Some(large) = body.as_ref().filter(|body| body.len() > LARGE_BYTES) {
@@ -237,6 +239,6 @@ async fn serve(app: App, scope: Result<Scope, Problem>, request: Request) -> Res
             refusal = exchange.app.ingress.revocation(&exchange.caller, exchange.scope.audience()) => Err(refusal),
         }
     };
-    Ok(stream::respond(Work::new(work, ticket.clone(), tracker), ticket, takes_events.then_some(messages))
-        .await)
+    Ok(recipient
+        .send(stream::respond(Work::new(work, ticket, tracker), takes_events.then_some(messages)).await))
 }

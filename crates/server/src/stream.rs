@@ -4,8 +4,7 @@ use std::convert::Infallible;
 
 use std::time::Duration;
 
-use admission::{LARGE_BYTES, Ticket};
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -24,19 +23,8 @@ pub(crate) trait Conclusion: IntoResponse + Send + 'static {
 }
 
 /// `messages` go ahead of the conclusion; without them, the client takes only JSON. If the client hangs up,
-/// `work` is dropped. A reply that may take its client a while carries `ticket`, whose memory it still is in.
-pub(crate) async fn respond<F>(work: F, ticket: Ticket, messages: Option<mpsc::Receiver<String>>) -> Response
-where
-    F: Future<Output: Conclusion> + Unpin + Send + 'static,
-{
-    let mut response = answer(work, messages).await;
-    if response.body().size_hint().upper().is_none_or(|size| size > LARGE_BYTES as u64) {
-        response.extensions_mut().insert(ticket);
-    }
-    response
-}
-
-async fn answer<F>(mut work: F, messages: Option<mpsc::Receiver<String>>) -> Response
+/// `work` is dropped.
+pub(crate) async fn respond<F>(mut work: F, messages: Option<mpsc::Receiver<String>>) -> Response
 where
     F: Future<Output: Conclusion> + Unpin + Send + 'static,
 {

@@ -113,6 +113,7 @@ impl HttpCalls {
                 }
                 _ => self.problem(error),
             });
+        admission::hold_answer(outcome.as_ref().map_or(0, String::len)).await;
         Called { outcome, is_repeat }
     }
 

@@ -6,6 +6,7 @@ mod export;
 pub mod extract;
 mod ingress;
 mod load;
+mod outgoing;
 mod problem;
 mod work;
 
@@ -14,5 +15,6 @@ pub use calls::{Call, Called, HttpCalls};
 pub use export::audit_export;
 pub use ingress::{AdminPort, Ingress, RESOURCE_METADATA, Settings, bearer_token};
 pub use load::{HeldBack, Load, LoadReport, MemoryPart};
+pub use outgoing::Recipient;
 pub use problem::Problem;
 pub use work::Work;

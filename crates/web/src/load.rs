@@ -5,14 +5,14 @@ mod metrics;
 mod report;
 
 use std::net::IpAddr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use admission::{Claim, Holder, LARGE_BYTES, Pool, Ticket, body_cost, call_cost, memory};
 use audit::Audit;
 use authn::Caller;
 use axum::body::{Body, HttpBody};
 use axum::http::header::RETRY_AFTER;
-use axum::http::{HeaderMap, HeaderValue};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use bytes::Bytes;
 use catalog::{Scope, Snapshots};
 use opentelemetry::metrics::{Counter, Meter};
@@ -28,6 +28,11 @@ const MAX_STANDING_STREAMS: usize = 20_000;
 const MAX_SLOW_CHECKS: usize = 2_000;
 /// How long a large body waits for memory. Clients give up after a minute.
 const BODY_WAIT: Duration = Duration::from_secs(30);
+const STREAM_REQUEST_BYTES: usize = 2 * 1024;
+/// In bytes a second, after the grace, for a large reply whose memory others wait for.
+const SLOWEST_READING: usize = 256 * 1024;
+const READING_GRACE: Duration = Duration::from_secs(30);
+const READING_CHECK: Duration = Duration::from_secs(2);
 /// With so few places there is no fair way to keep one back.
 const FEW_PLACES: usize = 2;
 
@@ -74,6 +79,11 @@ impl Load {
             self.refuse(caller, self.requests.capacity(), "requests at once (`max_concurrent_requests`)")
         })?;
         ticket.hold(place);
+        // Answers that the gateway makes itself can't wait for memory, so their caller is stopped here.
+        let replies = &memory().replies;
+        if replies.held_by(ticket.caller()) > memory().limit / 4 {
+            return Err(self.refuse(caller, replies.capacity(), "bytes of replies that are not yet taken"));
+        }
         let small =
             body.size_hint().upper().map_or(LARGE_BYTES, |size| size.min(LARGE_BYTES as u64) as usize);
         let cost = call_cost(small)
@@ -113,12 +123,30 @@ impl Load {
         }
     }
 
-    /// An open stream is idle, so it gives up its place among the requests.
+    /// An open stream is idle, so it gives up its place among the requests, and as much memory as an ordinary one has.
     pub fn open_stream(&self, ticket: &Ticket, caller: &Caller) -> Result<Claim, Problem> {
+        if ticket.held() > call_cost(2 * LARGE_BYTES) {
+            let detail = format_args!("A request that opens a stream may have {LARGE_BYTES} bytes.");
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+        }
         let stream = self.streams.try_claim(ticket.caller(), 1);
         let stream = stream.ok_or_else(|| self.refuse(caller, MAX_STANDING_STREAMS, "open streams"))?;
-        ticket.release();
+        ticket.release(call_cost(STREAM_REQUEST_BYTES));
         Ok(stream)
+    }
+
+    /// Resolves once a reply of `bytes` has taken its client too long, while others wait for memory.
+    pub(crate) async fn overstayed(&self, caller: &Caller, bytes: usize) {
+        let until = Instant::now() + READING_GRACE + Duration::from_secs((bytes / SLOWEST_READING) as u64);
+        loop {
+            tokio::time::sleep(READING_CHECK).await;
+            if memory().replies.waiting() > 0 {
+                self.held_back.note(caller, |_| {});
+                if Instant::now() > until {
+                    return;
+                }
+            }
+        }
     }
 
     pub fn report(&self) -> LoadReport {
@@ -170,8 +198,7 @@ impl Load {
     fn refuse(&self, caller: &Caller, limit: usize, what: &str) -> Problem {
         self.count(Refusal::Overloaded);
         self.held_back.note(caller, |caller| caller.refused += 1);
-        self.audit
-            .count_refusal(caller.actor(), &format!("overloaded: no share was left of the {limit} {what}"));
+        self.audit.count_overload(caller.actor(), &format!("no share was left of the {limit} {what}"));
         let id = &caller.principal.id;
         overloaded(format_args!("{id} has all that it may have now of the gateway's limit of {limit} {what}"))
     }

@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 
 use std::time::Duration;
 
-use admission::{Holder, Pool, memory};
+use admission::{Claim, Holder, Pool, memory};
 use model::AuditMode;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
@@ -44,29 +44,27 @@ impl Default for Queue {
 
 impl Queue {
     pub async fn reserve(&self, event: &Event, mode: AuditMode) -> Result<Room, Unavailable> {
-        let event = &event.record;
-        let texts = [&event.arguments, &event.detail].into_iter().flatten().map(|json| json.get());
-        let size =
-            RECORD_BYTES + texts.chain(event.groups.iter().map(String::as_str)).map(str::len).sum::<usize>();
-        let holder = Holder::new(&event.principal);
-        let turn = match mode == AuditMode::Strict && size > SMALL_RECORD_BYTES {
-            true => Box::pin(self.turns.claim(holder.up_to(50), size)).await.ok(),
-            false => None,
-        };
-        let mut bytes = self.room.empty_claim(holder.up_to(90));
+        let (size, event) = (size_of_record(event), &event.record);
+        let mut bytes = self.room.empty_claim(Holder::new(&event.principal).up_to(90));
         let has_room = bytes.try_grow(size)
             || (mode == AuditMode::Buffered
                 && matches!(Box::pin(tokio::time::timeout(PUSH_BACK, bytes.grow(size))).await, Ok(Ok(()))));
-        has_room.then_some(Room { bytes, turn }).ok_or_else(|| {
+        has_room.then_some(Room { bytes, turn: None }).ok_or_else(|| {
             tracing::error!(
                 action = event.action,
                 principal = event.principal,
                 server = event.server,
                 tool = event.tool,
-                "the audit queue is full: this request was refused, and this line is its only record"
+                "the audit queue is full: this request was refused, and has no record of its own"
             );
             Unavailable::QueueFull
         })
+    }
+
+    /// `None` for a record that is small.
+    pub async fn turn_of(&self, event: &Event) -> Option<Claim> {
+        let size = Some(size_of_record(event)).filter(|size| *size > SMALL_RECORD_BYTES)?;
+        Box::pin(self.turns.claim(Holder::new(&event.record.principal).up_to(50), size)).await.ok()
     }
 
     pub fn push(&self, mut entry: Entry) {
@@ -133,6 +131,11 @@ impl Queue {
     pub fn is_writable(&self) -> bool {
         !self.state.lock().is_failing
     }
+}
+
+fn size_of_record(Event { record, .. }: &Event) -> usize {
+    let texts = [&record.arguments, &record.detail].into_iter().flatten().map(|json| json.get());
+    RECORD_BYTES + texts.chain(record.groups.iter().map(String::as_str)).map(str::len).sum::<usize>()
 }
 
 impl State {

@@ -4,13 +4,14 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
+use regex_automata::nfa::thompson::pikevm::PikeVM;
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::util::pool::Pool;
 use regex_automata::{Anchored, Input};
 use regex_syntax::hir::Hir;
 
 use super::PatternError;
-use crate::spend;
+use crate::{LEFT, spend};
 
 const STEPS_PER_SEARCH: usize = 40;
 const STEPS_PER_BYTE: usize = 3;
@@ -19,6 +20,7 @@ const STEPS_PER_NEW_STATE: usize = 200;
 const STEPS_PER_STATE_BYTE: usize = 20;
 /// What the cache's own tables take for each state, apart from its transitions.
 const STATE_OVERHEAD_BYTES: usize = 36;
+const STEPS_PER_PLACE: usize = 3;
 const CHUNK_BYTES: usize = 4096;
 
 type NewStates = Box<dyn Fn() -> States + Send + Sync + UnwindSafe + RefUnwindSafe>;
@@ -78,6 +80,16 @@ impl Automaton {
             spend(chunk.len() * STEPS_PER_BYTE);
         }
         verdict(self.dfa.next_eoi_state(&mut states.cache, state).ok()?)
+    }
+
+    /// Follows all of the pattern's places at once, which can tell any word boundary and keeps no choices. It can't be
+    /// stopped, so it is paid for at its worst, and gives `None` if the budget does not cover that.
+    pub fn simulate(&self, text: &str, from: usize) -> Option<bool> {
+        let nfa = self.dfa.get_nfa();
+        let steps = ((text.len() - from) * STEPS_PER_PLACE).saturating_mul(nfa.states().len());
+        (steps < LEFT.get() / 2).then(|| spend(steps))?;
+        let machine = PikeVM::new_from_nfa(nfa.clone()).ok()?;
+        Some(machine.is_match(&mut machine.create_cache(), Input::new(text).range(from..)))
     }
 
     #[cold]

@@ -96,3 +96,11 @@ fn a_pattern_that_expands_without_end_is_refused() {
         assert!(matches!(Pattern::extended(pattern, 1 << 20), Err(PatternError::TooLarge)), "{pattern}");
     }
 }
+
+#[test]
+fn word_boundaries_are_found_in_a_long_text_beyond_ascii() {
+    let words = "word ".repeat(200_000);
+    for (start, expected) in [("é end ", true), ("éend ", false)] {
+        assert_eq!(within(500_000_000, r"^[\s\S]*\bend\b", &format!("{start}{words}")), Ok(expected));
+    }
+}

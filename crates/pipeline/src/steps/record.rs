@@ -33,6 +33,34 @@ pub(crate) struct Draft<'a> {
     subject: Option<&'a Subject<'a>>,
     privacy: Privacy<'a>,
     arguments: Option<Noted<'a>>,
+    unrecorded: Unrecorded<'a>,
+}
+
+/// Counts a call that is dropped while it waits for memory, a turn or a limit, and so has no record yet.
+struct Unrecorded<'a> {
+    audit: &'a Audit,
+    request: &'a Request<'a>,
+    subject: Option<&'a Subject<'a>>,
+}
+
+impl Unrecorded<'_> {
+    fn dismiss(self) {
+        std::mem::forget(self);
+    }
+}
+
+impl Drop for Unrecorded<'_> {
+    fn drop(&mut self) {
+        let mut event =
+            Event::new(AuditKind::Call, self.request.method.as_str(), self.request.caller.actor());
+        if let Some(subject) = self.subject {
+            event
+                .server(subject.catalog.name())
+                .tool(subject.item(), subject.tool.map(|tool| tool.hash))
+                .known(true, false);
+        }
+        self.audit.count_abandoned(event);
+    }
 }
 
 /// Arguments for the record. They are not searched for secrets until it is known that the call gets a record of its own.
@@ -74,7 +102,8 @@ impl Recorder {
             (None, _) => {}
         }
         let privacy = privacy(snapshot, request, subject);
-        Draft { event, recorder: self, request, subject, privacy, arguments: None }
+        let unrecorded = Unrecorded { audit: &self.audit, request, subject };
+        Draft { event, recorder: self, request, subject, privacy, arguments: None, unrecorded }
     }
 }
 
@@ -105,6 +134,11 @@ impl<'a> Draft<'a> {
         admission
     }
 
+    /// For one that only tried the checks, of a call that gets its record later.
+    pub fn discard(self) {
+        self.unrecorded.dismiss();
+    }
+
     pub async fn refuse(self, refusal: CallError) -> CallError {
         let record = self.record(refusal.kind.outcome(), &refusal.reason).await;
         record.into_iter().fold(refusal.not_sent(), CallError::recorded_as)
@@ -122,7 +156,8 @@ impl<'a> Draft<'a> {
 
     /// For a call that did not run. Gives the id of the record that accounts for it, which may be a count.
     pub async fn try_record(self, outcome: Outcome, reason: &str) -> Result<Uuid, NotCommitted> {
-        let Self { event, recorder: Recorder { audit, .. }, privacy, arguments, .. } = self;
+        let Self { event, recorder: Recorder { audit, .. }, privacy, arguments, unrecorded, .. } = self;
+        unrecorded.dismiss();
         let bytes = arguments.as_ref().and_then(|noted| noted.text.as_deref()).map_or(0, str::len);
         let describe =
             |event: &mut Event| arguments.iter().for_each(|noted| noted.describe(audit, event, privacy));
@@ -133,10 +168,13 @@ impl<'a> Draft<'a> {
     pub async fn commit(mut self, longest: Duration) -> Result<Receipt, CallError> {
         let audit = &self.recorder.audit;
         self.arguments.take().inspect(|noted| noted.describe(audit, &mut self.event, self.privacy));
-        audit.record_intent(self.event, longest).await.map_err(|NotCommitted { cause, record }| {
-            let message = format!("The gateway forwards no call while {cause}");
-            CallError { record, ..CallError::unavailable(&message, cause.to_string()) }
-        })
+        let unrecorded = self.unrecorded;
+        audit.record_intent_then(self.event, longest, || unrecorded.dismiss()).await.map_err(
+            |NotCommitted { cause, record }| {
+                let message = format!("The gateway forwards no call while {cause}");
+                CallError { record, ..CallError::unavailable(&message, cause.to_string()) }
+            },
+        )
     }
 
     async fn record(self, outcome: Outcome, reason: &str) -> Option<Uuid> {

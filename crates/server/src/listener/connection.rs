@@ -145,8 +145,7 @@ impl Connections {
                 if is_http1 && is_leaving.load(Ordering::Relaxed) {
                     response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
                 }
-                let memory = response.extensions_mut().remove();
-                Ok::<_, Infallible>(response.map(|body| transfer.send(body, memory)))
+                Ok::<_, Infallible>(response.map(|body| transfer.send(body)))
             }
         };
         let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service_fn(answer)));

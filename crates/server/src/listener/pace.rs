@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use admission::Ticket;
 use axum::body::Body;
 use bytes::Bytes;
 use hyper::body::{Body as HttpBody, Frame, Incoming, SizeHint};
@@ -49,7 +48,6 @@ struct Sending {
     body: Body,
     rest: Bytes,
     transfer: Transfer,
-    _memory: Option<Ticket>,
 }
 
 impl Pace {
@@ -104,11 +102,10 @@ impl Transfer {
         Receiving { body, timeout: self.pace.timeout, deadline: None }
     }
 
-    /// `memory` is given back once the client has taken the reply.
-    pub fn send(self, body: Body, memory: Option<Ticket>) -> Body {
+    pub fn send(self, body: Body) -> Body {
         match body.size_hint().upper() {
             Some(size) if size <= PIECE_BYTES as u64 => body,
-            _ => Body::new(Sending { body, rest: Bytes::new(), transfer: self, _memory: memory }),
+            _ => Body::new(Sending { body, rest: Bytes::new(), transfer: self }),
         }
     }
 }
@@ -154,7 +151,7 @@ impl HttpBody for Sending {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
-        let Self { body, rest, transfer, .. } = &mut *self;
+        let Self { body, rest, transfer } = &mut *self;
         transfer.pace.state().unread.remove(&transfer.number);
         if rest.is_empty() {
             match ready!(Pin::new(body).poll_frame(context)).transpose()?.map(Frame::into_data) {

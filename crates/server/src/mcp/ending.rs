@@ -1,4 +1,7 @@
 use std::convert::Infallible;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use admission::{LARGE_BYTES, RepliesTooLarge, batch_limit};
 
 use axum::body::Body;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
@@ -20,7 +23,9 @@ const JSON_TYPE: [(HeaderName, HeaderValue); 1] =
 pub(super) enum Ending {
     /// Both are JSON text.
     Success { id: String, result: Bytes },
-    /// `json` is a whole response, or a batch of them.
+    /// The pieces of an array of responses.
+    Batch(Vec<Bytes>),
+    /// `json` is a whole response.
     Reply { status: StatusCode, json: String, header: Option<(HeaderName, HeaderValue)> },
     /// It was a notification or an answer.
     Accepted,
@@ -33,33 +38,79 @@ impl Ending {
         Self::Reply { status, json: error.response(id), header: None }
     }
 
-    pub fn into_json(self) -> Option<String> {
+    pub fn batch(endings: Vec<Self>) -> Self {
+        let mut pieces = Vec::new();
+        for response in endings.into_iter().map(Self::into_pieces).filter(|response| !response.is_empty()) {
+            pieces.push(Bytes::from(if pieces.is_empty() { "[" } else { "," }));
+            pieces.extend(response);
+        }
+        if pieces.is_empty() {
+            return Self::Accepted;
+        }
+        pieces.push("]".into());
+        Self::Batch(pieces)
+    }
+
+    /// Adds a large result to `total`, or makes it an error if the batch already has too much.
+    pub fn within_batch(self, total: &AtomicUsize) -> Self {
+        let Self::Success { id, result } = &self else { return self };
+        if result.len() <= LARGE_BYTES {
+            return self;
+        }
+        let earlier = total.fetch_add(result.len(), Ordering::Relaxed);
+        if earlier == 0 || earlier + result.len() <= batch_limit() {
+            return self;
+        }
+        let message = format!("The request was carried out, but its result is left out: {RepliesTooLarge}.");
+        Self::error(StatusCode::OK, Some(id), &RpcError::new(RpcError::INTERNAL, message))
+    }
+
+    pub fn size(&self) -> usize {
         match self {
-            Self::Success { id, result } => Some(protocol::success(&id, &String::from_utf8_lossy(&result))),
-            Self::Reply { json, .. } => Some(json),
-            Self::Accepted | Self::Silence => None,
+            Self::Success { result, .. } => result.len(),
+            Self::Batch(pieces) => pieces.iter().map(Bytes::len).sum(),
+            Self::Reply { json, .. } => json.len(),
+            Self::Accepted | Self::Silence => 0,
+        }
+    }
+
+    /// Of its JSON, if it has any.
+    fn into_pieces(self) -> Vec<Bytes> {
+        match self {
+            Self::Success { id, result } => {
+                let (before, after) = protocol::around_result(&id);
+                vec![before.into(), result, after.into()]
+            }
+            Self::Batch(pieces) => pieces,
+            Self::Reply { json, .. } => vec![json.into()],
+            Self::Accepted | Self::Silence => Vec::new(),
         }
     }
 }
 
 impl Conclusion for Result<Ending, Problem> {
     fn into_event(self) -> Vec<Bytes> {
-        match self {
-            Ok(Ending::Success { id, result }) if result.len() > MAX_COPIED_BYTES => {
-                let (before, after) = protocol::around_result(&id);
-                sse::encode_pieces("message", [before.into(), result, after.into()])
-            }
-            ending => {
-                Vec::from_iter(ending.ok().and_then(Ending::into_json).map(|json| sse::encode(&json).into()))
-            }
-        }
+        let Some(ending) = self.ok().filter(|ending| ending.size() > 0) else { return Vec::new() };
+        let is_short = ending.size() <= MAX_COPIED_BYTES;
+        let pieces = sse::encode_pieces("message", ending.into_pieces());
+        if is_short { vec![pieces.concat().into()] } else { pieces }
     }
 }
 
 impl IntoResponse for Ending {
     fn into_response(self) -> Response {
         match self {
-            Self::Success { id, result } => success(&id, result),
+            Self::Success { id, result } if result.len() <= MAX_COPIED_BYTES => {
+                let (before, after) = protocol::around_result(&id);
+                (JSON_TYPE, Body::from([before.as_bytes(), &result, after.as_bytes()].concat()))
+                    .into_response()
+            }
+            Self::Success { .. } | Self::Batch(_) => {
+                let pieces = self.into_pieces();
+                let length = [(CONTENT_LENGTH, pieces.iter().map(Bytes::len).sum::<usize>())];
+                let body = Body::from_stream(stream::iter(pieces.into_iter().map(Ok::<_, Infallible>)));
+                (JSON_TYPE, length, body).into_response()
+            }
             Self::Reply { status, json, header } => {
                 (status, JSON_TYPE, header.map(|header| [header]), json).into_response()
             }
@@ -67,15 +118,4 @@ impl IntoResponse for Ending {
             Self::Silence => event_stream(Body::empty()),
         }
     }
-}
-
-fn success(id: &str, result: Bytes) -> Response {
-    let (before, after) = protocol::around_result(id);
-    if result.len() <= MAX_COPIED_BYTES {
-        return (JSON_TYPE, Body::from([before.as_bytes(), &result, after.as_bytes()].concat()))
-            .into_response();
-    }
-    let pieces = [before.into(), result, after.into()];
-    let length = [(CONTENT_LENGTH, pieces.iter().map(Bytes::len).sum::<usize>())];
-    (JSON_TYPE, length, Body::from_stream(stream::iter(pieces.map(Ok::<_, Infallible>)))).into_response()
 }

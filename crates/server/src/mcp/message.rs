@@ -1,6 +1,7 @@
 //! From a request's body to its messages, and from each message to the method that answers it.
 
 use std::pin::pin;
+use std::sync::atomic::AtomicUsize;
 
 use axum::http::StatusCode;
 use axum::http::header::WWW_AUTHENTICATE;
@@ -23,10 +24,12 @@ use super::{Asked, Exchange};
 
 impl Exchange {
     pub(super) async fn take_body(&self, body: &[u8]) -> Result<Ending, Problem> {
-        match protocol::split_batch(body) {
-            Some(batch) if self.takes_batches() => Box::pin(self.take_batch(body, batch)).await,
-            _ => self.take(body, Message::parse(body)).await,
-        }
+        let ending = match protocol::split_batch(body) {
+            Some(batch) if self.takes_batches() => Box::pin(self.take_batch(body, batch)).await?,
+            _ => self.take(body, Message::parse(body)).await?,
+        };
+        admission::hold_answer(ending.size()).await;
+        Ok(ending)
     }
 
     /// In a session that is unknown, each element is refused by itself, and so recorded.
@@ -43,20 +46,17 @@ impl Exchange {
             Ok(texts) => texts.into_iter().map(str::as_bytes),
             Err(error) => return self.take(body, Err(error)).await,
         };
+        let total = AtomicUsize::new(0);
         let endings = join_all(messages.map(async |text| match Message::parse(text) {
             Ok(Message::Request(request)) if request.method == "initialize" => Ok(Ending::error(
                 StatusCode::OK,
                 Some(request.id),
                 &RpcError::invalid_request("`initialize` can't be in a batch"),
             )),
-            message => self.take(text, message).await,
+            message => self.take(text, message).await.map(|ending| ending.within_batch(&total)),
         }));
         let endings = endings.await.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let responses: Vec<String> = endings.into_iter().filter_map(Ending::into_json).collect();
-        if responses.is_empty() {
-            return Ok(Ending::Accepted);
-        }
-        Ok(Ending::Reply { status: StatusCode::OK, json: format!("[{}]", responses.join(",")), header: None })
+        Ok(Ending::batch(endings))
     }
 
     async fn take(&self, text: &[u8], message: Result<Message<'_>, RpcError>) -> Result<Ending, Problem> {

@@ -11,7 +11,7 @@ use sessions::Outbox;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use web::extract::PathParameter;
-use web::{Call, Called, Problem};
+use web::{Call, Called, Problem, Recipient};
 
 use super::App;
 use crate::stream::Conclusion;
@@ -75,8 +75,10 @@ async fn call_tool(
     };
     let headers = head.headers;
     let (outbox, messages) = media::names_events(&headers).then(Outbox::new).unzip();
-    let call = Call { caller, server, tool, headers, body, key, outbox, ticket: ticket.clone() };
-    Ok(stream::respond(Box::pin(app.calls.clone().call(call)), ticket, messages).await)
+    let recipient =
+        Recipient { ingress: app.ingress.clone(), caller: caller.clone(), ticket: ticket.clone() };
+    let call = Call { caller, server, tool, headers, body, key, outbox, ticket };
+    Ok(recipient.send(stream::respond(Box::pin(app.calls.clone().call(call)), messages).await))
 }
 
 /// The server and the tool of a path that can't be decoded, for its record.

@@ -32,6 +32,7 @@ const PLACE_WAIT: Duration = Duration::from_secs(10);
 /// How long a process may take to start. A first `npx` or `uvx` downloads the server.
 pub(super) const START_TIMEOUT: Duration = Duration::from_secs(180);
 const INPUT_CAPACITY: usize = 64;
+const MAX_STDERR_LINE_BYTES: usize = 64 * 1024;
 const MAX_LOGGED_BYTES: usize = 4096;
 const READING_POLL: Duration = Duration::from_millis(200);
 /// A longer pause is not waited out by a caller.
@@ -155,9 +156,13 @@ impl Program {
     }
 
     async fn log(self: Arc<Self>, stderr: impl AsyncRead + Unpin, tail: Arc<Mutex<Tail>>) {
-        let mut output = Output::new(stderr, Holder::new(self.server.as_str()), MAX_REPLY_BYTES);
-        while let Ok(Some(text)) = output.until(Some(b'\n')).await {
-            let text = output.room.read(text.len(), || self.credential.hide_in(text)).await;
+        let mut output = Output::new(stderr, Holder::new(self.server.as_str()), MAX_STDERR_LINE_BYTES);
+        while let Some((text, is_whole)) = output.start_of_line().await {
+            let mut text = self.credential.hide_in(text);
+            // A cut line may end in a part of a secret, which is not recognized.
+            if !is_whole {
+                text.truncate(MAX_LOGGED_BYTES);
+            }
             tail.lock().push_line(&text);
             let text = String::from_utf8_lossy(&text);
             tracing::info!(server = %self.server, line = model::clip(text.trim_end(), MAX_LOGGED_BYTES), "stderr");
