@@ -94,6 +94,11 @@ async fn each_mistake_gets_one_line_that_says_what_to_do() {
         ("git create_issue --title", 2, "--title needs a value"),
         ("git create_issue --title a --title b", 2, "--title is given twice"),
         ("git create_issue --title a --number many", 2, "--number takes an integer, not `many`"),
+        (
+            r#"git create_issue --title a --labels ["a","b""#,
+            2,
+            "--labels takes this as JSON, but it ends before",
+        ),
         ("git create_issue --title @nobody", 2, "write @@"),
         ("git create_issue --title a --token b", 2, "own options go before the server"),
         ("git create_issue -", 2, "the input is empty"),

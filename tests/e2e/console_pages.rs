@@ -40,7 +40,7 @@ fn admitted(route: &str) -> &'static [&'static str] {
         {
             &["admin2"]
         }
-        "" | "sign-out" | "catalog" | "skills" | "connect" | "me" => {
+        "" | "catalog" | "skills" | "connect" | "me" => {
             &["admin2", "owner", "publisher", "approver", "auditor", "user"]
         }
         "approvals" if route.starts_with("POST") => &["approver"],
@@ -62,16 +62,14 @@ async fn every_route_needs_a_session_and_admits_whom_the_api_does() {
         people.push((*name, Console::of(&gateway, name).await));
     }
     let description = Reply::to(gateway.request(Method::GET, "/openapi.json")).await.json;
-    let mut routes =
-        Vec::from_iter(description["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
-            let methods = item
-                .as_object()
-                .unwrap()
-                .iter()
-                .filter(|(_, operation)| operation["security"][0]["session"].is_array());
-            methods.map(move |(method, _)| format!("{} {path}", method.to_uppercase()))
-        }));
-    routes.sort_by_key(|route| route.ends_with("sign-out"));
+    let routes = Vec::from_iter(description["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
+        let methods = item
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(_, operation)| operation["security"][0]["session"].is_array());
+        methods.map(move |(method, _)| format!("{} {path}", method.to_uppercase()))
+    }));
     assert!(routes.len() > 40);
 
     for route in &routes {
@@ -281,10 +279,7 @@ async fn a_hidden_tool_looks_like_none_also_among_ones_own_calls() {
         [console.get("/me").await, console.get("/catalog/x").await, console.get("/catalog?q=tool").await]
             .map(|page| page.text())
             .concat();
-    assert!(
-        text.contains("x/get") && text.matches("Not in your catalog").count() == 2 && !text.contains("hidde"),
-        "{text}"
-    );
+    assert!(text.contains("x/get") && !text.contains("denied") && !text.contains("hidde"), "{text}");
     assert_eq!(gateway.calls().await.len(), 3);
 }
 

@@ -12,6 +12,7 @@ mod publishing;
 mod reviews;
 mod roles;
 mod servers;
+mod tool;
 
 use utoipa_axum::router::OpenApiRouter;
 
@@ -24,11 +25,15 @@ pub fn routes() -> OpenApiRouter<App> {
     [
         page("/console", "Go on to your first page", personal::home),
         page("/console/", "Go on to your first page", personal::home),
-        action(Anyone, "/console/sign-out", "End the session", personal::sign_out),
         page("/console/catalog", "The servers, tools and skills that you may use", catalog::catalog),
         page("/console/catalog/{server}", "Your tools on one server", catalog::server),
-        page("/console/catalog/{server}/{tool}", "A tool, with a form to try it", catalog::tool),
-        action(Anyone, "/console/catalog/{server}/{tool}", "Call a tool", catalog::call),
+        page("/console/catalog/{server}/{tool}", "A tool, with a form to try it", tool::tool),
+        action(Anyone, "/console/catalog/{server}/{tool}", "Call a tool", tool::call),
+        page(
+            "/console/catalog/{server}/{tool}/results/{id}",
+            "Download the result of your call, or one block of it",
+            tool::download,
+        ),
         page("/console/skills/{name}", "A skill's files", catalog::skill),
         page("/console/connect", "What each client needs", personal::connect),
         page("/console/me", "Your connections, clients and calls", personal::me),
@@ -85,4 +90,5 @@ pub fn routes() -> OpenApiRouter<App> {
     .into_iter()
     .fold(OpenApiRouter::new(), OpenApiRouter::routes)
     .merge(crate::respond::routes())
+    .merge(crate::sign_out::routes())
 }

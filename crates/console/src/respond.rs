@@ -14,7 +14,7 @@ use web::Problem;
 use crate::App;
 
 /// No `form-action`: browsers apply it to the redirect that follows, which leads to an issuer or a client.
-const SIGN_IN_POLICY: &str =
+pub(crate) const SIGN_IN_POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
 pub(crate) const CONSOLE_POLICY: &str = "default-src 'none'; style-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'; \
      script-src 'self'; connect-src 'self'; form-action 'self'";
@@ -24,8 +24,16 @@ const STYLESHEET: &str = concat!(
     include_str!("../assets/layout.css"),
     include_str!("../assets/forms.css"),
     include_str!("../assets/data.css"),
+    include_str!("../assets/narrow.css"),
 );
-const SCRIPT: &str = include_str!("../assets/app.js");
+const SCRIPT: &str = concat!(include_str!("../assets/app.js"), include_str!("../assets/try_it.js"));
+
+/// What every form and table gets, whatever its page.
+const FRAME_SCRIPT: &str = concat!(
+    include_str!("../assets/drafts.js"),
+    include_str!("../assets/mistakes.js"),
+    include_str!("../assets/tables.js"),
+);
 
 const GUARDS: [(HeaderName, &str); 4] = [
     (X_FRAME_OPTIONS, "DENY"),
@@ -36,7 +44,7 @@ const GUARDS: [(HeaderName, &str); 4] = [
 ];
 
 pub(crate) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(stylesheet)).routes(routes!(script))
+    OpenApiRouter::new().routes(routes!(stylesheet)).routes(routes!(script)).routes(routes!(frame_script))
 }
 
 /// One that needs no session.
@@ -75,6 +83,13 @@ async fn stylesheet() -> impl IntoResponse {
     responses((status = OK, description = "The script", body = String, content_type = "text/javascript")))]
 async fn script() -> impl IntoResponse {
     asset("text/javascript; charset=utf-8", SCRIPT)
+}
+
+/// The script that keeps drafts, marks mistakes and labels tables
+#[utoipa::path(get, path = "/console/frame.js", tag = "pages", security(()),
+    responses((status = OK, description = "The script", body = String, content_type = "text/javascript")))]
+async fn frame_script() -> impl IntoResponse {
+    asset("text/javascript; charset=utf-8", FRAME_SCRIPT)
 }
 
 fn asset(media_type: &'static str, text: &'static str) -> impl IntoResponse {

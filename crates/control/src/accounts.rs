@@ -10,19 +10,20 @@ use discovery::tools_on;
 
 use authn::Caller;
 use credentials::{Connection, Connections, TokenError};
-use model::{AuditFilter, AuditKind, AuditRecord, Item, NO_SERVER, Outcome};
+use model::Outcome;
 use oauth::{Grants, OauthGrant};
-use store::{DelegationFilter, Order, Store};
+use store::{DelegationFilter, Store};
 
 use crate::editor::Admin;
 use crate::error::AdminError;
 
-const MAX_LISTED: usize = 1000;
+/// As many grants as a principal can have.
+const MAX_LISTED: usize = 10_000;
 
 /// Without the record's rule and reason, which a caller is not told.
 pub struct OwnCall {
     pub time: DateTime<Utc>,
-    /// As rules name it. Absent for a refusal of something hidden, which must look like one of nothing at all.
+    /// As rules name it. Absent if calls of several tools were counted together.
     pub target: Option<String>,
     pub outcome: Outcome,
     /// How many calls it stands for, if they were counted together.
@@ -105,29 +106,29 @@ impl Accounts {
             .disconnect(filter, caller.actor(), |server| self.snapshots.load().user_tokens(server))
             .await
     }
-    /// Newest first.
+    /// Newest first, without repeats of an idempotency key, and without refusals of what is not in the caller's catalog.
+    /// The trail names, times and counts a hidden tool's refusals otherwise than a missing one's, so even their number
+    /// or their place in the list would tell the two apart.
     pub async fn own_calls(&self, caller: &Caller, limit: usize) -> Result<Vec<OwnCall>, store::Error> {
         _ = self.audit.flush_queued().await;
-        let principal = Some(caller.principal.id.clone());
-        let filter = AuditFilter { principal, kind: Some(AuditKind::Call), ..AuditFilter::default() };
-        let (records, _) = self.store.audit_records(&filter, Order::NewestFirst, None, limit).await?;
-        let snapshot = self.snapshots.load();
-        let gate = snapshot.configuration.gate(&caller.principal, &Scope::All);
-        let is_shown = |server: &str, tool: &str| {
-            let (catalog, item) = (snapshot.catalogs.get(server), Item::parse(server, tool));
-            catalog.is_some_and(|catalog| {
-                catalog.items.find(item).is_some_and(|listed| gate.shows(catalog, listed))
-            })
+        let shown: Vec<String> = {
+            let snapshot = self.snapshots.load();
+            let tools = snapshot.visible_tools(caller, &Scope::All);
+            tools.into_iter().map(|(server, tool)| format!("{server}/{}", tool.name())).collect()
         };
-        let own = |record: AuditRecord| {
-            let count = audit::Counted::of(&record).map(|counted| counted.count);
-            let AuditRecord { time, server, tool, outcome, duration_ms, client, .. } = record;
-            let server = server.as_deref().unwrap_or(NO_SERVER);
-            let tool = tool.filter(|tool| outcome != Outcome::Denied || is_shown(server, tool));
-            let target = tool.map(|tool| if server == NO_SERVER { tool } else { format!("{server}/{tool}") });
-            OwnCall { time, target, outcome, count, duration_ms, client }
-        };
-        Ok(records.into_iter().map(own).collect())
+        let mut calls = Vec::new();
+        for row in self.store.own_calls(&caller.principal.id, &shown, limit).await? {
+            let prefix = row.server.map(|server| server + "/").unwrap_or_default();
+            calls.push(OwnCall {
+                time: row.time,
+                target: row.tool.map(|tool| prefix + &tool),
+                outcome: row.outcome.parse().map_err(store::Error::unreadable)?,
+                count: (row.calls > 1).then_some(row.calls as u64),
+                duration_ms: row.duration_us.map(|micros| micros as f64 / 1000.0),
+                client: row.client,
+            });
+        }
+        Ok(calls)
     }
 
     /// Newest first.

@@ -15,6 +15,7 @@ use crate::auditor::Auditor;
 use crate::editor::{Admin, Editor};
 use crate::error::AdminError;
 use crate::heavy_work::HeavyWork;
+use crate::names::NameLookup;
 
 pub struct AdminGate {
     pub snapshots: Snapshots,
@@ -22,6 +23,7 @@ pub struct AdminGate {
     pub audit: Audit,
     pub vault: Arc<Vault>,
     pub savings: Arc<Savings>,
+    pub names: Arc<NameLookup>,
     /// Held while the audit trail is verified.
     pub verifying: Arc<tokio::sync::Mutex<()>>,
     pub heavy_work: Arc<HeavyWork>,
@@ -55,7 +57,8 @@ impl AdminGate {
             return Err(attempt.refuse(&self.audit, why).await);
         }
         let (store, audit, vault) = (self.store.clone(), self.audit.clone(), self.vault.clone());
-        Ok(Approver { attempt, roles, is_admin, store, audit, vault })
+        let (snapshots, names) = (self.snapshots.clone(), self.names.clone());
+        Ok(Approver { attempt, roles, is_admin, store, audit, vault, snapshots, names })
     }
 
     pub async fn auditor(&self, attempt: Attempt) -> Result<Auditor, AdminError> {

@@ -1,9 +1,12 @@
 //! Seeing and deciding held calls.
 
+mod view;
+
 use std::sync::Arc;
 
 use audit::Audit;
 use authn::Caller;
+use catalog::Snapshots;
 use chrono::{SubsecRound, Utc};
 use model::{ApprovalState, Item, Mistake, Name};
 use pipeline::{Approval, ApprovalDecision};
@@ -12,8 +15,10 @@ use serde_json::value::RawValue;
 use store::{ApprovalRow, EncryptedColumn, Store, Transition};
 use vault::Vault;
 
+pub use self::view::ApprovalView;
 use crate::attempt::Attempt;
 use crate::error::{AdminError, check_line};
+use crate::names::NameLookup;
 
 const ROWS_AT_A_TIME: usize = 1000;
 
@@ -25,6 +30,8 @@ pub struct Approver {
     pub(crate) store: Store,
     pub(crate) audit: Audit,
     pub(crate) vault: Arc<Vault>,
+    pub(crate) snapshots: Snapshots,
+    pub(crate) names: Arc<NameLookup>,
 }
 
 impl Approver {
@@ -38,7 +45,7 @@ impl Approver {
         state: Option<ApprovalState>,
         mut before: Option<String>,
         limit: usize,
-    ) -> Result<Vec<Approval>, AdminError> {
+    ) -> Result<Vec<ApprovalView>, AdminError> {
         let mut found = Vec::new();
         loop {
             let only_pending = state == Some(ApprovalState::Pending);
@@ -51,21 +58,23 @@ impl Approver {
             }
             if found.len() >= limit || rows.len() < ROWS_AT_A_TIME {
                 found.truncate(limit);
-                return Ok(found);
+                return Ok(self.views(found).await);
             }
             before = rows.last().map(|row| row.id.clone());
         }
     }
 
-    pub async fn approval(&self, id: &str) -> Result<Approval, AdminError> {
-        let (mut approval, _, encrypted) = self.find(id).await?;
-        if self.is_asked(&approval) && !encrypted.is_empty() {
+    pub async fn approval(&self, id: &str) -> Result<ApprovalView, AdminError> {
+        let (approval, _, encrypted) = self.find(id).await?;
+        let mut view = self.view(approval).await;
+        view.arguments_erased = encrypted.is_empty();
+        if self.is_asked(&view.approval) && !view.arguments_erased {
             let text = audit::for_approver(self.vault.decrypt(EncryptedColumn::Approvals, id, &encrypted)?);
-            approval.arguments = Some(
+            view.arguments = Some(
                 RawValue::from_string(text).map_err(|error| store::Error::Unreadable(error.to_string()))?,
             );
         }
-        Ok(approval)
+        Ok(view)
     }
 
     /// One refusal settles it. An approval counts for each of its roles that the caller has.
@@ -74,7 +83,7 @@ impl Approver {
         id: &str,
         approved: bool,
         reason: Option<String>,
-    ) -> Result<Approval, AdminError> {
+    ) -> Result<ApprovalView, AdminError> {
         let reason = reason.filter(|reason| !reason.trim().is_empty());
         check_line("/reason", reason.as_deref())?;
         if !approved && reason.is_none() {
@@ -93,7 +102,16 @@ impl Approver {
             if reason.is_none() {
                 detail["reason"] = serde_json::Value::Null;
             }
-            approval.decisions.push(ApprovalDecision { by, roles, approved, reason: reason.clone(), time });
+            let (name, email) = (None, None);
+            approval.decisions.push(ApprovalDecision {
+                by,
+                name,
+                email,
+                roles,
+                approved,
+                reason: reason.clone(),
+                time,
+            });
             approval.state = match (approved, approval.missing_roles().count()) {
                 (false, _) => ApprovalState::Refused,
                 (true, 0) => ApprovalState::Approved,
@@ -113,14 +131,14 @@ impl Approver {
                 .advance_approval(step, &self.vault.audit_signer().decided(event, reason.as_deref()))
                 .await?
             {
-                return Ok(approval);
+                return Ok(self.view(approval).await);
             }
         }
     }
 
-    /// Why the caller can't decide so, if it can't.
-    pub fn obstacle(&self, approval: &Approval, approved: bool) -> Option<String> {
-        self.roles_to_decide_for(approval, approved).err().map(|why| why.to_string())
+    /// Why the caller can't approve it, if it can't.
+    pub fn obstacle(&self, approval: &Approval) -> Option<String> {
+        self.roles_to_decide_for(approval, true).err().map(|why| why.to_string())
     }
 
     fn is_asked(&self, approval: &Approval) -> bool {
@@ -153,6 +171,12 @@ impl Approver {
                 Err(AdminError::Conflict("it is approved already for each role of yours".into()))
             }
             (ApprovalState::Pending, _) | (ApprovalState::Approved, false) => Ok(roles),
+            (ApprovalState::Used, _) => {
+                Err(AdminError::Conflict("its caller has used the approval already".into()))
+            }
+            (ApprovalState::Expired, _) => {
+                Err(AdminError::Conflict("it has expired, so its caller must make the call again".into()))
+            }
             (state, _) => Err(AdminError::Conflict(format!("it is {state} already"))),
         }
     }

@@ -16,6 +16,7 @@ mod explain;
 mod heavy_work;
 mod keys;
 mod locks;
+mod names;
 mod operator_file;
 mod pinning;
 mod probe;
@@ -27,20 +28,21 @@ mod writer;
 
 pub use accounts::{Accounts, OwnCall, PersonalServer};
 pub use admin_gate::AdminGate;
-pub use approver::Approver;
+pub use approver::{ApprovalView, Approver};
 pub use attempt::Attempt;
 pub use auditor::{Auditor, Bin, Entitlement, Export, Followed, Format, Position, ReviewQuery, Stats};
 pub use changes::{
     AccessChange, Action, Applied, Batch, Change, Changes, Edit, Impact, Precondition, Replay,
 };
-pub use editor::{Admin, Editor};
+pub use editor::{Admin, Editor, References};
 pub use error::AdminError;
 pub use explain::{Basis, CitedRule, Explainer, Explanation, Question, Reach};
 pub use keys::{KeyRequest, Keys};
-pub use locks::{LockControl, LockRequest};
+pub use locks::{LockControl, LockRequest, still_locked};
+pub use names::{NameLookup, Names};
 pub use operator_file::{Occasion, OperatorFile};
 pub use pinning::pin_inspector;
-pub use probe::Prober;
+pub use probe::{Probe, Prober};
 pub use reports::{Reports, Usage};
 pub use reviews::{Pin, Review, Reviews, Waiting, diff};
 pub use skill_versions::SkillVersion;
@@ -58,4 +60,5 @@ pub struct AdminServices {
     pub explainer: Explainer,
     pub accounts: std::sync::Arc<Accounts>,
     pub reports: Reports,
+    pub names: std::sync::Arc<NameLookup>,
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use metering::{Budget, spend};
-use model::clip;
+use model::{Mistake, clip};
 use protocol::json::same_but_for_case;
 use protocol::{MirrorError, MirroredParameter};
 use serde_json::{Map, Value};
@@ -56,8 +56,8 @@ pub enum SchemaError {
 #[derive(Debug, thiserror::Error)]
 pub enum Mismatch {
     /// Each names a field and what was expected of it.
-    #[error("{}", .0.join("; "))]
-    Fields(Vec<String>),
+    #[error("{}", Vec::from_iter(.0.iter().map(|mistake| mistake.message.as_str())).join("; "))]
+    Fields(Vec<Mistake>),
     #[error("they do not match the tool's input schema, and are too large or deep to say where")]
     TooLargeToExplain,
     #[error(
@@ -128,7 +128,11 @@ impl InputSchema {
                 let errors = self.validator.iter_errors(Instance::root(arguments, &pass));
                 // Under a `not` or a `oneOf`, a skipped pattern makes errors that are none.
                 let errors = errors.filter(|error| !skips_patterns || is_about_form(error));
-                Vec::from_iter(errors.take(MAX_REPORTED_ERRORS).map(|error| explain(&error)))
+                let mistake = |error: ValidationError<'_>| Mistake {
+                    pointer: place_of(&error),
+                    message: explain(&error),
+                };
+                Vec::from_iter(errors.take(MAX_REPORTED_ERRORS).map(mistake))
             };
             let fields = Budget::new(steps / EXPLAINING_PARTS).run(explaining).ok();
             fields.filter(|fields| !fields.is_empty()).map(Mismatch::Fields)
@@ -282,6 +286,21 @@ fn is_about_form(error: &ValidationError<'_>) -> bool {
         Kind::MaxLength { .. } | Kind::MaxItems { .. } | Kind::MaxProperties { .. } => true,
         Kind::MinLength { .. } | Kind::MinItems { .. } | Kind::MinProperties { .. } => true,
         kind => matches!(kind, Kind::Type { .. } | Kind::Required { .. } | Kind::AdditionalProperties { .. }),
+    }
+}
+
+/// The JSON Pointer of the value that is wrong or missing. Of several alternatives, the one that got furthest counts.
+fn place_of(error: &ValidationError<'_>) -> String {
+    let path = clip(error.instance_path().as_str(), 500);
+    match error.kind() {
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+            let first_of_each = context.iter().filter_map(|errors| errors.first()).take(MAX_REPORTED_ERRORS);
+            first_of_each.map(place_of).max_by_key(String::len).unwrap_or_else(|| path.into())
+        }
+        Kind::Required { property } => {
+            format!("{path}/{}", property.as_str().unwrap_or_default().replace('~', "~0").replace('/', "~1"))
+        }
+        _ => path.into(),
     }
 }
 

@@ -3,6 +3,7 @@
 mod authentication;
 mod cache;
 mod document;
+mod names;
 mod registration;
 
 use std::sync::Arc;

@@ -6,6 +6,7 @@ mod refresh_tokens;
 mod session;
 mod tokens;
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use authn::{ApiKeys, Delegations, Providers, Secrets, SigningKeys, Stored};
 use chrono::{DateTime, SubsecRound, Utc};
 use model::digest::sha256;
 use model::{AuditKind, Door, Identity, OauthSettings};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::{Delegation, DelegationFilter, NewDelegation, Store};
@@ -94,6 +96,8 @@ pub struct Grants {
     pub(crate) api_keys: Arc<ApiKeys>,
     pub(crate) signing_keys: Arc<SigningKeys>,
     pub(crate) clients: Arc<Clients>,
+    /// The ids of sessions whose end the database did not take, each with the reason and the address that asked.
+    pub(crate) unsaved_sign_outs: Mutex<HashMap<String, (&'static str, IpAddr)>>,
 }
 
 impl Grants {
@@ -142,6 +146,9 @@ impl Grants {
             Origin::Document => self.clients.keep_confidential(&access.client_id).await?,
             Origin::Operator | Origin::UnreadDocument => {}
         }
+        if let (Origin::Document, Some(name)) = (access.origin, &access.client_name) {
+            self.clients.keep_name(&access.client_id, name, &summary.principal).await?;
+        }
         let mut created = event("grant.create", Some(identity), source);
         created.detail(&json!(summary));
         let secrets = Granted {
@@ -170,7 +177,8 @@ impl Grants {
             .delegations
             .find_promptly(DelegationFilter { id: Some(id), ..DelegationFilter::default() })
             .await?;
-        Ok(found.filter(|_| !self.delegations.is_revoked(id)))
+        Ok(found
+            .filter(|_| !self.delegations.is_revoked(id) && !self.unsaved_sign_outs.lock().contains_key(id)))
     }
 
     /// Also one that is not stored yet, as when a code is used twice at once.

@@ -17,10 +17,45 @@ pub enum Node {
 
 /// It reads on from "the field takes".
 #[derive(Debug, thiserror::Error)]
-#[error("{}, not `{given}`", takes.join(" or "))]
-pub struct WrongType {
-    takes: Vec<String>,
-    given: String,
+pub enum WrongType {
+    #[error("{}, not `{given}`", takes.join(" or "))]
+    Other { takes: Vec<String>, given: String },
+    #[error("this as JSON, but it {0}")]
+    Json(BrokenJson),
+}
+
+/// It reads on from "the JSON".
+#[derive(Debug, thiserror::Error)]
+pub enum BrokenJson {
+    #[error("ends before each quote and bracket is closed")]
+    Unclosed,
+    #[error("has a mistake at line {line}, column {column}")]
+    At { line: usize, column: usize },
+}
+
+pub fn check_json(text: &str) -> Result<(), BrokenJson> {
+    match serde_json::from_str::<IgnoredAny>(text) {
+        Ok(_) => Ok(()),
+        Err(error) if error.is_eof() => Err(BrokenJson::Unclosed),
+        Err(error) => Err(BrokenJson::At { line: error.line(), column: error.column() }),
+    }
+}
+
+/// Whether it is a list in JSON or an attempt at one, as `["a","b"` and `[a, b]` are and `[bug] title` is not.
+pub fn is_written_as_list(text: &str) -> bool {
+    let Some(rest) = text.trim_start().strip_prefix('[') else { return false };
+    let is_tag = rest.split_once(']').is_some_and(|(tag, _)| !tag.contains(['"', '\'', ',', '[', '{']));
+    !is_tag || check_json(text.trim()).is_ok()
+}
+
+/// Where any text would do too, only a start that prose does not have counts.
+fn is_written_as_json(types: &[&str], text: &str) -> bool {
+    let takes = |kind| types.is_empty() || types.contains(&kind);
+    let opens = |bracket: char, next: &[char]| {
+        text.trim_start().strip_prefix(bracket).is_some_and(|rest| rest.trim_start().starts_with(next))
+    };
+    let is_list = if takes("string") { opens('[', &['"', '{']) } else { is_written_as_list(text) };
+    (takes("array") && is_list) || (takes("object") && opens('{', &['"']))
 }
 
 /// Where the schema takes a string, text is that string: `007` and `true` too.
@@ -32,7 +67,10 @@ pub fn typed(shape: &Shape<'_>, text: &str) -> Result<Node, WrongType> {
     if let Some(choice) = shape.choices().find(is_chosen) {
         return Ok(Node::Json(choice.to_string()));
     }
-    let json = Some(bare).filter(|json| serde_json::from_str::<IgnoredAny>(json).is_ok());
+    let json = match check_json(bare) {
+        Err(fault) if is_written_as_json(&types, text) => return Err(WrongType::Json(fault)),
+        checked => checked.ok().map(|()| bare),
+    };
     let takes = |kind| types.contains(&kind);
     let is_number = takes("integer") || takes("number");
     Ok(match json.and_then(|json| json.chars().next()) {
@@ -57,7 +95,7 @@ pub fn typed(shape: &Shape<'_>, text: &str) -> Result<Node, WrongType> {
                 "integer" => "an integer".into(),
                 kind => format!("a {kind}"),
             });
-            return Err(WrongType { takes: in_words.collect(), given: model::one_line(text, 60) });
+            return Err(WrongType::Other { takes: in_words.collect(), given: model::one_line(text, 60) });
         }
     })
 }

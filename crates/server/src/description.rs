@@ -4,14 +4,13 @@ use std::sync::LazyLock;
 
 use axum::Json;
 use catalog::{ServerStatus, SkillStatus};
-use control::{Format, Pin, SkillVersion, Usage};
+use control::{ApprovalView, Format, Pin, SkillVersion, Usage};
 use credentials::Connection;
 use discovery::{FoundSkill, ServerEntry};
 use model::{
     ApprovalState, AuditKind, AuditRecord, ErrorFacts, ErrorKind, GroupBy, Lock, Name, Outcome, Source, When,
 };
 use oauth::OauthGrant;
-use pipeline::Approval;
 use serde_json::{Value, json};
 use supervisor::TaskStatus;
 use utoipa::{OpenApi, PartialSchema};
@@ -22,7 +21,7 @@ use web::Problem;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Toolgate", description = "The MCP endpoints, tools over plain HTTP, the admin API and the OAuth endpoints of a Toolgate gateway."),
-    components(schemas(Problem, ServerStatus, Source, Outcome, AuditKind, AuditRecord, OauthGrant, Connection, Approval, ApprovalState, Lock, Name, Pin, Usage, SkillStatus, SkillVersion, FoundSkill, ServerEntry, When, GroupBy, Format, TaskStatus)),
+    components(schemas(Problem, ServerStatus, Source, Outcome, AuditKind, AuditRecord, OauthGrant, Connection, ApprovalView, ApprovalState, Lock, Name, Pin, Usage, SkillStatus, SkillVersion, FoundSkill, ServerEntry, When, GroupBy, Format, TaskStatus)),
     security(("bearer" = [])),
 )]
 struct Frame;
@@ -67,6 +66,8 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     for resource in ["Server", "Role", "Profile", "Skill"] {
         components["schemas"][resource]["properties"]["source"] = read_only("Source");
         components["schemas"][resource]["properties"]["set"] = read_only("Name");
+        components["schemas"][resource]["properties"]["warnings"] = json!({"type": "array", "items": {"type": "string"}, "readOnly": true,
+            "description": "Only in the answer to a write: what is legal in it but needs attention."});
     }
     components["schemas"]["Server"]["properties"]["status"] = read_only("ServerStatus");
     components["schemas"]["Skill"]["properties"]["status"] = read_only("SkillStatus");
@@ -84,7 +85,7 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
         "AuditRecord",
         "OauthGrant",
         "Connection",
-        "Approval",
+        "ApprovalView",
         "Lock",
         "Pin",
         "Usage",

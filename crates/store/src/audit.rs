@@ -5,11 +5,13 @@ mod blocks;
 mod copies;
 mod histogram;
 mod load;
+mod own_calls;
 mod query;
 mod retention;
 mod sealing;
 mod sink;
 mod stats;
+mod text;
 mod usage;
 
 pub(crate) use append::Append;

@@ -23,6 +23,23 @@ impl Store {
         })
     }
 
+    /// Those of these ids that have been seen.
+    pub async fn principals_among(&self, ids: &[&str]) -> Result<Vec<(String, Vec<u8>)>, Error> {
+        on_pool!(self, |pool| {
+            let mut found: Vec<(String, Vec<u8>)> = Vec::new();
+            for some in ids.chunks(ROWS_IN_A_STATEMENT) {
+                let mut query = QueryBuilder::new("SELECT id, sealed FROM principals WHERE expires_at > ");
+                query.push_bind(Utc::now()).push(" AND id IN (");
+                for (index, id) in some.iter().enumerate() {
+                    query.push(if index == 0 { "" } else { ", " }).push_bind(id.replace('\0', "\u{fffd}"));
+                }
+                query.push(")");
+                found.extend(query.build_query_as::<(String, Vec<u8>)>().fetch_all(pool).await?);
+            }
+            Ok(found)
+        })
+    }
+
     /// One of them or all, the latest seen first.
     pub async fn principals(&self, id: Option<&str>, limit: usize) -> Result<Vec<(String, Vec<u8>)>, Error> {
         on_pool!(self, |pool| {

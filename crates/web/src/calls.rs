@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, HeaderName};
 use axum::response::{IntoResponse, Response};
 use catalog::Scope;
 use discovery::Directory;
-use model::{CallError, ErrorKind, Remedy, ServerName};
+use model::{CallError, ErrorKind, Mistake, Remedy, ServerName};
 use pipeline::{Answer, Idempotency, KeyedAnswer, Pipeline};
 use protocol::{Era, Method, Revision};
 use sessions::{Client, Outbox};
@@ -50,6 +50,9 @@ pub struct Called {
     /// The JSON of the tool's result.
     pub outcome: Result<String, Problem>,
     pub is_repeat: bool,
+    /// Where the arguments don't fit the tool's schema.
+    pub mistakes: Vec<Mistake>,
+    pub trace_id: [u8; 16],
 }
 
 impl HttpCalls {
@@ -94,11 +97,12 @@ impl HttpCalls {
 
     async fn run(&self, call: Call, gone: CancellationToken) -> Called {
         let mut span = self.span(&call.headers, Method::CallTool.as_str(), &call.tool);
+        let trace_id = span.context().id().to_bytes();
         let KeyedAnswer { outcome, is_repeat } = tokio::select! {
             biased;
             answer = pin!(self.forward(&call, &span, &gone)) => answer,
             refusal = self.ingress.revocation(&call.caller, Audience::AllTools) => {
-                return Called { outcome: Err(refusal), is_repeat: false };
+                return Called { outcome: Err(refusal), is_repeat: false, mistakes: Vec::new(), trace_id };
             }
         };
         match &outcome {
@@ -106,6 +110,10 @@ impl HttpCalls {
             Ok(_) => {}
             Err(error) => span.fail(error.kind.as_str()),
         }
+        let mistakes = match outcome.as_ref().err().and_then(|error| error.remedy.as_deref()) {
+            Some(Remedy::Correct(mistakes)) => mistakes.clone(),
+            _ => Vec::new(),
+        };
         let outcome =
             outcome.map(|result| result.into_json(Era::Stateless)).map_err(|error| match error.kind {
                 ErrorKind::UnknownTool => {
@@ -114,7 +122,7 @@ impl HttpCalls {
                 _ => self.problem(error),
             });
         admission::hold_answer(outcome.as_ref().map_or(0, String::len)).await;
-        Called { outcome, is_repeat }
+        Called { outcome, is_repeat, mistakes, trace_id }
     }
 
     async fn forward(&self, call: &Call, span: &RequestSpan, gone: &CancellationToken) -> KeyedAnswer {

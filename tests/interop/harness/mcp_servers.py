@@ -47,3 +47,9 @@ def start_fixture(folder: Path, era: str) -> Iterator[str]:
         raise RuntimeError(f"no fixture at {program}; run `cargo build -p fixture`, or set TOOLGATE_FIXTURE")
     with spawn([program, "--era", era, "--listen", "127.0.0.1:0"], folder) as process:
         yield process.wait_for_log(r"(http://\S+)\n")[1]
+
+
+@contextmanager
+def start_forecast(folder: Path) -> Iterator[str]:
+    with spawn([sys.executable, PEER_SOURCES / "forecast.py"], folder) as process:
+        yield process.wait_for_log(r"running on (\S+) ")[1] + "/mcp"

@@ -1,8 +1,9 @@
+//! Held calls, and deciding on them.
+
 use askama::Template;
 use axum::http::StatusCode;
-use control::{AdminError, Approver};
-use model::ApprovalState;
-use pipeline::Approval;
+use control::{AdminError, ApprovalView, Approver};
+use model::{ApprovalState, Name};
 use uuid::Uuid;
 use web::Problem;
 
@@ -14,7 +15,7 @@ const ON_A_PAGE: usize = 50;
 #[derive(Template)]
 #[template(path = "approvals.html")]
 struct Inbox {
-    approvals: Vec<Approval>,
+    calls: Vec<ApprovalView>,
     /// Whether those that no longer wait are listed too.
     shows_all: bool,
     /// The id to go on from.
@@ -24,10 +25,9 @@ struct Inbox {
 #[derive(Template)]
 #[template(path = "approval.html")]
 struct HeldCall<'a> {
-    approval: Approval,
+    held: ApprovalView,
     /// Why the reader can't approve it.
     obstacle: Option<String>,
-    may_refuse: bool,
     form: &'a Fields,
 }
 
@@ -38,15 +38,32 @@ struct ForAnother {
     link: String,
 }
 
+impl HeldCall<'_> {
+    /// Each rule's place in words, with what it says.
+    fn rules(&self) -> Vec<String> {
+        let in_words = |label: &str| {
+            let (place, pattern) = label.split_once(" require_approval ")?;
+            let (role, number) = place.split_once('#')?;
+            Some(format!("Rule {number} of the role `{role}`, for `{pattern}`"))
+        };
+        self.held
+            .approval
+            .rules
+            .iter()
+            .map(|label| in_words(label).unwrap_or_else(|| label.clone()))
+            .collect()
+    }
+}
+
 pub(super) async fn inbox(visit: Visit) -> Reply {
     let shows_all = visit.form.get("show") == "all";
     let before =
         visit.form.given("before").and_then(|id| Uuid::try_parse(id).ok()).map(|id| id.simple().to_string());
     let state = (!shows_all).then_some(ApprovalState::Pending);
-    let mut approvals = visit.approver().await?.approvals(state, before, ON_A_PAGE + 1).await?;
-    let older = (approvals.len() > ON_A_PAGE).then(|| approvals[ON_A_PAGE - 1].id.clone());
-    approvals.truncate(ON_A_PAGE);
-    visit.show(&Inbox { approvals, shows_all, older })
+    let mut calls = visit.approver().await?.approvals(state, before, ON_A_PAGE + 1).await?;
+    let older = (calls.len() > ON_A_PAGE).then(|| calls[ON_A_PAGE - 1].approval.id.clone());
+    calls.truncate(ON_A_PAGE);
+    visit.show(&Inbox { calls, shows_all, older })
 }
 
 pub(super) async fn held_call(visit: Visit) -> Reply {
@@ -60,23 +77,27 @@ pub(super) async fn decide(mut visit: Visit) -> Reply {
     let (approver, is_approved) = (visit.approver().await?, visit.form.get("decision") == "approve");
     let decided =
         approver.decide(&id(&visit)?, is_approved, visit.form.given("reason").map(Into::into)).await;
-    let Some(approval) = visit.note(decided) else { return show(&visit, &approver).await };
-    let said = match approval.state {
-        ApprovalState::Approved => "Approved. The call runs when its caller makes it again.",
-        ApprovalState::Refused => "Refused. Its caller is told your reason.",
-        _ => "Approved for your roles. It still waits for another.",
+    let Some(held) = visit.note(decided) else { return show(&visit, &approver).await };
+    let said = match held.approval.state {
+        ApprovalState::Refused => "Refused. Its caller is told your reason.".into(),
+        _ if held.has_locked_approver => {
+            "Your approval is noted, but another approver has been locked.".into()
+        }
+        ApprovalState::Approved => "Approved. The call runs when its caller makes it again.".into(),
+        _ => {
+            let roles = Vec::from_iter(held.missing_roles.iter().map(Name::as_str));
+            format!("Approved for your roles. It still waits for {}.", roles.join(" and "))
+        }
     };
     visit.done(&visit.frame.path, said)
 }
 
 async fn show(visit: &Visit, approver: &Approver) -> Reply {
-    let approval = match approver.approval(&id(visit)?).await {
+    let held = match approver.approval(&id(visit)?).await {
         Err(AdminError::NotFound(_)) => return for_another(visit, StatusCode::NOT_FOUND),
         found => found?,
     };
-    let (obstacle, may_refuse) =
-        (approver.obstacle(&approval, true), approver.obstacle(&approval, false).is_none());
-    visit.show(&HeldCall { approval, obstacle, may_refuse, form: &visit.form })
+    visit.show(&HeldCall { obstacle: approver.obstacle(&held.approval), held, form: &visit.form })
 }
 
 fn for_another(visit: &Visit, status: StatusCode) -> Reply {

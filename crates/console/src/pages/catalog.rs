@@ -1,18 +1,11 @@
 //! What a person may use.
 
-use std::time::Instant;
-
 use askama::Template;
 use axum::http::HeaderMap;
-use discovery::{Described, Found, FoundSkill, ServerEntry, SkillContent, ToolEntry, skills_for};
-use model::ErrorKind;
-use serde_json::Value;
-use uuid::Uuid;
-use web::{Call, Problem};
+use discovery::{Found, FoundSkill, ServerEntry, SkillContent, ToolEntry, skills_for};
 
 use super::{Reply, Visit};
-use crate::try_it::{Answer, Input, Refusal, Trial};
-use crate::{Fields, Paged, show, try_it};
+use crate::{Paged, show};
 
 const HITS: usize = 30;
 const TOOLS_ON_A_PAGE: usize = 100;
@@ -37,28 +30,9 @@ struct Server {
 }
 
 #[derive(Template)]
-#[template(path = "tool.html")]
-struct Tool<'a> {
-    tool: &'a Described,
-    inputs: &'a [Input<'a>],
-    form: &'a Fields,
-    /// Tells one sending of the form from the next, so that reloading the page does not call the tool again.
-    nonce: String,
-    trial: Option<Trial>,
-}
-
-#[derive(Template)]
 #[template(path = "skill.html")]
 struct Skill {
     skill: SkillContent,
-}
-
-impl Tool<'_> {
-    fn json(&self) -> String {
-        let sent =
-            self.trial.as_ref().map_or("{}".into(), |trial| protocol::json::indented(&trial.arguments));
-        self.form.given("json").map_or(sent, Into::into)
-    }
 }
 
 pub(super) async fn catalog(visit: Visit) -> Reply {
@@ -91,69 +65,4 @@ pub(super) async fn skill(visit: Visit) -> Reply {
     let name = visit.parameter("name");
     let span = visit.app.calls.span(&HeaderMap::new(), "skills/read", name);
     visit.show(&Skill { skill: visit.app.skills.skill_for(&visit.caller, name, span.context()).await? })
-}
-
-pub(super) async fn tool(mut visit: Visit) -> Reply {
-    // A link must not fill in arguments for its reader to send.
-    visit.form = Default::default();
-    let (tool, schema) = described(&visit)?;
-    show_tool(&visit, &tool, &schema, None)
-}
-
-pub(super) async fn call(mut visit: Visit) -> Reply {
-    // A tool that can't be described is called all the same, so that the attempt is on record.
-    let found = described(&visit);
-    let schema = found.as_ref().map_or(&Value::Null, |(_, schema)| schema);
-    let arguments = try_it::arguments(&try_it::inputs(schema), &visit.form).map_err(Problem::bad_request);
-    let trial = match visit.note(arguments) {
-        Some(arguments) => Some(try_once(&visit, arguments).await),
-        None => None,
-    };
-    let (tool, schema) = found?;
-    show_tool(&visit, &tool, &schema, trial)
-}
-
-async fn try_once(visit: &Visit, arguments: String) -> Trial {
-    let (names, started) = (["server", "tool"].map(|name| visit.parameter(name).to_owned()), Instant::now());
-    let key = format!("{} {names:?} {arguments}", visit.form.get("nonce"));
-    let [server, tool] = names;
-    let calling = async {
-        let call = Call {
-            caller: visit.caller.clone(),
-            server,
-            tool,
-            headers: HeaderMap::new(),
-            body: arguments.clone(),
-            key: Some(key),
-            outbox: None,
-            ticket: visit.app.ingress.load.admit(
-                &visit.caller,
-                &HeaderMap::new(),
-                &axum::body::Body::empty(),
-            )?,
-        };
-        visit.app.calls.clone().call(call).await.outcome
-    };
-    let outcome = calling.await;
-    let refusal =
-        |problem: Problem| Refusal { message: problem.detail, facts: problem.facts.map(|facts| *facts) };
-    let duration_ms = outcome.is_ok().then(|| started.elapsed().as_secs_f64() * 1000.0);
-    Trial { arguments, duration_ms, outcome: outcome.map(|json| Answer::new(&json)).map_err(refusal) }
-}
-
-fn described(visit: &Visit) -> Result<(Described, Value), Problem> {
-    let tool =
-        visit.app.directory.describe(&visit.caller, visit.parameter("server"), visit.parameter("tool"))?;
-    let schema = serde_json::from_str(tool.input_schema.get()).unwrap_or_default();
-    Ok((tool, schema))
-}
-
-fn show_tool(visit: &Visit, tool: &Described, schema: &Value, trial: Option<Trial>) -> Reply {
-    visit.show(&Tool {
-        tool,
-        inputs: &try_it::inputs(schema),
-        form: &visit.form,
-        nonce: Uuid::now_v7().to_string(),
-        trial,
-    })
 }

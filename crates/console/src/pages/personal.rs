@@ -1,23 +1,24 @@
 //! A person's own clients, accounts and calls.
 
 use askama::Template;
-use axum::http::StatusCode;
-use control::{AdminError, OwnCall, PersonalServer};
-use model::{McpClient, Route};
+use control::{AdminError, Names, OwnCall, PersonalServer};
+use model::{Grant, McpClient, Route};
 use oauth::OauthGrant;
 
 use super::{Reply, Visit};
-use crate::cookie::Cookie;
 use crate::{respond, show};
 
 const RECENT_CALLS: usize = 25;
+const CLIENTS_ON_A_PAGE: usize = 100;
 const TOKEN_VARIABLE: &str = "TOOLGATE_TOKEN";
 
 #[derive(Template)]
 #[template(path = "me.html")]
 struct Me<'a> {
     servers: Vec<PersonalServer>,
-    grants: Vec<OauthGrant>,
+    grants: crate::Paged<OauthGrant>,
+    names: Names,
+    public_url: &'a str,
     /// The id of the grant that is this session.
     session: &'a str,
     calls: Vec<OwnCall>,
@@ -29,6 +30,30 @@ struct Connect<'a> {
     url: &'a str,
     /// `None` for the command line and plain HTTP.
     client: Option<McpClient>,
+}
+
+impl Me<'_> {
+    /// What a client may reach.
+    fn reach(&self, grant: &OauthGrant) -> String {
+        let path = grant.resource.strip_prefix(self.public_url).unwrap_or(&grant.resource);
+        match authn::Audience::at(path) {
+            Some(authn::Audience::AllTools) => "All of your tools".into(),
+            Some(authn::Audience::Server(name)) => format!("Your tools on {name}"),
+            Some(authn::Audience::Profile(name)) => format!("Your tools in the profile {name}"),
+            Some(authn::Audience::Admin) => "The admin API".into(),
+            None if path == "/console" => "The console".into(),
+            None => path.into(),
+        }
+    }
+
+    fn powers(&self, grants: &[Grant]) -> String {
+        let in_words = |grant: &Grant| match grant {
+            Grant::Admin => "administer the gateway",
+            Grant::Publish => "publish servers and skills",
+            Grant::Audit => "read the audit trail",
+        };
+        show::sentence(Vec::from_iter(grants.iter().map(in_words)).join(", "))
+    }
 }
 
 impl Connect<'_> {
@@ -53,11 +78,6 @@ pub(super) async fn home(visit: Visit) -> Reply {
     Ok(respond::redirect(if visit.frame.is_admin() { "/console/overview" } else { "/console/catalog" }))
 }
 
-pub(super) async fn sign_out(Visit { app, caller, cookies, .. }: Visit) -> Reply {
-    app.grants.end_session(&caller.principal, caller.source).await?;
-    Ok(cookies.set(Cookie::SESSION, None, respond::page(StatusCode::OK, &SignedOut)))
-}
-
 pub(super) async fn connect(visit: Visit) -> Reply {
     let client = visit.form.given("client").map_or(Some(McpClient::ClaudeCode), |name| name.parse().ok());
     visit.show(&Connect { url: &visit.app.ingress.public_url, client })
@@ -65,10 +85,17 @@ pub(super) async fn connect(visit: Visit) -> Reply {
 
 pub(super) async fn me(visit: Visit) -> Reply {
     let (accounts, caller) = (&visit.app.control.accounts, &visit.caller);
+    let grants = crate::Paged::of(accounts.own_grants(caller).await?, CLIENTS_ON_A_PAGE, &visit.form);
+    let calls = accounts.own_calls(caller, RECENT_CALLS).await?;
+    let mut clients = Vec::from_iter(grants.items.iter().map(|grant| grant.client_id.as_str()));
+    clients.extend(calls.iter().filter_map(|call| call.client.as_deref()));
+    let names = visit.names(clients).await;
     visit.show(&Me {
         servers: accounts.personal_servers(caller).await?,
-        grants: accounts.own_grants(caller).await?,
-        calls: accounts.own_calls(caller, RECENT_CALLS).await?,
+        grants,
+        calls,
+        names,
+        public_url: &visit.app.ingress.public_url,
         session: caller.principal.grant().unwrap_or_default(),
     })
 }
@@ -87,7 +114,3 @@ pub(super) async fn disconnect(visit: Visit) -> Reply {
         false => Err(AdminError::NotFound("such connection of yours".into()).into()),
     }
 }
-
-#[derive(Template)]
-#[template(path = "signed_out.html")]
-struct SignedOut;

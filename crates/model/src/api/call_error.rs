@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::checked::keywords;
-use crate::{Item, Outcome};
+use crate::{Item, Mistake, Outcome};
 
 keywords!(
     /// Why a call failed. It is the same on every door.
@@ -61,6 +61,8 @@ pub enum Remedy {
     NewKey,
     /// One of these names, which the caller does have.
     Instead(Vec<String>),
+    /// Other values at these places of the arguments.
+    Correct(Vec<Mistake>),
 }
 
 /// What a program is told of a failed call.
@@ -175,7 +177,7 @@ impl CallError {
             nearest: None,
         };
         match self.remedy.as_deref().cloned() {
-            None | Some(Remedy::NewKey) => {}
+            None | Some(Remedy::NewKey | Remedy::Correct(_)) => {}
             Some(Remedy::Connect(link)) => facts.link = Some(link),
             Some(Remedy::Approve { id, link }) => (facts.link, facts.approval_id) = (Some(link), Some(id)),
             Some(Remedy::Wait(wait)) => facts.retry_after = Some(wait.as_secs()),

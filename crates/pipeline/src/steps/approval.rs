@@ -131,7 +131,7 @@ impl Approvals {
                     return Err(approval.awaited(&why));
                 }
                 ApprovalState::Refused => return Err(approval.refusal()),
-                ApprovalState::Approved if self.has_locked_approver(&approval) => {
+                ApprovalState::Approved if approval.has_locked_approver(&self.snapshots.configuration()) => {
                     advance(store, &row.id, row.version, ApprovalState::Expired).await.map_err(outage)?;
                 }
                 ApprovalState::Approved => {
@@ -151,15 +151,6 @@ impl Approvals {
             "Too many requests are making this same call",
             "its approval kept changing",
         ))
-    }
-
-    fn has_locked_approver(&self, approval: &Approval) -> bool {
-        let configuration = self.snapshots.configuration();
-        let mut approvers = approval
-            .decisions
-            .iter()
-            .map(|decision| Identity { id: decision.by.clone(), ..Identity::default() });
-        approvers.any(|approver| configuration.inputs.locks.on_caller(&approver).is_some())
     }
 
     fn request_for(&self, caller: &Identity, subject: &Subject<'_>, rules: &[&Rule]) -> Approval {
@@ -182,7 +173,6 @@ impl Approvals {
                 .items
                 .find(subject.item())
                 .map(|offered| hex::encode(offered.hash())),
-            arguments: None,
             roles,
             rules: rules.iter().map(|rule| rule.label.to_string()).collect(),
             decisions: Vec::new(),

@@ -1,6 +1,7 @@
 //! Result budgets. A result that is too large is stored whole, and its caller gets a preview and a handle.
 
 mod grep;
+mod kept;
 mod outline;
 mod parts;
 mod read;

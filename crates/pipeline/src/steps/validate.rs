@@ -1,14 +1,20 @@
 //! Holding the arguments to what the tool's definition says of them.
 
 use catalog::Tool;
-use definitions::InputSchema;
-use model::CallError;
+use definitions::{InputSchema, Mismatch};
+use model::{CallError, Remedy};
 use protocol::{Arguments, RpcError};
 
 use crate::request::Request;
 
 pub(crate) fn arguments(schema: &InputSchema, arguments: &Arguments<'_>) -> Result<(), CallError> {
-    schema.check(arguments.value()).map_err(CallError::invalid_arguments)
+    schema.check(arguments.value()).map_err(|mismatch| {
+        let error = CallError::invalid_arguments(&mismatch);
+        match mismatch {
+            Mismatch::Fields(mistakes) => error.with_remedy(Remedy::Correct(mistakes)),
+            _ => error,
+        }
+    })
 }
 
 /// A proxy may have routed the request by a header that repeats an argument, so the two must agree.

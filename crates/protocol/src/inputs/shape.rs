@@ -31,6 +31,11 @@ impl<'a> Shape<'a> {
         Self { root, parts }
     }
 
+    /// Each with whether it always applies, and is not one choice of several.
+    pub fn parts(&self) -> &[(&'a Value, bool)] {
+        &self.parts
+    }
+
     /// Each part's member of this name.
     pub fn each(&self, keyword: &'static str) -> impl Iterator<Item = &'a Value> {
         self.parts.iter().filter_map(move |(part, _)| part.get(keyword))
@@ -52,6 +57,13 @@ impl<'a> Shape<'a> {
         types.sort_unstable();
         types.dedup();
         types
+    }
+
+    pub fn takes_null(&self) -> bool {
+        let mut kinds = self
+            .each("type")
+            .flat_map(|kind| kind.as_array().map_or(std::slice::from_ref(kind), Vec::as_slice));
+        kinds.any(|kind| kind == "null")
     }
 
     pub fn is_base64(&self) -> bool {

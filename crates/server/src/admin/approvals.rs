@@ -1,8 +1,7 @@
 use axum::Json;
 use axum::extract::State;
-use control::Approver;
+use control::{ApprovalView, Approver};
 use model::ApprovalState;
-use pipeline::Approval;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -45,45 +44,45 @@ struct ApprovalQuery {
 ///
 /// An admin sees them all.
 #[utoipa::path(get, path = "/admin/v1/approvals", tag = "approvals", params(ApprovalQuery),
-    responses((status = OK, description = "A page of them, without their arguments", body = Page<Approval>)))]
+    responses((status = OK, description = "A page of them, without their arguments", body = Page<ApprovalView>)))]
 async fn list_approvals(
     Granted(approver): Granted<Approver>,
     State(app): State<App>,
     Query(ApprovalQuery { state, limit, cursor }): Query<ApprovalQuery>,
-) -> Result<Json<Page<Approval>>, Problem> {
+) -> Result<Json<Page<ApprovalView>>, Problem> {
     let pager = Pager::new(&app.vault, approver.caller(), "approvals", Paging { limit, cursor })?;
     let approvals = approver.approvals(state, pager.after.clone(), pager.limit + 1).await?;
-    Ok(Json(pager.page(approvals, |approval| approval.id.clone())))
+    Ok(Json(pager.page(approvals, |view| view.approval.id.clone())))
 }
 
 /// Read a held call, with its exact arguments
 #[utoipa::path(get, path = "/admin/v1/approvals/{id}", tag = "approvals", params(("id" = String, Path)),
-    responses((status = OK, description = "It", body = Approval)))]
+    responses((status = OK, description = "It", body = ApprovalView)))]
 async fn get_approval(
     Granted(approver): Granted<Approver>,
     PathParameter(id): PathParameter,
-) -> Result<Json<Approval>, Problem> {
+) -> Result<Json<ApprovalView>, Problem> {
     Ok(Json(approver.approval(&id).await?))
 }
 
 /// Let a held call run once, when its caller makes it again
 #[utoipa::path(post, path = "/admin/v1/approvals/{id}/approve", tag = "approvals", params(("id" = String, Path)),
-    request_body = Option<Verdict>, responses((status = OK, description = "It, as it now stands", body = Approval)))]
+    request_body = Option<Verdict>, responses((status = OK, description = "It, as it now stands", body = ApprovalView)))]
 async fn approve(
     Granted(approver): Granted<Approver>,
     PathParameter(id): PathParameter,
     RawBody(verdict): RawBody<Verdict>,
-) -> Result<Json<Approval>, Problem> {
+) -> Result<Json<ApprovalView>, Problem> {
     Ok(Json(approver.decide(&id, true, verdict.reason).await?))
 }
 
 /// Refuse a held call, or take back an approval that was not used
 #[utoipa::path(post, path = "/admin/v1/approvals/{id}/refuse", tag = "approvals", params(("id" = String, Path)),
-    request_body = Verdict, responses((status = OK, description = "It, as it now stands", body = Approval)))]
+    request_body = Verdict, responses((status = OK, description = "It, as it now stands", body = ApprovalView)))]
 async fn refuse(
     Granted(approver): Granted<Approver>,
     PathParameter(id): PathParameter,
     RawBody(verdict): RawBody<Verdict>,
-) -> Result<Json<Approval>, Problem> {
+) -> Result<Json<ApprovalView>, Problem> {
     Ok(Json(approver.decide(&id, false, verdict.reason).await?))
 }

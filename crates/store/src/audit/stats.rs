@@ -2,11 +2,8 @@ use std::time::Duration;
 
 use model::{AuditFilter, GroupBy};
 
-use super::query::Conditions;
+use super::query::{Conditions, ERRORS, HELD, REFUSALS};
 use crate::{Error, Store};
-
-pub(super) const ERRORS: &str = "o.outcome IN ('tool_error', 'failed')";
-pub(super) const REFUSALS: &str = "o.outcome IN ('denied', 'invalid', 'held', 'limited')";
 
 /// Times are in microseconds.
 #[derive(Debug, sqlx::FromRow)]
@@ -16,6 +13,7 @@ pub struct StatsRow {
     pub calls: i64,
     pub errors: i64,
     pub refused: i64,
+    pub held: i64,
     pub p50: Option<i64>,
     pub p95: Option<i64>,
     pub p99: Option<i64>,
@@ -23,7 +21,7 @@ pub struct StatsRow {
 
 impl Store {
     /// In SQL, how many events the record `e` stands for: one, unless its `detail` is that of a count.
-    fn events_in_record(&self) -> &'static str {
+    pub(super) fn events_in_record(&self) -> &'static str {
         match self.is_postgres() {
             true => r#"coalesce(CAST(substring(e.detail FROM '^\{"count":([0-9]+),"first":') AS bigint), 1)"#,
             false => {
@@ -46,6 +44,7 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<StatsRow>, Error> {
         let (conditions, step) = (Conditions::new(self.parameters(), filter), interval.as_secs().max(1));
+        let is_counted = if filter.action.is_none() { super::own_calls::NO_REPEAT } else { "true" };
         let seconds = if self.is_postgres() {
             "floor(date_part('epoch', e.time))::bigint"
         } else {
@@ -73,19 +72,20 @@ impl Store {
             .join(", ");
         let ((on, filter), order) =
             (conditions.for_outer_join(), if by == Some(GroupBy::Time) { "" } else { "2 DESC," });
-        let [calls, errors, refused] = ["true", ERRORS, REFUSALS].map(|test| self.events_where(test));
+        let [calls, errors, refused, held] =
+            ["true", ERRORS, REFUSALS, HELD].map(|test| self.events_where(test));
         let sql = format!(
             "WITH bands AS (
-                 SELECT {key} AS label, CASE WHEN {REFUSALS} THEN NULL {bands} ELSE o.duration_us END AS band,
-                        {calls} AS calls, {errors} AS errors, {refused} AS refused, max(o.duration_us) AS longest
-                 FROM audit_events e LEFT JOIN audit_outcomes o ON {on} WHERE {filter} GROUP BY 1, 2
+                 SELECT {key} AS label, CASE WHEN {REFUSALS} OR {HELD} THEN NULL {bands} ELSE o.duration_us END AS band,
+                        {calls} AS calls, {errors} AS errors, {refused} AS refused, {held} AS held, max(o.duration_us) AS longest
+                 FROM audit_events e LEFT JOIN audit_outcomes o ON {on} WHERE {filter} AND {is_counted} GROUP BY 1, 2
              ), ranked AS (
                  SELECT *, sum(calls) FILTER (WHERE band IS NOT NULL) OVER (PARTITION BY label ORDER BY band) AS so_far,
                         sum(calls) FILTER (WHERE band IS NOT NULL) OVER (PARTITION BY label) AS timed
                  FROM bands
              )
              SELECT CAST(label AS text) AS key, CAST(sum(calls) AS bigint) AS calls, CAST(sum(errors) AS bigint) AS errors,
-                    CAST(sum(refused) AS bigint) AS refused, {percentiles}
+                    CAST(sum(refused) AS bigint) AS refused, CAST(sum(held) AS bigint) AS held, {percentiles}
              FROM ranked GROUP BY label ORDER BY {order} label LIMIT {limit} OFFSET {offset}"
         );
         self.scan(&sql, &conditions.parameters).await

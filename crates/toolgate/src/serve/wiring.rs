@@ -10,8 +10,8 @@ use catalog::{Compiler, Inputs, Publisher, Refresher, ServerFactory, Snapshots, 
 use config::Config;
 use console::{Console, SignIn};
 use control::{
-    Accounts, AdminGate, AdminServices, Changes, ConfigWriter, Explainer, Keys, LockControl, OperatorFile,
-    Prober, Reports, Reviews, Stops, pin_inspector,
+    Accounts, AdminGate, AdminServices, Changes, ConfigWriter, Explainer, Keys, LockControl, NameLookup,
+    OperatorFile, Prober, Reports, Reviews, Stops, pin_inspector,
 };
 use credentials::Broker;
 use discovery::{Directory, Indexer, Lists, MetaTools, Skills, ToolSearch};
@@ -133,7 +133,8 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
 
     let lists =
         Arc::new(Lists::new(snapshots.clone(), results.clone(), savings.clone(), config.discovery.clone()));
-    let skills = Arc::new(Skills { snapshots: snapshots.clone(), audit: audit.clone() });
+    let skills =
+        Arc::new(Skills { snapshots: snapshots.clone(), audit: audit.clone(), activity: activity.clone() });
     let search = start_search(&base, &snapshots);
 
     let ingress = Arc::new(Ingress::new(authenticator.clone(), meter.as_ref(), web_settings));
@@ -159,6 +160,11 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
         grants: grants.clone(),
         connections: connections.clone(),
     });
+    let names = Arc::new(NameLookup {
+        seen: seen.clone(),
+        api_keys: api_keys.clone(),
+        clients: oauth.clients.clone(),
+    });
     let control = Arc::new(AdminServices {
         admin_gate: AdminGate {
             snapshots: snapshots.clone(),
@@ -166,6 +172,7 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
             audit: audit.clone(),
             vault: vault.clone(),
             savings,
+            names: names.clone(),
             verifying: Arc::default(),
             heavy_work: Arc::default(),
         },
@@ -183,6 +190,7 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
             supervisor: supervisor.clone(),
         },
         accounts: accounts.clone(),
+        names,
     });
     let readiness = Arc::new(Readiness {
         is_leaving: web_settings.is_leaving.clone(),
@@ -191,6 +199,9 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
         audit: audit.clone(),
     });
     meter.inspect(|meter| readiness.clone().observe(meter));
+
+    let kept_pages = Arc::new(console::KeptPages::new(vault::Records::new(store.clone(), vault.clone())));
+    supervisor.repeat("sign-outs", Duration::from_secs(1), grants.clone(), oauth::Grants::save_sign_outs);
 
     let services = server::Services {
         mcp: Arc::new(McpApi {
@@ -235,8 +246,15 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
             accounts,
         }),
         oauth: Arc::new(OauthApi { ingress: ingress.clone(), oauth, signing_keys, connections }),
-        sign_in: Arc::new(SignIn { ingress: ingress.clone(), flow: sign_in, snapshots: snapshots.clone() }),
+        sign_in: Arc::new(SignIn {
+            ingress: ingress.clone(),
+            flow: sign_in,
+            grants: grants.clone(),
+            kept_pages: kept_pages.clone(),
+            snapshots: snapshots.clone(),
+        }),
         console: Arc::new(Console {
+            kept_pages,
             grants,
             vault: vault.clone(),
             ingress,

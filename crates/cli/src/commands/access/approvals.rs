@@ -1,5 +1,5 @@
-use model::{ApprovalState, Name};
-use pipeline::Approval;
+use control::ApprovalView;
+use model::Name;
 use protocol::json::indented;
 use server::{Page, Verdict};
 
@@ -62,14 +62,14 @@ impl Held {
 impl Approvals {
     pub async fn run(self) -> anyhow::Result<()> {
         let client = self.client.connect()?;
-        let approval: Approval = match self.command {
+        let view: ApprovalView = match self.command {
             Command::List { all } => {
-                let items: Vec<Approval> =
+                let items: Vec<ApprovalView> =
                     client.list(&format!("{PATH}{}", if all { "" } else { "?state=pending" })).await?;
                 return match self.json {
                     true => print_json(&Page { items, next_cursor: None }),
                     false => print(table(
-                        ["ID", "STATE", "CALLER", "TOOL", "WAITS FOR", "EXPIRES"],
+                        ["ID", "STATE", "CALLER", "TOOL", "WAITS FOR", "EXPIRES", "NOTE"],
                         items.iter().map(row),
                     )),
                 };
@@ -82,27 +82,34 @@ impl Approvals {
                 client.post(&(held.path() + "/refuse"), &Verdict { reason: Some(reason) }).await?
             }
         };
-        if self.json { print_json(&approval) } else { print(describe(&approval)) }
+        if self.json { print_json(&view) } else { print(describe(&view)) }
     }
 }
 
-fn row(approval: &Approval) -> [String; 6] {
-    let missing = approval.missing_roles().filter(|_| approval.state == ApprovalState::Pending);
+fn row(view: &ApprovalView) -> [String; 7] {
+    let approval = &view.approval;
+    let notes = [
+        (view.is_own, "your own call"),
+        (view.approved_by_you, "you approved it"),
+        (view.has_locked_approver, "void, since an approver is locked"),
+    ];
     [
         approval.id.clone(),
         approval.state.to_string(),
         approval.caller(),
         format!("{}/{}", approval.server, approval.tool),
-        missing.map(Name::as_str).collect::<Vec<_>>().join(", "),
+        Vec::from_iter(view.missing_roles.iter().map(Name::as_str)).join(", "),
         time(approval.expires_at),
+        Vec::from_iter(notes.into_iter().filter_map(|(holds, note)| holds.then_some(note))).join("; "),
     ]
     // A caller's text must not be able to pass for another line.
     .map(|cell| cell.replace('\n', " "))
 }
 
-fn describe(approval: &Approval) -> String {
-    let [id, state, caller, tool, missing, expires] = row(approval);
-    let client = approval.client.clone().unwrap_or_default().replace('\n', " ");
+fn describe(view: &ApprovalView) -> String {
+    let (approval, [id, state, caller, tool, missing, expires, note]) = (&view.approval, row(view));
+    let client = approval.client.as_deref().unwrap_or_default().replace('\n', " ");
+    let client = view.client_name.as_ref().map(|name| format!("{name}, id {client}")).unwrap_or(client);
     let facts = [
         ("Approval", id),
         ("State", state),
@@ -111,16 +118,19 @@ fn describe(approval: &Approval) -> String {
         ("Tool", tool),
         ("Waits for", missing),
         ("Expires", expires),
+        ("Note", note),
     ];
     let rules = approval.rules.iter().map(|rule| ("Rule", rule.clone()));
     let decisions = approval.decisions.iter().map(|decision| {
         let reason = decision.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         (
             if decision.approved { "Approved" } else { "Refused" },
-            format!("by {} at {}{reason}", decision.by, time(decision.time)),
+            format!("by {} at {}{reason}", decision.approver(), time(decision.time)),
         )
     });
-    let arguments = approval.arguments.iter().map(|json| ("Arguments", indented(json.get())));
+    let arguments = view.arguments.as_ref().map(|json| indented(json.get()));
+    let arguments =
+        arguments.or(view.arguments_erased.then(|| "(erased)".into())).map(|text| ("Arguments", text));
     let lines = facts
         .into_iter()
         .chain(rules)

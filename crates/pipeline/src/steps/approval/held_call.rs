@@ -1,7 +1,7 @@
+use catalog::Configuration;
 use chrono::{DateTime, Utc};
 use model::{ApprovalState, Identity, Name};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use store::ApprovalRow;
 use utoipa::ToSchema;
 
@@ -18,10 +18,6 @@ pub struct Approval {
     pub server: String,
     pub tool: String,
     pub definition_hash: Option<String>,
-    /// As they would be forwarded, but for known secrets within strings. Not in lists, and only for a member of one of `roles`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Object>)]
-    pub arguments: Option<Box<RawValue>>,
     /// A member of each must approve.
     pub roles: Vec<Name>,
     /// The rules that hold it.
@@ -36,6 +32,11 @@ pub struct Approval {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ApprovalDecision {
     pub by: String,
+    /// The approver's name and email, if their issuer gave them. They are looked up, and not stored here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub email: Option<String>,
     /// Those that it was made for.
     pub roles: Vec<Name>,
     pub approved: bool,
@@ -57,7 +58,6 @@ impl Approval {
 
     /// As it is stored beside its encrypted arguments.
     pub fn summary(&self) -> String {
-        debug_assert!(self.arguments.is_none());
         serde_json::json!(self).to_string()
     }
 
@@ -68,14 +68,26 @@ impl Approval {
         self.roles.iter().filter(move |role| !is_met(role))
     }
 
+    /// A lock on an approver takes their approval back.
+    pub fn has_locked_approver(&self, configuration: &Configuration) -> bool {
+        let mut approvers =
+            self.decisions.iter().map(|decision| Identity { id: decision.by.clone(), ..Identity::default() });
+        approvers.any(|approver| configuration.inputs.locks.on_caller(&approver).is_some())
+    }
+
     /// The caller, for people.
     pub fn caller(&self) -> String {
-        Identity {
-            id: self.principal.clone(),
-            name: self.name.clone(),
-            email: self.email.clone(),
-            ..Identity::default()
-        }
-        .label()
+        label(&self.principal, &self.name, &self.email)
     }
+}
+
+impl ApprovalDecision {
+    /// Who made it, for people.
+    pub fn approver(&self) -> String {
+        label(&self.by, &self.name, &self.email)
+    }
+}
+
+fn label(id: &str, name: &Option<String>, email: &Option<String>) -> String {
+    Identity { id: id.into(), name: name.clone(), email: email.clone(), ..Identity::default() }.label()
 }

@@ -57,7 +57,16 @@ impl SeenUsers {
     /// One of them, or the latest of all.
     pub async fn load(&self, id: Option<&str>) -> Result<Vec<Identity>, store::Error> {
         self.save().await?;
-        let rows = self.store.principals(id, MAX_USERS).await?;
+        self.decrypt(&self.store.principals(id, MAX_USERS).await?)
+    }
+
+    /// Those of these ids that have been seen.
+    pub async fn among(&self, ids: &[&str]) -> Result<Vec<Identity>, store::Error> {
+        self.save().await?;
+        self.decrypt(&self.store.principals_among(ids).await?)
+    }
+
+    fn decrypt(&self, rows: &[(String, Vec<u8>)]) -> Result<Vec<Identity>, store::Error> {
         rows.iter()
             .map(|(id, encrypted)| self.vault.decrypt(EncryptedColumn::Principals, id, encrypted))
             .collect()
