@@ -31,7 +31,8 @@ async fn no_route_of_the_admin_api_or_the_console_is_on_the_public_port() {
             } else {
                 assert_eq!(
                     has_moved,
-                    ["/console/sign-in", "/console/app.js"].contains(&path.as_str()),
+                    ["/console/sign-in", "/console/sign-out", "/console/app.js", "/console/frame.js"]
+                        .contains(&path.as_str()),
                     "{method} {path}"
                 );
             }

@@ -96,7 +96,8 @@ async fn a_session_ends_at_sign_out_with_its_key_by_revocation_and_in_time() {
         Reply::to(gateway.request(Method::GET, "/console/me").header("cookie", stolen)).await.text,
         SIGN_IN,
     );
-    console.post("/sign-out", &[]).await.reads(401, "not signed in");
+    console.post("/sign-out", &[]).await.reads(200, "You are signed out");
+    console.post("/explain", &[]).await.reads(401, "not signed in");
 
     let console = Console::of(&gateway, "b").await;
     let key = gateway.items("keys").await[1]["id"].as_str().unwrap().to_owned();

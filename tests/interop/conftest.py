@@ -1,9 +1,11 @@
 """One deployment for the whole run, and a new caller for each test."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
+from console_rig import Company, start_company
 from harness import PEER_SOURCES, Json
 from harness.agent import Agent
 from harness.browser import Browser, start_browser
@@ -146,6 +148,26 @@ def sign_in_gateway(
     with start_sign_in_gateway(
         tmp_path_factory.mktemp("sign-in"), certificates, provider, servers
     ) as started:
+        yield started
+
+
+@pytest.fixture
+def company_settings() -> Json:
+    """For the operator's file of `company`. A module or a test may have its own."""
+    return {}
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def company(
+    request: pytest.FixtureRequest,
+    tmp_path: Path,
+    certificates: Certificates,
+    provider: Provider,
+    browser: Browser,
+    company_settings: Json,
+) -> Iterator[Company]:
+    """A new deployment for each test: one replica on SQLite, or two on PostgreSQL behind one address."""
+    with start_company(tmp_path, certificates, provider, browser, request.param, company_settings) as started:
         yield started
 
 

@@ -18,7 +18,7 @@ async function fetchFragment(url) {
   });
   const text = await response.text();
   if (!response.ok) throw new Error(text);
-  return { html: text, cursor: response.headers.get("toolgate-cursor") };
+  return { html: text, headers: response.headers };
 }
 
 async function load(holder) {
@@ -35,29 +35,47 @@ async function load(holder) {
   holder.ariaBusy = "false";
 }
 
+/** The cursor moves only with what was shown, so a hidden tab or a burst delays records and drops none. */
 async function tail(rows) {
   const status = document.querySelector(".live");
   const healthy = status.textContent;
-  for (;;) {
-    await pause(TAIL_INTERVAL_MS);
+  for (let isBehind = false; ; ) {
+    if (!isBehind || document.hidden) await pause(TAIL_INTERVAL_MS);
     if (document.hidden) continue;
-    const state = await addNewRows(rows).then(
-      () => healthy,
-      (error) => `${error.message} Trying again.`,
-    );
+    let failure;
+    isBehind = await addNewRows(rows).catch((error) => void (failure = `${error.message} Trying again.`));
+    const state = failure ?? (isBehind ? "Catching up: newer records are still to come." : healthy);
     if (status.textContent !== state) status.textContent = state;
-    status.classList.toggle("broken", state !== healthy);
+    status.classList.toggle("broken", Boolean(failure));
   }
 }
 
+/** True if more are waiting. */
 async function addNewRows(rows) {
-  const { html, cursor } = await fetchFragment(`${rows.dataset.tail}&cursor=${rows.dataset.cursor}`);
+  const { html, headers } = await fetchFragment(`${rows.dataset.tail}&cursor=${rows.dataset.cursor}`);
   const arrived = Object.assign(document.createElement("template"), { innerHTML: html }).content;
-  // A call that was listed while it ran comes again with its outcome.
-  each("tr", (row) => document.getElementById(row.id)?.remove(), arrived);
-  rows.prepend(arrived);
-  rows.dataset.cursor = cursor;
+  for (const row of [...arrived.children]) {
+    // A call that was listed while it ran comes again with its outcome.
+    document.getElementById(row.id)?.remove();
+    // Records come as they end. In the order of their ids, all that is trimmed is older than all that stays.
+    let older = rows.firstElementChild;
+    while (older && older.id > row.id) older = older.nextElementSibling;
+    rows.insertBefore(row, older);
+  }
+  rows.dataset.cursor = headers.get("toolgate-cursor");
+  trimRows(rows);
+  return headers.get("toolgate-more") === "true";
+}
+
+/** Has Older go on from the last row that stays. */
+function trimRows(rows) {
+  if (rows.children.length <= MAX_TAIL_ROWS) return;
   [...rows.children].slice(MAX_TAIL_ROWS).forEach((row) => row.remove());
+  const older = document.querySelector("[data-older]");
+  const [link, last] = [new URL(older.href), rows.lastElementChild.id.replace("record-", "")];
+  if (last > (link.searchParams.get("before") ?? "")) link.searchParams.set("before", last);
+  older.href = link;
+  [older, older.parentElement, document.querySelector("[data-trimmed]")].forEach((part) => (part.hidden = false));
 }
 
 async function copy(button) {
@@ -130,10 +148,4 @@ addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
   if (key === "Enter" && (ctrlKey || metaKey) && target.matches("textarea")) target.form.requestSubmit();
 });
 
-// Reloading the page must not say again what was done, nor send again the form that made a key.
-const address = new URL(location);
-if (address.searchParams.has("said") || document.querySelector("[data-once]")) {
-  address.searchParams.delete("said");
-  history.replaceState(null, "", address);
-}
 if (document.querySelector("[data-running]")) pause(RUNNING_INTERVAL_MS).then(() => location.reload());

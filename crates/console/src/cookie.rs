@@ -4,7 +4,12 @@ use axum::http::request::Parts;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use web::{AdminPort, Ingress};
 
-/// It holds 256 random bits, and ends with the browser's own session.
+use crate::navigation::is_in_console;
+
+/// Browsers drop a cookie of over 4 KB, and proxies refuse headers of about that size.
+const MAX_NEXT_BYTES: usize = 1500;
+
+/// It ends with the browser's own session. All but `NEXT` hold 256 random bits.
 pub(crate) struct Cookie(&'static str);
 
 /// How cookies are named and protected at the origin that a request came to.
@@ -17,6 +22,8 @@ impl Cookie {
     /// Tells one browser from another during a sign-in.
     pub const BROWSER: Self = Self("toolgate-browser");
     pub const SESSION: Self = Self("toolgate-session");
+    /// The page that a sign-in to the console is for, in case the sign-in itself expires.
+    const NEXT: Self = Self("toolgate-next");
 }
 
 impl CookiePolicy {
@@ -27,10 +34,27 @@ impl CookiePolicy {
     }
 
     pub fn read(self, cookie: Cookie, headers: &HeaderMap) -> Option<String> {
+        self.find(cookie, headers, |value| {
+            value.len() == 64 && value.bytes().all(|byte| byte.is_ascii_hexdigit())
+        })
+    }
+
+    pub fn next(self, headers: &HeaderMap) -> Option<String> {
+        let encoded = self.find(Cookie::NEXT, headers, |_| true)?;
+        let (next, _) = url::form_urlencoded::parse(encoded.as_bytes()).next()?;
+        is_in_console(&next).then(|| next.into_owned())
+    }
+
+    pub fn set_next(self, next: Option<&str>, response: Response) -> Response {
+        let encoded =
+            next.map(|next| String::from_iter(url::form_urlencoded::byte_serialize(next.as_bytes())));
+        self.set(Cookie::NEXT, encoded.as_deref().filter(|encoded| encoded.len() <= MAX_NEXT_BYTES), response)
+    }
+
+    fn find(self, cookie: Cookie, headers: &HeaderMap, is_ours: fn(&str) -> bool) -> Option<String> {
         let name = format!("{}{}", self.protection().0, cookie.0);
         // Another site's cookie on the same host may hold any bytes.
         let lines = headers.get_all(COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
-        let is_ours = |value: &str| value.len() == 64 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
         let mut all = lines.flat_map(cookie::Cookie::split_parse).flatten();
         all.find(|sent| sent.name() == name && is_ours(sent.value())).map(|sent| sent.value().to_owned())
     }

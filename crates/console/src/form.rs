@@ -38,9 +38,11 @@ async fn parse_parts(bytes: Bytes, boundary: String) -> Result<Fields, Problem> 
     let whole = Ok::<_, Infallible>(bytes);
     let (mut parts, mut fields) =
         (multer::Multipart::new(futures_util::stream::iter([whole]), boundary), Vec::new());
-    while let Some(part) = parts.next_field().await.map_err(Problem::bad_request)? {
+    let broken =
+        |_| Problem::bad_request("The form did not arrive whole, so nothing was done. Send it again.");
+    while let Some(part) = parts.next_field().await.map_err(broken)? {
         let name = part.name().unwrap_or_default().to_owned();
-        let bytes = part.bytes().await.map_err(Problem::bad_request)?;
+        let bytes = part.bytes().await.map_err(broken)?;
         let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
         fields.push(if is_garbled { (UNREADABLE.into(), name) } else { (name, text.into_owned()) });
     }

@@ -1,9 +1,11 @@
 //! What surrounds every page of a signed-in person.
 
 use askama::Template;
+use chrono::{DateTime, Utc};
 use discovery::Introduction;
 use model::Grant;
 
+use crate::kept_pages::{KeptPage, Reader};
 use crate::show;
 
 #[derive(Clone)]
@@ -16,6 +18,32 @@ pub struct Frame {
     pub said: Option<String>,
     /// Why it did nothing.
     pub problem: Option<String>,
+    /// The name of the field that the problem is in, or a JSON Pointer to it.
+    pub mistaken_field: Option<String>,
+    /// Why this page is not what the person may expect.
+    pub aside: Option<&'static str>,
+    /// Whether the page answers a form.
+    pub is_answer: bool,
+}
+
+/// A form's answer, shown again in the frame of the present session.
+#[derive(Template)]
+#[template(path = "kept.html")]
+pub struct Kept<'a> {
+    /// Both are markup that these templates made.
+    title: &'a str,
+    main: &'a str,
+    time: DateTime<Utc>,
+}
+
+impl<'a> Kept<'a> {
+    /// Users' text is escaped, so only the frame can have written these tags.
+    pub fn of(page: &'a KeptPage) -> Option<Self> {
+        let between = |start: &str, end: &str| Some(page.html.split_once(start)?.1.split_once(end)?.0);
+        let (title, main) =
+            (between("<title>", " · Toolgate</title>")?, between("<main id=\"main\">", "</main>")?);
+        Some(Self { title, main, time: page.time })
+    }
 }
 
 /// In place of a page that can't be shown.
@@ -24,6 +52,8 @@ pub struct Frame {
 pub struct Failure<'a> {
     pub status: u16,
     pub detail: &'a str,
+    /// The page of the form that failed.
+    pub form: Option<&'a str>,
 }
 
 type Link = (&'static str, &'static str);
@@ -31,6 +61,18 @@ type Link = (&'static str, &'static str);
 impl Frame {
     pub fn render(&self, page: &impl Template) -> askama::Result<String> {
         page.render_with_values(&("frame", self as &dyn std::any::Any))
+    }
+
+    /// Whoever gains or loses a role is not shown again what they saw before.
+    pub(crate) fn reader(&self) -> Reader {
+        let Introduction { principal, roles, grants, .. } = &self.me;
+        let key = serde_json::json!([principal, roles, grants]).to_string();
+        Reader { owner: principal.clone(), key, proof: self.proof.clone() }
+    }
+
+    /// The entry of the menu that this page is under.
+    pub(crate) fn section(&self) -> Option<Link> {
+        self.menu().into_iter().flat_map(|(_, links)| links).copied().find(|(_, link)| self.is_under(link))
     }
 
     pub fn is_admin(&self) -> bool {

@@ -5,12 +5,15 @@ mod cookie;
 mod fields;
 mod form;
 mod frame;
+mod kept_pages;
+mod navigation;
 mod pages;
 mod paging;
 mod respond;
 mod route;
 mod show;
 mod sign_in;
+mod sign_out;
 mod try_it;
 mod visit;
 
@@ -27,6 +30,8 @@ use self::fields::Fields;
 use self::frame::Frame;
 use self::paging::Paged;
 
+pub use self::kept_pages::KeptPages;
+pub use self::navigation::{Navigation, at_another_port, wants_page};
 pub use self::pages::routes;
 pub use self::sign_in::{SignIn, routes as sign_in_routes};
 
@@ -35,6 +40,7 @@ pub struct Console {
     pub ingress: Arc<Ingress>,
     pub grants: Arc<Grants>,
     pub vault: Arc<Vault>,
+    pub kept_pages: Arc<KeptPages>,
     pub snapshots: Snapshots,
     pub directory: Arc<Directory>,
     pub search: Arc<ToolSearch>,

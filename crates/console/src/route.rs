@@ -2,8 +2,9 @@
 
 use authn::{AuthError, Caller};
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
-use axum::response::Response;
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -16,9 +17,10 @@ use web::Problem;
 
 use crate::cookie::{Cookie, CookiePolicy};
 use crate::frame::Failure;
-use crate::sign_in::{Notice, Tone};
+use crate::navigation::{self, address_of, wants_page};
+use crate::sign_in::Notice;
 use crate::visit::{Reply, Sender, Visit};
-use crate::{App, Fields, respond};
+use crate::{App, respond};
 
 type Route = UtoipaMethodRouter<App>;
 /// Boxed, so that what surrounds it is compiled once.
@@ -73,7 +75,20 @@ fn route<F: Future<Output = Reply> + Send + 'static>(
     let serve = move |State(app): State<App>, request: Request| async move {
         serve(kind, app, request, &|visit| handler(visit).boxed()).await
     };
-    (Vec::new(), paths, on(filter, serve))
+    match kind {
+        Kind::Action(_) => (Vec::new(), paths, on(filter, serve).fallback(without_form)),
+        Kind::Page | Kind::Fragment => (Vec::new(), paths, on(filter, serve)),
+    }
+}
+
+/// A browser comes to the address of an action that has no page for its kept answer, or by a bookmark.
+async fn without_form(State(app): State<App>, request: Request) -> Response {
+    let refusal = |detail: &str| Problem::new(StatusCode::METHOD_NOT_ALLOWED, detail);
+    if request.method() != Method::GET || !wants_page(request.headers()) {
+        return refusal("This route does not take that method.").into_response();
+    }
+    let explanation = "This address is where a button sends its form. Opening it does nothing.";
+    serve(Kind::Page, app, request, &|_| std::future::ready(Err(refusal(explanation))).boxed()).await
 }
 
 fn operation(kind: Kind, path: &str, summary: &str) -> Operation {
@@ -99,44 +114,68 @@ fn operation(kind: Kind, path: &str, summary: &str) -> Operation {
 
 async fn serve(kind: Kind, app: App, request: Request, handler: Handler<'_>) -> Response {
     let (mut head, body) = request.into_parts();
-    let caller = match signed_in(&app, &head).await {
-        Ok(caller) => caller,
-        Err(problem) if problem.status() == StatusCode::UNAUTHORIZED && kind == Kind::Page => {
-            let next =
-                Fields::default().with("next", head.uri.path_and_query().map_or("", |whole| whole.as_str()));
-            return respond::redirect(&format!("/console/sign-in?{}", next.query()));
+    let is_browser = wants_page(&head.headers);
+    if kind == Kind::Fragment && is_browser {
+        let page = head.uri.path().rsplit_once('/').map_or("/console", |(page, _)| page);
+        return respond::redirect(&format!("{page}?{}", head.uri.query().unwrap_or_default()));
+    }
+    let form_page = (matches!(kind, Kind::Action(_)) && is_browser).then(|| navigation::page_of_form(&head));
+    let caller = match (signed_in(&app, &head).await, &form_page) {
+        (Ok(caller), _) => caller,
+        (Err(_), Some(page)) => {
+            web::extract::discard(body);
+            return navigation::back_unsent(page);
         }
-        Err(problem) if kind == Kind::Fragment => return plain(&problem),
-        Err(problem) => {
-            let notice = Notice {
-                tone: Tone::Bad,
-                title: "That did not work",
-                text: &problem.detail,
-                way_back: None,
-                offers_console: true,
-            };
-            return respond::page(problem.status(), &notice);
-        }
+        (Err(problem), None) => return turn_away(kind, &head, &problem),
     };
-    let mut visit = Visit::new(app, caller, &head);
+    let mut visit = Visit::new(app.clone(), caller, &head);
     let frame = visit.frame.clone();
     let handling = async {
+        if kind == Kind::Page
+            && let Some(page) = visit.kept_page().await?
+        {
+            return Ok(page);
+        }
         visit.read_path(&mut head).await?;
-        if let Kind::Action(sender) = kind {
-            visit.read_form(sender, &head, body).await?;
+        if let Kind::Action(sender) = kind
+            && !visit.read_form(sender, &head, body).await?
+        {
+            let stale = "This form has expired or is not from your session, so nothing was done. Open its page again.";
+            return form_page
+                .as_deref()
+                .map(navigation::back_unsent)
+                .ok_or_else(|| Problem::new(StatusCode::FORBIDDEN, stale));
         }
         handler(visit).await
     };
-    handling.await.unwrap_or_else(|problem| match kind {
+    let response = handling.await.unwrap_or_else(|problem| match kind {
         Kind::Fragment => plain(&problem),
         Kind::Page | Kind::Action(_) => {
-            let page = Failure { status: problem.status().as_u16(), detail: &problem.detail };
+            let form = form_page.as_deref();
+            let page = Failure { status: problem.status().as_u16(), detail: &problem.detail, form };
             respond::html(problem.status(), respond::CONSOLE_POLICY, frame.render(&page))
         }
-    })
+    });
+    match form_page {
+        Some(_) => app.kept_pages.keep(&frame.reader(), head.uri.path(), response).await,
+        None => response,
+    }
 }
 
-async fn signed_in(app: &App, head: &axum::http::request::Parts) -> Result<Caller, Problem> {
+/// For someone who is not signed in, is locked, or can't be checked.
+fn turn_away(kind: Kind, head: &Parts, problem: &Problem) -> Response {
+    let (address, is_signed_out) = (address_of(&head.uri), problem.status() == StatusCode::UNAUTHORIZED);
+    let notice = Notice::bad("That did not work", &problem.detail);
+    let notice = match kind {
+        Kind::Fragment => return plain(problem),
+        Kind::Page if is_signed_out => return respond::redirect(&navigation::sign_in_link(address)),
+        Kind::Page => notice.leading("Try again", address),
+        Kind::Action(_) => notice.or_console("/console"),
+    };
+    respond::page(problem.status(), &Notice { offers_sign_out: !is_signed_out, ..notice })
+}
+
+async fn signed_in(app: &App, head: &Parts) -> Result<Caller, Problem> {
     let ended = || {
         Problem::new(
             StatusCode::UNAUTHORIZED,

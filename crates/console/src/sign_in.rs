@@ -11,10 +11,13 @@ use oauth::{Asking, Origin, Question};
 use web::Ingress;
 
 pub use self::steps::routes;
+use crate::KeptPages;
 
 pub struct SignIn {
     pub ingress: Arc<Ingress>,
     pub flow: Arc<oauth::SignIn>,
+    pub grants: Arc<oauth::Grants>,
+    pub kept_pages: Arc<KeptPages>,
     pub snapshots: Snapshots,
 }
 
@@ -42,7 +45,24 @@ pub struct Notice<'a> {
     pub text: &'a str,
     /// A link that tells the client, with where it leads.
     pub way_back: Option<(&'a str, &'a RedirectUri)>,
-    pub offers_console: bool,
+    /// Links, each with its label first.
+    pub onward: Vec<(&'static str, String)>,
+    pub offers_sign_out: bool,
+}
+
+impl<'a> Notice<'a> {
+    pub fn bad(title: &'a str, text: &'a str) -> Self {
+        Self { tone: Tone::Bad, title, text, way_back: None, onward: Vec::new(), offers_sign_out: false }
+    }
+
+    pub fn leading(mut self, label: &'static str, link: &str) -> Self {
+        self.onward.push((label, link.into()));
+        self
+    }
+
+    pub fn or_console(self, link: &str) -> Self {
+        self.leading("Go to the console", link)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

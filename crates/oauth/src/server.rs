@@ -62,6 +62,7 @@ impl AuthorizationServer {
             providers: providers.clone(),
             api_keys: api_keys.clone(),
             signing_keys: parts.signing_keys.clone(),
+            unsaved_sign_outs: Default::default(),
             clients: clients.clone(),
         });
         let codes = Arc::new(CodeFlow {

@@ -35,6 +35,11 @@ pub enum Step {
         way_back: String,
         uri: RedirectUri,
     },
+    /// `again` is the path at which the same sign-in starts anew.
+    Interrupted {
+        error: OauthError,
+        again: String,
+    },
     Refused,
     DeviceAllowed {
         user: String,
@@ -69,8 +74,10 @@ pub enum Asking {
         origin: Origin,
         resource: String,
         is_admin: bool,
-        /// The one server or profile that it is limited to.
-        limit: Option<String>,
+        /// The one server that it is limited to.
+        server: Option<String>,
+        /// The profile that it is limited to. A built-in one has every tool, and so is no limit.
+        profile: Option<String>,
         scopes: Vec<String>,
         redirect_uri: Option<RedirectUri>,
         user_code: Option<String>,

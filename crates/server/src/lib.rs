@@ -20,7 +20,7 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use console::{Console, SignIn};
+use console::{Console, Navigation, SignIn};
 use model::Door;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::validate_request::ValidateRequestHeaderLayer;
@@ -30,7 +30,7 @@ use web::{Ingress, Problem, Settings};
 use crate::origin::OriginPolicy;
 
 pub use admin::{
-    AcceptRequest, AdminApi, ApplyRequest, COMMIT_HEADER, FollowedPage, Key, Locked, Probe, ProbeRequest,
+    AcceptRequest, AdminApi, ApplyRequest, COMMIT_HEADER, Deletion, FollowedPage, Key, Locked, ProbeRequest,
     READ_ONLY_FIELDS, Revoked, TICKET_HEADER, Verdict,
 };
 pub use listener::{Certificate, CertificateError, Connections, ListenError, Listener};
@@ -77,7 +77,19 @@ pub fn routers(services: &Services, settings: &Settings) -> Routers {
             ValidateRequestHeaderLayer::custom(origin::Guard(origins)),
         ))
         .with_state(());
-    ports::split(mcp::ignore_trailing_slash(whole), services.admin.ingress.admin_url.clone())
+    let ingress = &services.admin.ingress;
+    // A layer of `whole` itself would run only after the route is chosen.
+    let entry =
+        Router::new().fallback_service(whole).layer(from_fn_with_state(ingress.clone(), around_routing));
+    ports::split(entry, ingress.admin_url.clone())
+}
+
+async fn around_routing(State(ingress): State<Arc<Ingress>>, mut request: Request, next: Next) -> Response {
+    mcp::ignore_trailing_slash(&mut request);
+    match Navigation::of(&ingress, &request) {
+        Some(navigation) => Box::pin(navigation.answer(next.run(request).await)).await,
+        None => next.run(request).await,
+    }
 }
 
 /// Every route, each with its description. Without `services` it has only the descriptions, for `/openapi.json`.

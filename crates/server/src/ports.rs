@@ -27,6 +27,9 @@ async fn without_admin(
     let path = request.uri().path();
     // The consent pages share the stylesheet.
     if (path.starts_with("/admin") || path.starts_with("/console")) && path != "/console/style.css" {
+        if console::wants_page(request.headers()) {
+            return Ok(console::at_another_port(&admin_url, request.uri()));
+        }
         return Err(Problem::new(
             StatusCode::NOT_FOUND,
             format_args!("The admin API and the console are at {admin_url}."),

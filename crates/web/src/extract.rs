@@ -1,14 +1,17 @@
 //! Reading the parts of a request within limits, with problem documents for errors.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
+use axum::extract::path::ErrorKind;
+use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use bytes::{Bytes, BytesMut};
 use http_body_util::BodyExt;
-use model::Mistake;
+use model::{Mistake, clip};
 use oauth::OauthError;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -80,14 +83,17 @@ impl BodyReader {
         }
     }
 
-    /// Closing on a client that is still sending would reset the connection before it reads the refusal.
     pub fn refuse(&mut self, refusal: Problem) -> Problem {
-        let mut body = std::mem::take(&mut self.body);
-        tokio::spawn(tokio::time::timeout(DISCARD_TIMEOUT, async move {
-            while let Some(Ok(_)) = body.frame().await {}
-        }));
+        discard(std::mem::take(&mut self.body));
         refusal
     }
+}
+
+/// Closing on a client that is still sending would reset the connection before it reads the refusal.
+pub fn discard(mut body: Body) {
+    tokio::spawn(tokio::time::timeout(DISCARD_TIMEOUT, async move {
+        while let Some(Ok(_)) = body.frame().await {}
+    }));
 }
 
 /// A JSON body with no duplicate key and bounded nesting.
@@ -138,7 +144,26 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for PathPar
 
     async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Problem> {
         let path = Path::from_request_parts(request, state).await;
-        path.map(|Path(value)| Self(value)).map_err(|rejection| Problem::bad_request(rejection.body_text()))
+        path.map(|Path(value)| Self(value))
+            .map_err(|rejection| Problem::bad_request(fault_in_path(&rejection)))
+    }
+}
+
+fn fault_in_path(rejection: &PathRejection) -> String {
+    let kind = match rejection {
+        PathRejection::FailedToDeserializePathParams(failure) => Some(failure.kind()),
+        _ => None,
+    };
+    match kind {
+        Some(ErrorKind::InvalidUtf8InPathParam { key }) => {
+            format!("The `{key}` in the address is not text in UTF-8. Check that the link is whole.")
+        }
+        Some(
+            ErrorKind::ParseError { value, .. }
+            | ErrorKind::ParseErrorAtKey { value, .. }
+            | ErrorKind::ParseErrorAtIndex { value, .. },
+        ) => format!("The address has `{}` where a whole number belongs.", clip(value, 80)),
+        _ => "The address can't be read. Check that the link is whole.".into(),
     }
 }
 
@@ -148,16 +173,35 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let query = axum::extract::Query::try_from_uri(&request.uri);
-        query.map(|query| Self(query.0)).map_err(|rejection| Problem::bad_request(rejection.body_text()))
+        from_query(request.uri.query().unwrap_or_default()).map(Self)
     }
 }
 
 /// From some of a query's parameters. A mistake names the one that it is in.
 pub fn from_pairs<T: DeserializeOwned>(pairs: &[(String, String)]) -> Result<T, Problem> {
-    let text = serde_urlencoded::to_string(pairs).map_err(Problem::bad_request)?;
-    let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(text.as_bytes()));
-    serde_path_to_error::deserialize(pairs).map_err(Problem::bad_request)
+    from_query(&url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+}
+
+fn from_query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
+    let pairs = || url::form_urlencoded::parse(query.as_bytes());
+    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs())).map_err(|error| {
+        // Read again only for the message, since this parser's own speak of Rust.
+        let (mut seen, place) = (HashSet::new(), error.path().to_string());
+        let mistake = match model::read_json::<T>(&Value::from_iter(pairs())) {
+            Err(mistake) => mistake,
+            Ok(_) => match pairs().find(|(name, _)| !seen.insert(name.clone())) {
+                Some((name, _)) => {
+                    Mistake::at(format!("/{}", clip(&name, 80)), "it is given twice; give it once")
+                }
+                None => {
+                    Mistake::at(format!("/{place}"), "write it in small letters or digits, with no spaces")
+                }
+            },
+        };
+        let mut problem = Problem::from(mistake);
+        problem.detail = problem.detail.trim_start_matches('/').into();
+        problem
+    })
 }
 
 pub async fn small_body(body: Body) -> Result<Bytes, OauthError> {

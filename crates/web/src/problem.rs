@@ -17,7 +17,7 @@ pub struct Problem {
     title: &'static str,
     status: u16,
     pub detail: String,
-    /// Where in the request's body the mistake is, as a JSON Pointer.
+    /// Where in the request's body or query the mistake is, as a JSON Pointer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pointer: Option<String>,
     /// Only for a call, or a request about a tool or a skill.

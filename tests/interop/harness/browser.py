@@ -1,8 +1,8 @@
 """Chromium, and the steps that a person takes in it.
 
-The driver reads lines of `{fresh, method, args}`, calls that method of Playwright's page or of its own
-`extras`, and prints the `{url, status, text}` of the page that it arrives at with the method's `value`, or
-`{failure}`. `fresh` drops all cookies first.
+The driver reads lines of `{tab, beside, fresh, method, args}`, calls that method of Playwright's page or of
+its own `extras`, and prints the `{url, status, text}` of the page that it arrives at with the method's
+`value`, or `{failure}`. `fresh` opens the tab anew, with no cookies but those of the tab `beside`.
 """
 
 import shutil
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import installed
+from harness import Json, installed
 from harness.driver import Driver, start_driver
 from harness.provider import ISSUER_NAME, Account
 from harness.tls import Certificates
@@ -29,9 +29,12 @@ class Page:
 @dataclass
 class Browser:
     driver: Driver
+    tab: str = "first"
+    beside: str | None = None
 
     def act(self, method: str, *args: object, fresh: bool = False) -> Page:
-        self.driver.send({"fresh": fresh, "method": method, "args": args})
+        where: Json = {"tab": self.tab, "beside": self.beside, "fresh": fresh}
+        self.driver.send(where | {"method": method, "args": args})
         answer = self.driver.receive()
         if "failure" in answer:
             raise RuntimeError(answer["failure"])

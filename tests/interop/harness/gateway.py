@@ -65,6 +65,10 @@ class Gateway:
 
 @cache
 def shared_database() -> str:
+    return new_database()
+
+
+def new_database() -> str:
     server, name = setting("TOOLGATE_TEST_POSTGRES"), f"interop_{secrets.token_hex(8)}"
     subprocess.run(["psql", "-Xqc", f"CREATE DATABASE {name}", server], check=True)
     return f"{server.rpartition('/')[0]}/{name}"

@@ -20,20 +20,27 @@ const browser = await chromium.launch({
 });
 process.on("SIGTERM", () => browser.close().finally(() => process.exit()));
 
-let page, status, complaints;
+/** By name. Each has its page, the status of its last navigation, and what went wrong in it. */
+const tabs = new Map();
+/** Those of the tab that the present line is for. */
+let page, complaints;
 
-async function startAfresh() {
-  await page?.context().close();
-  page = await browser.newPage({ viewport: { width: 1360, height: 850 } });
-  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
-  complaints = [];
+/** With `beside`, it has the cookies of that tab, and otherwise none. */
+async function openTab(name, beside) {
+  await tabs.get(name)?.page.context().close();
+  const context = tabs.get(beside)?.page.context() ?? (await browser.newContext({ viewport: { width: 1360, height: 850 } }));
+  await context.grantPermissions(["clipboard-read", "clipboard-write"]);
+  const page = await context.newPage();
+  const tab = { page, status: 0, complaints: [] };
+  const complain = (text) => tab.complaints.push({ url: page.url(), text });
+  tabs.set(name, tab);
   // The provider's pages ask for a web font.
   await page.route(
     (url) => url.hostname !== "127.0.0.1",
     (route) => route.abort(),
   );
   page.on("response", (response) => {
-    if (response.request().isNavigationRequest()) status = response.status();
+    if (response.request().isNavigationRequest()) tab.status = response.status();
   });
   page.on("console", (message) => {
     console.error(`${page.url()}: ${message.text()}`);
@@ -47,7 +54,24 @@ async function startAfresh() {
   page.on("dialog", (dialog) => dialog.accept());
 }
 
-const complain = (text) => complaints.push({ url: page.url(), text });
+/** On a phone: cells and buttons that are off the screen, and words that are broken though a line could hold them. */
+const NARROW_FAULTS = String.raw`() => {
+  if (innerWidth > 500) return [];
+  const isOff = (element) => element.getBoundingClientRect().right > innerWidth;
+  const faults = [...document.querySelectorAll("main :is(td, button, .button)")].filter(isOff).map((one) => "off the screen: " + one.innerText);
+  const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    if (texts.currentNode.parentElement.closest("pre, textarea, thead, .unseen, .clipped")) continue;
+    for (const { 0: word, index } of texts.currentNode.data.matchAll(/\b[A-Za-z0-9_]{2,24}\b/g)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, index);
+      range.setEnd(texts.currentNode, index + word.length);
+      const token = texts.currentNode.data.slice(0, index).match(/\S*$/)[0] + texts.currentNode.data.slice(index).match(/^\S*/)[0];
+      if (token.length <= 30 && new Set([...range.getClientRects()].map((box) => box.top)).size > 1) faults.push("broken: " + word);
+    }
+  }
+  return faults;
+}`;
 
 const extras = {
   /** What is wrong with the page, in light and in dark. With a `picture`, it also saves PICTURE.SCHEME.png. */
@@ -55,6 +79,7 @@ const extras = {
     await page.waitForSelector("[aria-busy=true]", { state: "detached" });
     const faults = complaints.filter(({ url }) => url === page.url()).map(({ text }) => text);
     if (await page.evaluate("document.documentElement.scrollWidth > innerWidth")) faults.push("it is wider than the screen");
+    faults.push(...(await page.evaluate(`(${NARROW_FAULTS})()`)));
     await page.evaluate("scrollTo(0, 0)");
     for (const colorScheme of ["dark", "light"]) {
       await page.emulateMedia({ colorScheme });
@@ -81,11 +106,18 @@ const extras = {
   },
 };
 
-async function act({ fresh, method, args }) {
-  if (fresh) await startAfresh();
+async function act({ tab, beside, fresh, method, args }) {
+  if (fresh) await openTab(tab, beside);
+  ({ page, complaints } = tabs.get(tab));
+  if (method === "close") {
+    tabs.delete(tab);
+    await page.context().close();
+    return { url: "", status: 0, text: "" };
+  }
   const value = await (method in extras ? extras : page)[method](...args);
   await page.waitForLoadState();
   const isPlain = typeof value !== "object" || Array.isArray(value);
+  const { status } = tabs.get(tab);
   return { url: page.url(), status, text: await page.innerText("body"), value: isPlain ? value : null };
 }
 

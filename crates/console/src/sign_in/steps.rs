@@ -1,6 +1,7 @@
 //! The steps that a person takes in a browser.
 
 use std::net::IpAddr;
+use std::ops::ControlFlow;
 
 use axum::extract::{FromRequest, RawQuery, Request};
 use axum::http::{Method, StatusCode};
@@ -14,12 +15,14 @@ use web::extract::{PathParameter, small_body};
 
 use super::{App, Consent, DeviceEntry, Notice, Tone};
 use crate::cookie::{Cookie, CookiePolicy};
-use crate::respond::{page, redirect};
+use crate::kept_pages::{Reader, SHOWN};
+use crate::navigation::{UNSENT, console_origin, is_in_console, sign_in_link, wants_page};
+use crate::respond::{self, page, redirect};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(authorize))
-        .routes(routes!(consent))
+        .routes(routes!(answer_to_consent, consent))
         .routes(routes!(callback))
         .routes(routes!(sign_in))
         .routes(routes!(device))
@@ -34,6 +37,14 @@ struct Browser {
     id: String,
     source: IpAddr,
     is_on_admin_port: bool,
+    /// The secret of the session that it has already.
+    session: Option<String>,
+    /// The address of the console's first page.
+    console: String,
+    /// The page of the console that it last set out to sign in for.
+    next: Option<String>,
+    /// Whether a page that it is sent would go into its history as the answer to a form.
+    has_sent_form: bool,
     /// The query, or a POST's body.
     form: Form,
 }
@@ -49,13 +60,18 @@ impl FromRequest<App> for Browser {
         };
         let cookies = CookiePolicy::of(&app.ingress, &head);
         let id = cookies.read(Cookie::BROWSER, &head.headers);
+        let console = format!("{}/console", console_origin(&app.ingress, &head.extensions));
         Ok(Self {
             app: app.clone(),
             cookies,
             id: id.unwrap_or_else(Visit::new_browser),
             source: app.ingress.anonymous.source(&head),
             is_on_admin_port: head.extensions.get::<AdminPort>().is_some(),
-            form: form.map_err(|error| failure(&error, None))?,
+            session: cookies.read(Cookie::SESSION, &head.headers),
+            next: cookies.next(&head.headers),
+            has_sent_form: head.method == Method::POST && wants_page(&head.headers),
+            form: form.map_err(|error| failure(&error, None, ("Go to the console", &console)))?,
+            console,
         })
     }
 }
@@ -72,30 +88,75 @@ impl Browser {
             is_on_admin_port: self.is_on_admin_port,
             servers: &|name| app.snapshots.load().user_tokens(name),
         };
-        match step(&app.flow, &self.form, &visit).await {
-            Ok(next) => self.cookies.set(Cookie::BROWSER, Some(&self.id), next.show(self.cookies)),
-            Err(error) => failure(&error, None),
+        let response = match step(&app.flow, &self.form, &visit).await {
+            Ok(next) => {
+                // Otherwise it would live on with no cookie to sign out of it with.
+                if let Some(replaced) = self.session.as_ref().filter(|_| next.begins_session()) {
+                    app.grants
+                        .end_session(replaced, "a later sign-in in the same browser replaced it", self.source)
+                        .await;
+                }
+                next.show(&self)
+            }
+            Err(error) if self.has_sent_form => self.failure(&error),
+            Err(error) => return self.failure(&error),
+        };
+        let response = match self.has_sent_form {
+            true => app.kept_pages.keep(&self.reader(), "/oauth/consent", response).await,
+            false => response,
+        };
+        self.cookies.set(Cookie::BROWSER, Some(&self.id), response)
+    }
+
+    fn reader(&self) -> Reader {
+        Reader { owner: self.source.to_string(), key: self.id.clone(), proof: String::new() }
+    }
+
+    /// For an error that does not tell what the sign-in was for.
+    fn failure(&self, error: &OauthError) -> Response {
+        match &self.next {
+            Some(next) => {
+                let origin = self.console.trim_end_matches("/console");
+                failure(
+                    error,
+                    None,
+                    ("Sign in to the console again", &format!("{origin}{}", sign_in_link(next))),
+                )
+            }
+            None => failure(error, None, ("Go to the console", &self.console)),
         }
     }
 }
 
 trait Shown {
-    fn show(self, cookies: CookiePolicy) -> Response;
+    fn show(self, browser: &Browser) -> Response;
+
+    fn begins_session(&self) -> bool;
 }
 
-impl Shown for Response {
-    fn show(self, _: CookiePolicy) -> Response {
-        self
+/// A step that asks a question, or else a page that is ready.
+impl Shown for ControlFlow<Response, Step> {
+    fn show(self, browser: &Browser) -> Response {
+        match self {
+            Self::Continue(step) => step.show(browser),
+            Self::Break(page) => page,
+        }
+    }
+
+    fn begins_session(&self) -> bool {
+        false
     }
 }
 
 impl Shown for Step {
-    fn show(self, cookies: CookiePolicy) -> Response {
+    fn begins_session(&self) -> bool {
+        matches!(self, Self::SignedIn { .. })
+    }
+
+    fn show(self, browser: &Browser) -> Response {
+        let (cookies, console) = (browser.cookies, browser.console.as_str());
         let done = |title: &str, text: &str| {
-            page(
-                StatusCode::OK,
-                &Notice { tone: Tone::Good, title, text, way_back: None, offers_console: false },
-            )
+            page(StatusCode::OK, &Notice { tone: Tone::Good, ..Notice::bad(title, text).or_console(console) })
         };
         match self {
             Self::Ask(question) if question.problem.is_some() => {
@@ -103,8 +164,13 @@ impl Shown for Step {
             }
             Self::Ask(question) => page(StatusCode::OK, &Consent { question: &question }),
             Self::Redirect(url) => redirect(&url),
-            Self::SignedIn { secret, next } => cookies.set(Cookie::SESSION, Some(&secret), redirect(&next)),
-            Self::Failed { error, way_back, uri } => failure(&error, Some((&way_back, &uri))),
+            Self::SignedIn { secret, next } => {
+                cookies.set_next(None, cookies.set(Cookie::SESSION, Some(&secret), redirect(&next)))
+            }
+            Self::Failed { error, way_back, uri } => {
+                failure(&error, Some((&way_back, &uri)), ("Go to the console", console))
+            }
+            Self::Interrupted { error, again } => failure(&error, None, ("Sign in again", &again)),
             Self::Refused => done("Refused", "Nothing was allowed. You can close this page."),
             Self::DeviceAllowed { user } => {
                 done("The device is signed in", &format!("It acts as {user}. You can close this page."))
@@ -119,7 +185,11 @@ impl Shown for Step {
     }
 }
 
-fn failure(error: &OauthError, way_back: Option<(&str, &RedirectUri)>) -> Response {
+fn failure(
+    error: &OauthError,
+    way_back: Option<(&str, &RedirectUri)>,
+    (label, link): (&'static str, &str),
+) -> Response {
     let status = match error.code {
         "access_denied" => StatusCode::FORBIDDEN,
         // A 401 would make the browser ask for a password.
@@ -128,10 +198,7 @@ fn failure(error: &OauthError, way_back: Option<(&str, &RedirectUri)>) -> Respon
     };
     let (first, rest) = error.description.split_at(error.description.ceil_char_boundary(1));
     let text = format!("{}{}. ({})", first.to_uppercase(), rest.trim_end_matches('.'), error.code);
-    page(
-        status,
-        &Notice { tone: Tone::Bad, title: "That did not work", text: &text, way_back, offers_console: false },
-    )
+    page(status, &Notice { way_back, ..Notice::bad("That did not work", &text).leading(label, link) })
 }
 
 /// Declares a page. Whatever it is given, it answers with a page or sends the browser on.
@@ -169,6 +236,29 @@ step!(
 );
 
 step!(
+    "Show again what came of the user's answer",
+    get,
+    "/oauth/consent",
+    [],
+    async fn answer_to_consent(browser: Browser) -> Response {
+        match browser
+            .app
+            .kept_pages
+            .find(&browser.reader(), browser.form.get(SHOWN).unwrap_or_default())
+            .await
+        {
+            Ok(Some(kept)) => {
+                respond::html(kept.status(), respond::SIGN_IN_POLICY, Ok::<_, askama::Error>(kept.html))
+            }
+            Ok(None) => {
+                browser.failure(&OauthError::request("this page has expired; start again in the application"))
+            }
+            Err(error) => browser.failure(&error.into()),
+        }
+    }
+);
+
+step!(
     "Where an issuer sends the user back",
     get,
     "/oauth/callback",
@@ -190,13 +280,13 @@ step!(
     "/oauth/device",
     [],
     async fn device(browser: Browser) -> Response {
-        let cookies = browser.cookies;
         let entering = async |flow: &SignIn, form: &Form, visit: &Visit<'_>| {
             let Some(typed) = form.get("user_code") else {
-                return Ok(page(StatusCode::OK, &DeviceEntry { mistyped: None }));
+                return Ok(ControlFlow::Break(page(StatusCode::OK, &DeviceEntry { mistyped: None })));
             };
-            let mistyped = || page(StatusCode::BAD_REQUEST, &DeviceEntry { mistyped: Some(typed) });
-            Ok(flow.enter_user_code(typed, visit).await?.map_or_else(mistyped, |step| step.show(cookies)))
+            let mistyped =
+                || ControlFlow::Break(page(StatusCode::BAD_REQUEST, &DeviceEntry { mistyped: Some(typed) }));
+            Ok(flow.enter_user_code(typed, visit).await?.map_or_else(mistyped, ControlFlow::Continue))
         };
         browser.take(entering).await
     }
@@ -230,13 +320,20 @@ step!(
     "/console/sign-in",
     [],
     async fn sign_in(browser: Browser) -> Response {
-        // Anyone can write this link, so it leads nowhere but into the console.
-        let is_ours = |next: &&str| {
-            next.starts_with("/console/")
-                && next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
-                && !next.contains("/.")
+        let next =
+            browser.form.get("next").filter(|next| is_in_console(next)).unwrap_or("/console").to_owned();
+        let (cookies, page_for) = (browser.cookies, next.clone());
+        let asking = async move |flow: &SignIn, _: &Form, visit: &Visit<'_>| {
+            Ok(match flow.ask_to_sign_in(&next, visit) {
+                Step::Ask(mut question) if next.ends_with(&format!("{UNSENT}=1")) => {
+                    question.problem = Some(
+                        "your session has ended, so nothing was done. Sign in to go back to your form".into(),
+                    );
+                    ControlFlow::Break(page(StatusCode::OK, &Consent { question: &question }))
+                }
+                step => ControlFlow::Continue(step),
+            })
         };
-        let next = browser.form.get("next").filter(is_ours).unwrap_or("/console").to_owned();
-        browser.take(async move |flow, _, visit| Ok(flow.ask_to_sign_in(&next, visit))).await
+        cookies.set_next(Some(&page_for), browser.take(asking).await)
     }
 );

@@ -87,6 +87,9 @@ impl de::Error for Misfit {
             "premature end of input" | "input contains invalid characters" | "trailing input" => {
                 Self::expected("a time such as 2030-01-31T09:00:00Z")
             }
+            other if other.starts_with("UUID parsing failed") => {
+                Self::expected("a whole id, such as 0194b5a0-7c1e-7f3a-9d42-5b6c7d8e9f01")
+            }
             _ => Cause::Said(message).into(),
         }
     }

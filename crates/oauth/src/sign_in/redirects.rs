@@ -228,11 +228,14 @@ impl SignIn {
     }
 
     fn give_up(&self, purpose: &Purpose, error: OauthError) -> Result<Step, OauthError> {
-        if let Purpose::Authorize(request) = purpose {
-            Ok(self.codes.fail(&request.back, error))
-        } else {
-            Err(error)
-        }
+        let (start, value) = match purpose {
+            Purpose::Authorize(request) => return Ok(self.codes.fail(&request.back, error)),
+            Purpose::Connect { .. } => return Err(error),
+            Purpose::Console { next } => ("/console/sign-in?next=", next),
+            Purpose::Device { letters, .. } => ("/oauth/device?user_code=", letters),
+        };
+        let value = String::from_iter(url::form_urlencoded::byte_serialize(value.as_bytes()));
+        Ok(Step::Interrupted { error, again: format!("{start}{value}") })
     }
 }
 

@@ -1,18 +1,13 @@
 //! Serving `/mcp/` as `/mcp`. A redirect would not do, since some clients drop their token or their body at one.
 
-use axum::Router;
 use axum::extract::Request;
 use axum::http::Uri;
-use axum::middleware::map_request;
 
-/// A layer of `router` itself would run only after the route is chosen.
-pub(crate) fn ignore_trailing_slash(router: Router) -> Router {
-    Router::new().fallback_service(router).layer(map_request(async |mut request: Request| {
-        if let Some(uri) = without_slash(request.uri()) {
-            *request.uri_mut() = uri;
-        }
-        request
-    }))
+/// Call it before the route is chosen.
+pub(crate) fn ignore_trailing_slash(request: &mut Request) {
+    if let Some(uri) = without_slash(request.uri()) {
+        *request.uri_mut() = uri;
+    }
 }
 
 fn without_slash(uri: &Uri) -> Option<Uri> {
