@@ -217,7 +217,12 @@ async fn a_role_is_saved_only_as_it_was_previewed() {
     let question = [("tool", "x/pay"), ("principal", "service:agent"), ("arguments", r#"{"amount": 11}"#)];
     admin.post("/explain", &question).await.reads(200, "Deciding rule r#2 deny x/pay");
     admin.post("/explain", &question[..1]).await.reads(200, "service:temp conditional");
-    admin.post("/roles/r/delete", &[]).await.reads(200, "No roles yet");
+    let deletion = admin.post("/roles/r/delete", &[]).await;
+    deletion.reads(200, "service:temp loses 2 x/get, x/pay no longer has the audit grant");
+    admin
+        .post("/roles/r/delete", &[("previewed", &deletion.value("previewed"))])
+        .await
+        .reads(200, "No roles yet");
 }
 
 #[tokio::test]

@@ -68,8 +68,8 @@ async fn a_dry_run_shows_who_gains_and_loses_and_which_calls_would_be_refused() 
         "user:corp/u1 loses s/log\n",
         "user:corp/u1 has other conditions on s/refund\n",
         "Of 4 recent calls, 3 would now be refused or held.\n",
-        "user:corp/u1 s/log 1 unknown_tool next#2 deny s/log\n",
-        "user:corp/u1 s/refund 2 denied next#3 deny s/refund\n",
+        "user:corp/u1 s/log 1 unknown_tool next#2 deny s/log User 1\n",
+        "user:corp/u1 s/refund 2 denied next#3 deny s/refund User 1\n",
     ] {
         assert_contains(&shown, line);
     }

@@ -7,7 +7,7 @@ async fn start() -> (Gateway, MockMcp, Agent) {
         vec![tool("get", "", json!({"annotations": {"readOnlyHint": true}})), tool("put", "", json!({}))];
     let (backend, issuer) = (MockMcp::with_tools(Speaks::Stateless, tools).await, Issuer::start("").await);
     let gateway = Gateway::start(&[&issuer.config(), &backend.config("s"), ROLES].concat()).await;
-    let user = gateway.bearer(&issuer.token(json!({"client_id": "ide"})));
+    let user = gateway.bearer(&issuer.token(json!({"client_id": "ide", "email": "u1@example.com"})));
     (gateway, backend, user)
 }
 
@@ -106,6 +106,9 @@ async fn a_lock_that_would_stop_nothing_or_its_own_maker_is_refused() {
         (&["principal", "group:corp/eng"], "a principal is user:"),
         (&["principal", "service:admin"], "lock you out"),
         (&["writes", "s"], "has no target"),
+        (&["tool", "s/pt"], "the nearest is `put`"),
+        (&["client", "service:agent"], "is locked as a principal"),
+        (&["principal", "ann@example.com"], "not an email"),
     ] {
         assert_contains(gateway.cli(&[&["locks", "add"], words].concat()).await.failure(), cause);
     }
@@ -117,4 +120,60 @@ async fn a_lock_that_would_stop_nothing_or_its_own_maker_is_refused() {
         let output = gateway.cli(&["locks", "add", "principal", name]).await;
         assert_eq!((output.code, output.stderr.contains("no key or recent token")), (Some(0), is_doubted));
     }
+}
+
+#[tokio::test]
+async fn a_key_is_locked_by_its_id_and_a_lock_on_nobody_says_so() {
+    let (gateway, _backend, user) = start().await;
+    let (agent, sibling) = (gateway.agent().await, gateway.agent().await);
+    let id = agent.token.split('_').nth(1).unwrap();
+    for words in [["client", id], ["principal", id], ["client", &agent.token]] {
+        let made = lock(&gateway, &words).await;
+        agent.list().await.expect(403);
+        sibling.list().await.expect(200);
+        assert_eq!(gateway.items("locks").await[0]["target"], format!("key:{id}"));
+        assert_contains(
+            squeezed(&gateway.cli(&["keys", "list"]).await.success()),
+            &format!("{id} agent locked"),
+        );
+        gateway.delete(&format!("locks/{made}")).await.expect(204);
+    }
+    user.list().await.expect(200);
+    assert_contains(
+        gateway.cli(&["locks", "add", "principal", "U1@example.com"]).await.failure(),
+        "write `user:corp/u1`",
+    );
+    for (kind, target, hint) in [
+        ("client", "0123456789abcdef", "no key has that id"),
+        ("client", "IDE", "the nearest is `ide`"),
+        ("client", "agent", "lock the principal `service:agent`"),
+        ("principal", "user:corp/u1@example.com", "lock the principal `user:corp/u1`"),
+    ] {
+        assert_contains(
+            gateway.post("locks", json!({"kind": kind, "target": target})).await.expect(201).field("warning"),
+            hint,
+        );
+    }
+    let page = Console::with_key(&gateway, ADMIN_KEY).await.get("/locks").await;
+    assert_eq!(page.text().matches("may stop nothing").count(), 4);
+}
+
+#[tokio::test]
+async fn a_lock_with_another_reason_stands_by_itself() {
+    let (gateway, _backend, user) = start().await;
+    for reason in [json!("Leak"), json!("Upgrade"), json!("Leak"), json!(null)] {
+        gateway.post("locks", json!({"kind": "server", "target": "s", "reason": reason})).await.expect(201);
+    }
+    let locks = gateway.items("locks").await;
+    assert_eq!(Vec::from_iter(locks.iter().map(|lock| &lock["reason"])), ["Leak", "Upgrade"]);
+    let lift = async |index: usize| {
+        gateway.cli(&["locks", "remove", locks[index]["id"].as_str().unwrap()]).await.stderr
+    };
+    assert_contains(lift(1).await, "still stand, on server `s` (Leak)");
+    assert_eq!(user.call("s__get", "{}").await.kind(), "denied");
+    gateway.post("locks", json!({"kind": "writes"})).await.expect(201);
+    let enabled =
+        Console::with_key(&gateway, ADMIN_KEY).await.post("/servers/s/switch", &[("to", "enabled")]).await;
+    enabled.reads(200, "The lock for “Leak” is lifted. Other locks still stand, on writes.");
+    assert_eq!(user.call("s__get", "{}").await.kind(), "ok");
 }

@@ -201,3 +201,18 @@ async fn a_token_is_for_one_resource() {
     gateway.holder(&narrowed).list().await.expect(401);
     gateway.holder(&app.refresh(&narrowed).await).list().await.expect(200);
 }
+
+#[tokio::test]
+async fn the_consent_page_says_in_plain_words_which_tools_are_asked_for() {
+    let gateway = Gateway::start("profiles: [{name: coding, tools: ['git/*']}]").await;
+    let client = App::registration(&gateway, json!({"redirect_uris": [REDIRECT_URI]})).await.expect(201);
+    let (app, browser) = (App::known(&gateway, client.field("client_id")), Browser::new(&gateway));
+    for (path, said) in [
+        ("profiles/full", "every tool that your roles allow"),
+        ("profiles/coding", "only those that your admins have put in the profile coding"),
+        ("servers/git", "only those on the server git"),
+    ] {
+        let resource = format!("{PUBLIC_URL}/mcp/{path}");
+        browser.open(&app.authorize_url(&[("resource", &resource)])).await.reads(200, said);
+    }
+}

@@ -64,17 +64,56 @@ impl<'a> KnownItems<'a> {
         let unmatched = restrictions_in(resource).into_iter().filter(|(.., pattern)| !self.matches(pattern));
         let idle = unmatched.enumerate().filter_map(|(count, (place, pointer, pattern))| {
             let nearest = (count < MAX_NEAR_SEARCHES).then(|| self.nearest(&pattern)).flatten();
+            let server = (count < MAX_NEAR_SEARCHES).then(|| self.nearest_server(&pattern)).flatten();
             let is_certain = !self.has_unlisted_server(&pattern);
             let message = match &nearest {
                 Some(name) => format!("{place}: `{pattern}` matches nothing today; the nearest is `{name}`"),
                 // One for every server is usually meant for what is still to come.
                 None if !is_certain || pattern.as_str().starts_with('*') => return None,
+                None if let Some(name) = server => {
+                    format!("{place}: `{pattern}` matches nothing today; the nearest server is `{name}`")
+                }
                 None => format!("{place}: `{pattern}` matches nothing today"),
             };
             let is_slip = is_certain && nearest.is_some();
             Some(IdleRestriction { pattern, mistake: Mistake::at(pointer, message), is_slip })
         });
         idle.collect()
+    }
+
+    /// The patterns of a role's `allow` rules that give nothing, each with whether it nearly matches a name.
+    pub fn idle_allows_in(&self, resource: &Resource) -> Vec<(Mistake, bool)> {
+        let mut idle = Vec::new();
+        for (index, rule) in resource.as_role().into_iter().flat_map(|role| &role.rules).enumerate() {
+            let patterns = rule.allow.iter().flatten().enumerate();
+            for (place, pattern) in patterns.filter(|(_, pattern)| !self.may_match(pattern)) {
+                let hint = (idle.len() < MAX_NEAR_SEARCHES).then(|| self.hint_on(pattern)).flatten();
+                if hint.is_some() || !(pattern.as_str().starts_with('*') || pattern.as_str() == "skill:*") {
+                    let message = format!(
+                        "rule {}: `{pattern}` matches nothing today{}",
+                        index + 1,
+                        hint.as_deref().unwrap_or_default()
+                    );
+                    idle.push((
+                        Mistake::at(format!("/rules/{index}/allow/{place}"), message),
+                        hint.is_some(),
+                    ));
+                }
+            }
+        }
+        idle
+    }
+
+    /// What a pattern that matches nothing may have been meant for, as the end of a sentence.
+    pub fn hint_on(&self, pattern: &ToolPattern) -> Option<String> {
+        let of_item = self.nearest(pattern).map(|name| format!("; the nearest is `{name}`"));
+        of_item.or_else(|| Some(format!("; the nearest server is `{}`", self.nearest_server(pattern)?)))
+    }
+
+    fn nearest_server(&self, pattern: &ToolPattern) -> Option<&'a str> {
+        let named = pattern.parts().0;
+        let is_unknown = !pattern.is_of_skills() && !named.contains('*') && !self.servers.contains_key(named);
+        is_unknown.then(|| model::nearest(named, self.servers.keys().copied()))?
     }
 
     /// The first slip in `resource` that was not in it `before`. An old one must not block another change, such as
@@ -86,7 +125,7 @@ impl<'a> KnownItems<'a> {
     }
 
     /// Any URI may be a resource's.
-    fn matches(&self, pattern: &ToolPattern) -> bool {
+    pub fn matches(&self, pattern: &ToolPattern) -> bool {
         let named = Selection::new(std::slice::from_ref(pattern));
         let has_match = |server: &str, items: &Items| {
             [ItemKind::Tool, ItemKind::Prompt]

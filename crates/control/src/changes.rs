@@ -1,7 +1,10 @@
 //! Changing resources, several at once.
 
 mod advice;
+mod hazards;
 mod impact;
+mod members;
+mod server_risks;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -12,7 +15,7 @@ use catalog::{
     Configuration, Edition, Inputs, KnownItems, LiveServer, ResourceDefinition, ReviewStatus, Snapshot,
     off_workers,
 };
-use model::{Mistake, Name, Resource, ResourceKind, Secret, Source};
+use model::{Membership, Mistake, Name, Resource, ResourceKind, Secret, Source};
 use pipeline::SeenUsers;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -21,7 +24,7 @@ use utoipa::ToSchema;
 
 pub use self::impact::{AccessChange, Impact, Replay};
 use crate::editor::{Editor, has_moved};
-use crate::error::AdminError;
+use crate::error::{AdminError, some_of};
 use crate::skill_versions::next_version;
 use crate::writer::{ConfigWriter, stored_form};
 
@@ -84,6 +87,11 @@ pub struct Applied {
     pub changes: Vec<Change>,
     /// What is legal but needs attention, such as a backend that does not answer.
     pub warnings: Vec<String>,
+    /// Those of the warnings that shut someone out: the caller's loss of `admin`, or a role's loss that leaves calls
+    /// with no approver or a server with no owner. Also those of a server that goes offline, loses tools or settings, or
+    /// is deleted while something names it.
+    #[serde(default)]
+    pub hazards: Vec<String>,
     /// Only for a dry run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub impact: Option<Impact>,
@@ -110,11 +118,41 @@ impl Changes {
             return editor.noting_refusal(off_workers(self.dry_run(editor, batch)).await).await;
         }
         let outcome = self.writer.change(|| self.try_batch(editor, batch)).await;
-        let (changes, started) = editor.noting_refusal(outcome).await?;
+        let (before, changes, started) = editor.noting_refusal(outcome).await?;
         futures_util::future::join_all(started.iter().map(|server| server.first_refresh())).await;
         let snapshot = editor.snapshots.load_full();
-        let warnings = tokio::task::block_in_place(|| self.advice(editor, &snapshot, &changes, false));
-        Ok(Applied { dry_run: false, changes, warnings, impact: None })
+        Ok(self.report(editor, &before, &snapshot, changes, None).await)
+    }
+
+    /// Only a dry run has an impact.
+    async fn report(
+        &self,
+        editor: &Editor,
+        before: &Configuration,
+        after: &Snapshot,
+        changes: Vec<Change>,
+        impact: Option<Impact>,
+    ) -> Applied {
+        let dry_run = impact.is_some();
+        let members = self.misspelt_members(editor, before, &after.configuration, &changes).await;
+        let (hazards, advice) = tokio::task::block_in_place(|| {
+            let hazards =
+                hazards::hazards(&editor.caller().principal, before, &after.configuration, &changes);
+            let [of_servers, remarks] =
+                server_risks::warnings(editor, [before, &after.configuration], &changes, dry_run);
+            (
+                [hazards, of_servers].concat(),
+                [self.advice(editor, after, &changes, dry_run), remarks].concat(),
+            )
+        });
+        Applied { dry_run, changes, warnings: [hazards.clone(), advice, members].concat(), hazards, impact }
+    }
+
+    /// The first new restriction in a resource that nearly matches a name, for which `apply` would refuse it.
+    pub fn slip_in(&self, editor: &Editor, resource: &Resource) -> Option<Mistake> {
+        let configuration = editor.snapshots.configuration();
+        let before = configuration.defined(resource.kind(), resource.name()).map(|defined| &defined.resource);
+        KnownItems::of(&configuration).new_slip(resource, before)
     }
 
     /// It works on a copy of the configuration, so no change waits for it.
@@ -123,24 +161,23 @@ impl Changes {
         let Plan { inputs, changes, .. } = self.plan(editor, batch, &current).await?;
         let next = self.writer.compile(inputs, current.clone(), turn.clone()).await?;
         check_compiled(&current, &next, &changes)?;
-        let [before, after] = [current, Arc::new(next)].map(Snapshot::new).map(Arc::new);
+        let after = Snapshot::new(Arc::new(next));
         let drift = changes.iter().filter(|change| change.action != Action::Unchanged).count();
         editor.note("apply.dry_run", None, json!({"set": batch.set, "changes": drift})).await;
-        let impact = Some(self.impact(editor, before, after.clone(), &changes).await?);
-        let warnings = self.advice(editor, &after, &changes, true);
-        Ok(Applied { dry_run: true, changes, warnings, impact })
+        let impact = self.impact(editor, &current, &after.configuration, &changes).await?;
+        Ok(self.report(editor, &current, &after, changes, Some(impact)).await)
     }
 
-    /// Also gives the servers that it started.
+    /// Also gives the configuration that it changed, and the servers that it started.
     async fn try_batch(
         &self,
         editor: &Editor,
         batch: &Batch,
-    ) -> Result<Option<(Vec<Change>, Vec<Arc<LiveServer>>)>, AdminError> {
+    ) -> Result<Option<(Arc<Configuration>, Vec<Change>, Vec<Arc<LiveServer>>)>, AdminError> {
         let (writer, current) = (&self.writer, editor.snapshots.configuration());
         let Plan { inputs, changes, writes } = self.plan(editor, batch, &current).await?;
         if writes.is_empty() {
-            return Ok(Some((changes, Vec::new())));
+            return Ok(Some((current, changes, Vec::new())));
         }
         let next = writer.prepare(inputs).await?;
         check_compiled(&current, &next, &changes)?;
@@ -151,7 +188,7 @@ impl Changes {
         // As a task of its own, its thousands of statements don't each change threads.
         let (store, based_on) = (writer.store.clone(), current.inputs.revision);
         let committed = uninterrupted(async move { store.commit(based_on, &writes, &records).await }).await?;
-        Ok(committed.then(|| (changes, writer.publisher.activate(next))))
+        Ok(committed.then(|| (current, changes, writer.publisher.activate(next))))
     }
 
     async fn plan(
@@ -197,6 +234,16 @@ impl Changes {
         }
         editor.check_count(&current.inputs.definitions, &inputs.definitions)?;
         Ok(Plan { inputs, changes, writes })
+    }
+}
+
+/// Those whom a role, or a server's or a skill's `access`, names.
+fn memberships(resource: &Resource) -> Vec<&Membership> {
+    match resource {
+        Resource::Role(role) => role.members.iter().collect(),
+        Resource::Server(server) => server.access.iter().flat_map(|share| &share.members).collect(),
+        Resource::Skill(skill) => skill.access.iter().collect(),
+        Resource::Profile(_) => Vec::new(),
     }
 }
 

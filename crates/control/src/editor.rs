@@ -1,19 +1,21 @@
 //! An admin or a publisher, and the resources that it may see.
 
 mod publishing;
+mod references;
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 use audit::Audit;
 use authn::Caller;
-use catalog::{ResourceDefinition, ReviewStatus, ServerStatus, SkillStatus, Snapshots};
+use catalog::{ResourceDefinition, ReviewStatus, ServerState, ServerStatus, SkillStatus, Snapshots};
 use discovery::ToolEntry;
 use model::{Name, Outcome, ResourceKind, Source};
 use serde_json::{Map, Value, json};
 use telemetry::Savings;
 
 pub(crate) use self::publishing::has_moved;
+pub use self::references::References;
 use crate::attempt::Attempt;
 use crate::error::AdminError;
 use crate::heavy_work::{HeavyWork, Turn};
@@ -30,6 +32,14 @@ pub struct Editor {
 }
 
 pub struct Admin(pub(crate) Editor);
+
+impl Admin {
+    /// A change of its own may have taken the grant from it.
+    pub fn is_still_admin(&self) -> bool {
+        let configuration = self.snapshots.configuration();
+        configuration.gate(&self.caller().principal, &catalog::Scope::All).access.has(model::Grant::Admin)
+    }
+}
 
 impl Deref for Admin {
     type Target = Editor;
@@ -94,12 +104,19 @@ impl Editor {
     pub fn status(&self, defined: &ResourceDefinition) -> Option<ServerStatus> {
         let snapshot = self.snapshots.load();
         let catalog = snapshot.catalogs.get(defined.resource.as_server()?.name.as_str())?;
+        let (status, is_locked) = (catalog.server.status(), self.is_locked(defined));
         Some(ServerStatus {
+            state: ServerState::of(
+                status.health,
+                catalog.review_status,
+                is_locked,
+                catalog.withholds_all_tools(),
+            ),
             standing: catalog.review_status,
             pinned: defined.is_pinned(),
             withheld: catalog.items.pinned_hashes().filter(|hash| catalog.withholds(Some(hash))).count(),
             tokens_saved: self.savings.of_results(catalog.name()),
-            ..catalog.server.status()
+            ..status
         })
     }
 
@@ -120,6 +137,11 @@ impl Editor {
 
     pub fn is_locked(&self, defined: &ResourceDefinition) -> bool {
         self.snapshots.configuration().inputs.locks.on_server(defined.resource.name())
+    }
+
+    /// Set if there is no such role.
+    pub fn doubt_on_owner(&self, owner: &Name) -> Option<String> {
+        self.snapshots.configuration().doubt_on_owner(owner)
     }
 
     /// `None` if it is no skill.

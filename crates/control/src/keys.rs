@@ -38,6 +38,18 @@ impl Keys {
         keys
     }
 
+    /// Whether a lock on the key, or on its service, stops it.
+    pub fn is_locked(&self, admin: &Admin, key: &KeyRow) -> bool {
+        let holder = model::Identity::service(&key.service, Some(&key.id));
+        admin.snapshots.configuration().inputs.locks.on_caller(&holder).is_some()
+    }
+
+    /// Whether a role, or a server's or a skill's `access`, names the key's service.
+    pub fn has_a_role(&self, admin: &Admin, key: &KeyRow) -> bool {
+        let holder = model::Identity::service(&key.service, Some(&key.id));
+        admin.snapshots.configuration().gate(&holder, &catalog::Scope::All).access.has_a_role()
+    }
+
     /// Returns the key itself, which is not stored.
     pub async fn create(
         &self,

@@ -1,11 +1,12 @@
+mod doubts;
+
 use std::sync::Arc;
-use std::time::Duration;
 
 use authn::{ApiKeys, Providers};
 use chrono::{SubsecRound, Utc};
 use model::{Lock, LockKind, Member, MemberKind, Mistake, ToolPattern, clip};
 use pipeline::SeenUsers;
-use policy::Locks;
+use policy::{Glob, Locks};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::KeyRow;
@@ -13,19 +14,18 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::editor::Admin;
-use crate::error::{AdminError, check_line};
+use crate::error::{AdminError, check_line, did_you_mean};
+use crate::explain::users_called;
 use crate::stops::is_same_lock;
 use crate::writer::{ConfigWriter, MAX_ATTEMPTS};
 
 const MAX_LOCKS: usize = 10_000;
-/// The lock stands by then, and its answer must not wait for a busy database.
-const DOUBT_WAIT: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LockRequest {
     pub kind: LockKind,
-    /// A server's name, a pattern such as `git/push`, a principal, or an OAuth client's id. None for `writes`.
+    /// A server's name, a pattern such as `git/push`, a principal, or an OAuth client's or a key's id. None for `writes`.
     pub target: Option<String>,
     pub reason: Option<String>,
 }
@@ -43,7 +43,8 @@ impl LockControl {
         admin.snapshots.configuration().inputs.locks.all().to_vec()
     }
 
-    /// In force here when it returns. If the same lock stands already, that one is the answer.
+    /// In force here when it returns. If one on the same thing stands already, and this gives no other reason, that one
+    /// is the answer.
     pub async fn lock(
         &self,
         admin: &Admin,
@@ -53,6 +54,8 @@ impl LockControl {
     ) -> Result<Lock, AdminError> {
         check_line("/reason", reason.as_deref())?;
         check_line("/target", target.as_deref())?;
+        let reason = reason.filter(|reason| !reason.trim().is_empty());
+        let (kind, target) = self.meant(kind, target.map(|target| target.trim().to_owned())).await?;
         let (id, created_by) = (Uuid::now_v7().simple().to_string(), admin.caller().principal.id.clone());
         let lock = Lock { id, kind, target, reason, created_by, created_at: Utc::now().trunc_subsecs(3) };
         let stops = &self.writer.stops;
@@ -75,8 +78,53 @@ impl LockControl {
         Err(AdminError::Conflict("other changes kept coming first; try again".into()))
     }
 
-    /// Lifting a lock on a server waits for a change under way, since the server is started anew.
-    pub async fn unlock(&self, admin: &Admin, id: &str) -> Result<(), AdminError> {
+    /// A key is `key:ID`, however it was named. A whole key is never stored or said back, since it is a secret.
+    async fn meant(
+        &self,
+        kind: LockKind,
+        target: Option<String>,
+    ) -> Result<(LockKind, Option<String>), AdminError> {
+        let Some(text) = target.as_deref().filter(|_| matches!(kind, LockKind::Principal | LockKind::Client))
+        else {
+            return Ok((kind, target));
+        };
+        let wrong = |problem: String| AdminError::Invalid(Mistake::at("/target", problem));
+        let named = text.strip_prefix("key:").unwrap_or(text);
+        let of_secret =
+            named.strip_prefix(authn::SECRET_PREFIX).and_then(|rest| Some(rest.split_once('_')?.0));
+        if of_secret == Some(model::ADMIN_SERVICE) {
+            return Err(wrong("that is the first admin key; lock the principal `service:admin`".into()));
+        }
+        if let Some(id) = of_secret.filter(|id| Locks::may_be_key_id(id)) {
+            return Ok((LockKind::Client, Some(format!("key:{id}"))));
+        }
+        if text.starts_with("key:") || self.has_key(|key| key.id.eq_ignore_ascii_case(named)) {
+            return Ok((LockKind::Client, Some(format!("key:{}", named.to_ascii_lowercase()))));
+        }
+        match (kind, text.parse::<Member>()) {
+            (LockKind::Client, Ok(_)) => {
+                Err(wrong(format!("`{text}` is no client; a user or a service is locked as a principal")))
+            }
+            (LockKind::Principal, Err(_)) if !text.is_empty() => {
+                let users = self.recent_users().await.unwrap_or_default();
+                let ids = Vec::from_iter(
+                    users_called(&users, text).iter().take(3).map(|user| format!("`{}`", user.id)),
+                );
+                let hint = if ids.is_empty() {
+                    String::new()
+                } else {
+                    format!("; for {text}, write {}", ids.join(" or "))
+                };
+                Err(wrong(format!(
+                    "a principal is user:ISSUER/SUBJECT or service:NAME, not an email or a name{hint}"
+                )))
+            }
+            _ => Ok((kind, target)),
+        }
+    }
+
+    /// Gives the lock that it lifted. Lifting one on a server waits for a change under way, since the server is started anew.
+    pub async fn unlock(&self, admin: &Admin, id: &str) -> Result<Lock, AdminError> {
         let (stops, missing) = (&self.writer.stops, || AdminError::NotFound(format!("lock `{id}`")));
         stops.catch_up().await?;
         let lock = self.stored(|lock| lock.id == id).ok_or_else(missing)?;
@@ -86,7 +134,7 @@ impl LockControl {
         {
             tracing::warn!(%error, "cannot yet start a server whose lock was lifted");
         }
-        Ok(())
+        Ok(lock)
     }
 
     fn stored(&self, is_wanted: impl Fn(&Lock) -> bool) -> Option<Lock> {
@@ -117,30 +165,6 @@ impl LockControl {
             || self.check_target(admin, lock).is_ok())
     }
 
-    /// A caller may be locked before it first comes, so one that nobody has seen is only a doubt.
-    pub async fn doubt_on(&self, _: &Admin, lock: &Lock) -> Option<String> {
-        let target = lock
-            .target
-            .as_deref()
-            .filter(|_| [LockKind::Principal, LockKind::Client].contains(&lock.kind))?;
-        if target.starts_with("key:")
-            || self.has_key(|key| target.strip_prefix("service:") == Some(&key.service))
-        {
-            return None;
-        }
-        let loading =
-            catalog::off_workers(self.seen.load((lock.kind == LockKind::Principal).then_some(target)));
-        let Ok(Ok(users)) = tokio::time::timeout(DOUBT_WAIT, loading).await else {
-            return Some(format!("the database is busy, so `{target}` was not compared with recent tokens"));
-        };
-        let clients = [target.to_owned(), model::Identity::mark_unverified(target)];
-        let is_known = users
-            .iter()
-            .any(|user| user.id == target || user.client.as_ref().is_some_and(|id| clients.contains(id)));
-        (!is_known)
-            .then(|| format!("no key or recent token is of `{target}`; compare it with an audit record's"))
-    }
-
     fn has_key(&self, is_wanted: impl Fn(&KeyRow) -> bool) -> bool {
         !self.api_keys.matching(is_wanted).is_empty()
     }
@@ -159,26 +183,60 @@ impl LockControl {
             (kind, None) => return Err(wrong(&format!("name the {kind}"))),
             (_, Some(target)) => target,
         };
-        let exists = match lock.kind {
-            LockKind::Server => snapshot.catalogs.contains_key(target),
-            LockKind::Tool => catalog::KnownItems::of(&snapshot.configuration)
-                .may_match(&target.parse::<ToolPattern>().map_err(|why| wrong(&why.to_string()))?),
+        let target_is =
+            |what: &str, hint: String| format!("there is no {what} `{}`{hint}", clip(target, 200));
+        let problem = match lock.kind {
+            LockKind::Server => (!snapshot.catalogs.contains_key(target)).then(|| {
+                target_is("server", did_you_mean(target, snapshot.catalogs.keys().map(String::as_str)))
+            }),
+            LockKind::Tool => {
+                let known = catalog::KnownItems::of(&snapshot.configuration);
+                let pattern = target.parse::<ToolPattern>().map_err(|why| wrong(&why.to_string()))?;
+                (!known.may_match(&pattern))
+                    .then(|| target_is("tool", known.hint_on(&pattern).unwrap_or_default()))
+            }
             LockKind::Principal => match target.parse::<Member>().as_ref().map(Member::kind) {
-                Ok(MemberKind::User { issuer }) => self.providers.has(issuer),
-                Ok(MemberKind::Service) => true,
+                Ok(MemberKind::User { issuer }) if !self.providers.has(issuer) => {
+                    let guess = did_you_mean(issuer, self.providers.iter().map(|provider| provider.name()));
+                    Some(target_is("principal", format!(", since there is no issuer `{issuer}`{guess}")))
+                }
+                Ok(MemberKind::User { .. } | MemberKind::Service) => None,
                 _ => return Err(wrong("a principal is user:ISSUER/SUBJECT or service:NAME")),
             },
             LockKind::Client | LockKind::Writes => {
-                target.strip_prefix("key:").is_none_or(|id| self.has_key(|key| key.id == id))
+                let unknown_key = target.strip_prefix("key:").filter(|id| !self.has_key(|key| key.id == *id));
+                unknown_key.map(|_| target_is("client", ", since no key has that id".into()))
             }
         };
         if Locks::new(vec![lock.clone()]).on_caller(&admin.caller().principal).is_some() {
             return Err(wrong("that would lock you out, and you could not lift it; ask another admin"));
         }
-        exists
-            .then_some(())
-            .ok_or_else(|| wrong(&format!("there is no {} `{}`", lock.kind, clip(target, 200))))
+        problem.map_or(Ok(()), |problem| Err(wrong(&problem)))
     }
+}
+
+/// A sentence on the other locks that go on stopping some of what a lifted one stopped.
+pub fn still_locked(lifted: &Lock, standing: &[Lock]) -> Option<String> {
+    let server_of = |lock: &Lock| match lock.kind {
+        LockKind::Server => lock.target.clone(),
+        LockKind::Tool => Some(lock.target.as_ref()?.split_once('/')?.0.to_owned()),
+        LockKind::Writes => Some("*".to_owned()),
+        LockKind::Principal | LockKind::Client => None,
+    };
+    let overlaps = |other: &&Lock| match (server_of(lifted), server_of(other)) {
+        (Some(one), Some(another)) if lifted.kind != other.kind => {
+            Glob::new(&one).matches(&another) || Glob::new(&another).matches(&one)
+        }
+        _ => (lifted.kind, &lifted.target) == (other.kind, &other.target),
+    };
+    let describe = |lock: &Lock| {
+        let target = lock.target.as_ref().map(|target| format!(" `{target}`")).unwrap_or_default();
+        let reason = lock.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        format!("{}{target}{reason}", lock.kind)
+    };
+    let others =
+        Vec::from_iter(standing.iter().filter(|other| other.id != lifted.id).filter(overlaps).map(describe));
+    (!others.is_empty()).then(|| format!("other locks still stand, on {}", others.join(", ")))
 }
 
 fn record(admin: &Admin, action: &'static str, lock: &Lock) -> audit::Event {

@@ -16,7 +16,7 @@ pub struct Stops {
     pub(crate) store: Store,
     publisher: Arc<Publisher>,
     vault: Arc<Vault>,
-    api_keys: Arc<ApiKeys>,
+    pub(crate) api_keys: Arc<ApiKeys>,
     /// What was last taken in. It is held while reading, so that an older reading never replaces a newer one.
     seen: tokio::sync::Mutex<Counters>,
 }
@@ -114,6 +114,9 @@ impl Stops {
     }
 }
 
-pub(crate) fn is_same_lock(one: &Lock, other: &Lock) -> bool {
-    (one.kind, &one.target) == (other.kind, &other.target)
+/// Whether `new` adds nothing to a lock that stands. With another reason it is a lock of its own, so that ending one
+/// incident does not lift the lock of another.
+pub(crate) fn is_same_lock(new: &Lock, standing: &Lock) -> bool {
+    (new.kind, &new.target) == (standing.kind, &standing.target)
+        && (new.reason.is_none() || new.reason == standing.reason)
 }

@@ -127,8 +127,16 @@ impl SignIn {
             origin: access.origin,
             resource: format!("{}{}", self.public_url, access.path),
             is_admin: Audience::at(&access.path) == Some(Audience::Admin),
-            limit: match Audience::at(&access.path) {
-                Some(Audience::Server(name) | Audience::Profile(name)) => Some(name.into()),
+            server: match Audience::at(&access.path) {
+                Some(Audience::Server(name)) => Some(name.into()),
+                _ => None,
+            },
+            profile: match Audience::at(&access.path) {
+                Some(Audience::Profile(name))
+                    if model::Profile::BUILT_IN.iter().all(|own| own.as_str() != name) =>
+                {
+                    Some(name.into())
+                }
                 _ => None,
             },
             scopes: access.scopes.clone(),

@@ -4,6 +4,7 @@ mod analysis;
 mod cost;
 mod error;
 mod reads;
+mod syntax;
 mod variables;
 
 use std::collections::HashMap;
@@ -70,16 +71,13 @@ impl Condition {
         std::thread::scope(|scope| {
             let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
             let parsing = parser.spawn_scoped(scope, || Self::parse(text))?;
-            parsing.join().unwrap_or(Err(ConditionError::ParserPanicked))
+            parsing.join().unwrap_or(Err(ConditionError::Unparsed))
         })
     }
 
     fn parse(text: &str) -> Result<Arc<Self>, ConditionError> {
         let mut expression = ENV.parser().max_recursion_depth(MAX_NESTING).parse(text).map_err(|errors| {
-            let place = |error: &cel::ParseError| {
-                format!("at line {}, column {}: {}", error.pos.0, error.pos.1, clip(&error.msg, 300))
-            };
-            ConditionError::Syntax(errors.errors.first().map(place).unwrap_or_default())
+            errors.errors.first().map_or(ConditionError::Unparsed, |error| syntax::explain(text, error))
         })?;
         let mut analysis = Analysis::of(&expression)?;
         let mut functions = with_patterns(std::mem::take(&mut analysis.patterns));
@@ -130,7 +128,11 @@ impl Condition {
                 ExecutionError::NoSuchKey(_) | ExecutionError::IndexOutOfBounds(_) => {
                     "there is no such key or index".into()
                 }
-                ExecutionError::NoSuchOverload(mismatch) => mismatch.to_string(),
+                ExecutionError::NoSuchOverload(mismatch) => format!(
+                    "`{}` does not work on values of the type {}",
+                    mismatch.function().trim_matches(['_', '@']),
+                    mismatch.argument_types().join(" and ")
+                ),
                 _ => "a value has the wrong type or range".into(),
             }),
         }

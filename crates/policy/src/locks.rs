@@ -36,11 +36,21 @@ impl Locks {
                 }
                 LockKind::Tool => locks.on_items.insert(&patterns(target), None, index),
                 LockKind::Principal => _ = locks.on_principals.insert(target, index),
-                LockKind::Client => _ = locks.on_clients.insert(target, index),
+                LockKind::Client => {
+                    // A key may be named by its id alone, as the list of keys shows it.
+                    if Self::may_be_key_id(&target) {
+                        locks.on_clients.insert(format!("key:{target}"), index);
+                    }
+                    locks.on_clients.insert(target, index);
+                }
                 LockKind::Writes => locks.on_writes = Some(index),
             }
         }
         Self { all, ..locks }
+    }
+
+    pub fn may_be_key_id(text: &str) -> bool {
+        text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
     }
 
     pub fn all(&self) -> &[Lock] {

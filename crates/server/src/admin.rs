@@ -22,14 +22,14 @@ use utoipa_axum::router::OpenApiRouter;
 use vault::Vault;
 use web::Ingress;
 
-pub use apply::ApplyRequest;
+pub use apply::{ApplyRequest, Deletion};
 pub use approvals::Verdict;
 pub use audit::FollowedPage;
 pub use delegations::Revoked;
 pub use granted::{COMMIT_HEADER, TICKET_HEADER};
 pub use keys::Key;
 pub use locks::Locked;
-pub use probe::{Probe, ProbeRequest};
+pub use probe::ProbeRequest;
 pub use resources::READ_ONLY_FIELDS;
 pub use review::AcceptRequest;
 

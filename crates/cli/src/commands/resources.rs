@@ -15,10 +15,12 @@ pub(super) mod skills;
 use anyhow::{Context, ensure};
 use bytes::Bytes;
 use config::YamlFile;
+use control::Applied;
 use http::header::{ETAG, IF_MATCH};
 use http::{HeaderMap, Method};
 use model::ResourceKind;
 use serde_json::{Value, json};
+use server::{ApplyRequest, Deletion};
 
 use crate::client::{Client, encode};
 use crate::confirm::Confirm;
@@ -29,11 +31,18 @@ pub(super) enum Command {
     /// Print one as YAML
     Get { name: String },
     /// Change one in your editor, unless someone else changes it meanwhile
-    Edit { name: String },
+    Edit {
+        name: String,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
     /// Remove one
     #[command(visible_alias = "delete")]
     Remove {
         name: String,
+        /// Show what would change and for whom, and remove nothing
+        #[arg(long)]
+        dry_run: bool,
         #[command(flatten)]
         confirm: Confirm,
     },
@@ -50,15 +59,28 @@ impl Command {
                 let resource: Value = client.get(&path(kind, &name)).await?;
                 if as_json { print_json(&resource) } else { print_yaml(&resource) }
             }
-            Self::Edit { name } => {
-                let resource = edit(client, &path(kind, &name)).await?;
+            Self::Edit { name, confirm } => {
+                let resource = edit(client, kind, &name, &confirm).await?;
                 if as_json {
                     print_json(&resource)
                 } else {
                     print(printable(&format!("{kind} {name}: saved")))
                 }
             }
-            Self::Remove { name, confirm } => {
+            Self::Remove { name, dry_run, confirm } => {
+                if dry_run || matches!(kind, ResourceKind::Role | ResourceKind::Server) {
+                    let delete = vec![Deletion { kind, name: name.clone() }];
+                    let request = ApplyRequest { delete, dry_run: true, ..ApplyRequest::default() };
+                    let planned: Applied = client.post(apply::PATH, &request).await?;
+                    if dry_run {
+                        return if as_json { print_json(&planned) } else { apply::show(&planned) };
+                    }
+                    planned
+                        .impact
+                        .iter()
+                        .for_each(|effect| eprint!("{}", printable(&impact::describe(effect))));
+                    apply::warn(&planned.warnings);
+                }
                 confirm.ask(&format!("Remove {kind} {name} at {}", client.http.url))?;
                 let () = client.delete(&path(kind, &name)).await?;
                 match as_json {
@@ -101,7 +123,27 @@ pub(super) async fn write(
     client.http.json(client.request(Method::PUT, path, condition, resource.to_string().into()).await?).await
 }
 
-async fn edit(client: &Client, path: &str) -> anyhow::Result<Value> {
+/// Says what is doubtful in an edited resource, and asks first if it shuts someone out.
+async fn check_edit(
+    client: &Client,
+    kind: ResourceKind,
+    name: &str,
+    edited: &Value,
+    confirm: &Confirm,
+) -> anyhow::Result<()> {
+    let mut edited = edited.clone();
+    if let Some(fields) = edited.as_object_mut() {
+        fields.retain(|key, _| !server::READ_ONLY_FIELDS.contains(&key.as_str()));
+        fields.insert("name".into(), name.into());
+    }
+    let planned: Applied =
+        client.post(apply::PATH, &json!({format!("{kind}s"): [edited], "dry_run": true})).await?;
+    apply::warn(&planned.warnings);
+    if planned.hazards.is_empty() { Ok(()) } else { confirm.ask("Save it anyway") }
+}
+
+async fn edit(client: &Client, kind: ResourceKind, name: &str, confirm: &Confirm) -> anyhow::Result<Value> {
+    let path = &path(kind, name);
     let (resource, condition) = read(client, path).await?;
     let draft = tempfile::Builder::new().prefix("toolgate-").suffix(".yaml").tempfile()?.into_temp_path();
     std::fs::write(&draft, serde_saphyr::to_string(&resource)?)?;
@@ -116,7 +158,11 @@ async fn edit(client: &Client, path: &str) -> anyhow::Result<Value> {
         editing.with_context(|| format!("cannot start `{editor}`"))?.success(),
         "`{editor}` failed, so nothing was changed"
     );
-    let saving = async { write(client, path, &YamlFile::read(&draft)?.parse()?, condition).await };
+    let saving = async {
+        let edited: Value = YamlFile::read(&draft)?.parse()?;
+        check_edit(client, kind, name, &edited, confirm).await?;
+        write(client, path, &edited, condition).await
+    };
     match saving.await {
         Ok(saved) => Ok(saved),
         Err(error) => Err(error.context(format!("your edit is kept in {}", draft.keep()?.display()))),

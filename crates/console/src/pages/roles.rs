@@ -1,12 +1,15 @@
-//! Roles, and the form that changes one.
+//! Roles, and the pages that change and delete one.
+
+mod form;
 
 use std::sync::Arc;
 
 use askama::Template;
 use catalog::ResourceDefinition;
-use control::{Applied, Batch, Edit};
-use model::{Effect, Grant, Membership, Resource, ResourceKind, Role, Rule};
-use serde_json::{Value, json};
+use control::{Admin, Applied, Batch, Edit, Names, Precondition};
+use model::{Effect, Grant, Mistake, Resource, ResourceKind, Role};
+use serde_json::Value;
+
 use web::extract::JsonBody;
 
 use super::{Reply, Visit, editing};
@@ -14,9 +17,8 @@ use crate::fields::lines;
 use crate::{Fields, Paged, show};
 
 const ON_A_PAGE: usize = 200;
-
-/// The fields of each rule. They repeat, once for each.
-const RULE_FIELDS: [&str; 6] = ["effect", "patterns", "by", "when", "scopes", "message"];
+/// Of each role, in the list.
+const LISTED_MEMBERS: usize = 3;
 /// Of each list in a change's effect.
 const NAMED: usize = 12;
 const LISTED_PRINCIPALS: usize = 100;
@@ -25,6 +27,7 @@ const LISTED_PRINCIPALS: usize = 100;
 #[template(path = "roles.html")]
 struct Roles {
     roles: Paged<Arc<ResourceDefinition>>,
+    names: Names,
 }
 
 #[derive(Template)]
@@ -33,20 +36,29 @@ struct RoleForm<'a> {
     /// Absent for a new one.
     stored: Option<&'a ResourceDefinition>,
     form: &'a Fields,
+    /// The users among its members whose names are known, each with that name.
+    people: Vec<(&'a str, String)>,
     plan: Option<Plan>,
 }
 
-/// What saving would do.
+#[derive(Template)]
+#[template(path = "role_delete.html")]
+struct Deletion<'a> {
+    name: &'a str,
+    plan: Plan,
+}
+
+/// What saving or deleting would do.
 struct Plan {
-    /// The role in JSON. Only the one that was previewed is saved.
-    role: String,
+    /// The role in JSON, or the version to delete. Only what was previewed is done.
+    previewed: String,
     applied: Applied,
 }
 
 impl RoleForm<'_> {
     /// With a blank one at the end.
     fn rules(&self) -> Vec<Fields> {
-        rules_in(self.form).into_iter().chain([Fields::default()]).collect()
+        form::rules_in(self.form).into_iter().chain([Fields::default()]).collect()
     }
 
     fn elsewhere(&self) -> Option<String> {
@@ -67,80 +79,13 @@ impl Plan {
             .map(|change| control::diff(&text(&change.before), &text(&change.after)))
             .collect()
     }
-}
 
-fn rules_in(form: &Fields) -> Vec<Fields> {
-    let columns = RULE_FIELDS.map(|name| Vec::from_iter(form.all(name)));
-    let row = |index: usize| -> Fields {
-        RULE_FIELDS
-            .iter()
-            .zip(&columns)
-            .map(|(name, column)| (name, column.get(index).unwrap_or(&"")))
-            .collect()
-    };
-    (0..columns[0].len())
-        .map(row)
-        .filter(|rule| rule.given("patterns").or(rule.given("when")).is_some())
-        .collect()
-}
-
-/// How the form begins for a role that is stored.
-fn fields_of(role: &Role) -> Fields {
-    let member = |membership: &Membership| match membership {
-        Membership::Lasting(member) => member.to_string(),
-        Membership::Expiring(expiring) => format!("{} until {}", expiring.member, expiring.expires_at),
-    };
-    let rule = |rule: &Rule| {
-        let (effect, patterns) = rule.effects().next().unwrap_or((Effect::Allow, &[]));
-        let patterns = Vec::from_iter(patterns.iter().map(ToString::to_string)).join("\n");
-        let [by, when, message] =
-            [rule.by.as_ref().map(ToString::to_string), rule.when.clone(), rule.message.clone()]
-                .map(Option::unwrap_or_default);
-        RULE_FIELDS.into_iter().zip([effect.to_string(), patterns, by, when, rule.scopes.join(" "), message])
-    };
-    let own = [
-        ("description", role.description.clone().unwrap_or_default()),
-        ("members", Vec::from_iter(role.members.iter().map(member)).join("\n")),
-    ];
-    let grants = role.grants.iter().map(|grant| ("grant", grant.to_string()));
-    own.into_iter().chain(grants).chain(role.rules.iter().flat_map(rule)).collect()
-}
-
-/// The role as the API would be sent it. Its limits stay as they are stored.
-fn written(form: &Fields, stored: Option<&Role>) -> Value {
-    // A group's name may have the word in it too.
-    let member =
-        |line: &str| match line.rsplit_once(" until ").map(|(member, end)| (member.trim(), end.trim())) {
-            Some((member, end)) if end.starts_with(|first: char| first.is_ascii_digit()) => {
-                json!({"member": member, "expires_at": end})
-            }
-            _ => json!(line),
-        };
-    let rule = |row: &Fields| {
-        // The page hides the fields that the effect does not take.
-        let only_for =
-            |effect: Effect, name| row.given(name).filter(|_| row.get("effect") == effect.as_str());
-        let scopes = only_for(Effect::Allow, "scopes")
-            .unwrap_or_default()
-            .split([' ', ','])
-            .filter(|scope| !scope.is_empty());
-        let mut rule = json!({
-            row.get("effect"): Vec::from_iter(lines(row.get("patterns"))),
-            "by": only_for(Effect::RequireApproval, "by"),
-            "scopes": Vec::from_iter(scopes),
-            "message": row.given("message"),
-        });
-        row.given("when").inspect(|condition| rule["when"] = json!(condition));
-        rule
-    };
-    json!({
-        "name": stored.map_or(form.get("name").trim(), |stored| stored.name.as_str()),
-        "description": form.given("description"),
-        "members": Vec::from_iter(lines(form.get("members")).map(member)),
-        "rules": Vec::from_iter(rules_in(form).iter().map(rule)),
-        "grants": Vec::from_iter(form.all("grant")),
-        "limits": stored.map(|stored| &stored.limits),
-    })
+    /// The warnings that are no hazards, and the notes on the effect.
+    fn notes(&self) -> Vec<&String> {
+        let Applied { warnings, hazards, impact, .. } = &self.applied;
+        let others = warnings.iter().filter(|warning| !hazards.contains(warning));
+        others.chain(impact.iter().flat_map(|impact| &impact.notes)).collect()
+    }
 }
 
 fn purpose(grant: &Grant) -> &'static str {
@@ -151,34 +96,61 @@ fn purpose(grant: &Grant) -> &'static str {
     }
 }
 
+/// The class of the badge of a statement about someone's access.
+fn tone(verb: &str) -> &'static str {
+    match verb {
+        "gains" | "is given" => "good",
+        "loses" | "no longer has" => "bad",
+        _ => "warn",
+    }
+}
+
 pub(super) async fn roles(visit: Visit) -> Reply {
-    let roles = visit.admin().await?.resources(ResourceKind::Role);
-    visit.show(&Roles { roles: Paged::of(roles, ON_A_PAGE, &visit.form) })
+    let roles = Paged::of(visit.admin().await?.resources(ResourceKind::Role), ON_A_PAGE, &visit.form);
+    let listed = roles.items.iter().filter_map(|defined| defined.resource.as_role());
+    let members = listed.flat_map(|role| role.members.iter().take(LISTED_MEMBERS));
+    let ids = Vec::from_iter(members.map(|membership| membership.member().as_str()));
+    let names = visit.names(ids).await;
+    visit.show(&Roles { roles, names })
 }
 
 pub(super) async fn form(visit: Visit) -> Reply {
     let stored = editing::stored(&visit, &*visit.admin().await?, ResourceKind::Role).await?;
-    let fields = stored.as_ref().and_then(|stored| stored.resource.as_role()).map(fields_of);
-    visit.show(&RoleForm {
-        stored: stored.as_deref(),
-        form: &editing::first_fields(stored.as_deref(), fields),
-        plan: None,
-    })
+    let fields = stored.as_ref().and_then(|stored| stored.resource.as_role()).map(form::fields_of);
+    show_form(&visit, stored.as_deref(), &editing::first_fields(stored.as_deref(), fields), None).await
+}
+
+async fn show_form(
+    visit: &Visit,
+    stored: Option<&ResourceDefinition>,
+    form: &Fields,
+    plan: Option<Plan>,
+) -> Reply {
+    let users = lines(form.get("members")).filter(|line| line.starts_with("user:"));
+    let users = Vec::from_iter(users.map(|line| line.rsplit_once(" until ").map_or(line, |(id, _)| id)));
+    let names = visit.names(users.clone()).await;
+    let people = users.into_iter().filter_map(|id| Some((id, names.get(id)?.to_owned()))).collect();
+    visit.show(&RoleForm { stored, form, people, plan })
 }
 
 /// Saves the role only if its effect has been shown, and else shows it.
 pub(super) async fn submit(mut visit: Visit) -> Reply {
     let admin = visit.admin().await?;
     let stored = editing::stored(&visit, &admin, ResourceKind::Role).await?;
-    let written = written(&visit.form, stored.as_ref().and_then(|stored| stored.resource.as_role()));
-    let (json, mut plan) = (written.to_string(), None);
-    if let Some(role) = visit.note(JsonBody(written).into::<Role>()) {
-        let (page, wants_saved) = (format!("/console/roles/{}", role.name), visit.form.get("step") == "save");
-        let saves = wants_saved && visit.form.get("previewed") == json;
-        let applied = editing::apply(&visit, &admin, Resource::Role(role), !saves).await;
+    let written = form::written(&visit.form, stored.as_ref().and_then(|stored| stored.resource.as_role()));
+    let (previewed, mut plan) = (written.to_string(), None);
+    let role = read(&visit, &admin, written).await;
+    if let Some(role) = visit.note(role) {
+        let (page, wants_saved) =
+            (format!("/console/roles/{}", role.name()), visit.form.get("step") == "save");
+        let saves = wants_saved && visit.form.get("previewed") == previewed;
+        let applied = editing::apply(&visit, &admin, role, !saves).await;
         match visit.note(applied) {
-            Some(applied) if saves => return visit.done(&page, editing::outcome(&applied)),
-            Some(applied) => plan = Some(Plan { role: json, applied }),
+            Some(applied) if saves => return done(&visit, &admin, &page, &applied),
+            Some(mut applied) => {
+                applied.warnings.extend(form::unused_in(&visit.form));
+                plan = Some(Plan { previewed, applied });
+            }
             None => {}
         }
         if wants_saved && plan.is_some() {
@@ -186,12 +158,45 @@ pub(super) async fn submit(mut visit: Visit) -> Reply {
                 Some("Not saved yet: the role has changed since its preview. This is its effect now".into());
         }
     }
-    visit.show(&RoleForm { stored: stored.as_deref(), form: &visit.form, plan })
+    show_form(&visit, stored.as_deref(), &visit.form, plan).await
 }
 
+/// A mistake points at its field.
+async fn read(visit: &Visit, admin: &Admin, written: Value) -> Result<Resource, Mistake> {
+    form::check_filled(&visit.form)?;
+    let role = Resource::Role(JsonBody(written).into::<Role>()?);
+    match admission::cpu::run(&visit.caller.principal.id, || visit.app.control.changes.slip_in(admin, &role))
+        .await
+    {
+        Some(Mistake { pointer, message }) => {
+            // The pointer says which rule it is.
+            Err(Mistake::at(
+                pointer,
+                message.split_once(": ").map_or(message.as_str(), |(_, problem)| problem),
+            ))
+        }
+        None => Ok(role),
+    }
+}
+
+/// Deletes the role only if the effect of that has been shown for this version of it, and else shows it.
 pub(super) async fn delete(visit: Visit) -> Reply {
-    let edits = vec![Edit::Delete(ResourceKind::Role, visit.parameter("name").into())];
-    let applied =
-        visit.app.control.changes.apply(&*visit.admin().await?, &Batch { edits, ..Batch::default() }).await?;
-    visit.done("/console/roles", editing::outcome(&applied))
+    let (admin, name) = (visit.admin().await?, visit.parameter("name"));
+    let version = admin.resource(ResourceKind::Role, name).await?.etag();
+    let batch = Batch {
+        edits: vec![Edit::Delete(ResourceKind::Role, name.into())],
+        condition: Precondition { if_match: Some(version.clone()), if_none_match: None },
+        dry_run: visit.form.get("previewed") != version,
+        ..Batch::default()
+    };
+    let applied = visit.app.control.changes.apply(&admin, &batch).await?;
+    if batch.dry_run {
+        return visit.show(&Deletion { name, plan: Plan { previewed: version, applied } });
+    }
+    done(&visit, &admin, "/console/roles", &applied)
+}
+
+/// Someone who has given up `admin` can't see the roles any more.
+fn done(visit: &Visit, admin: &Admin, page: &str, applied: &Applied) -> Reply {
+    visit.done(if admin.is_still_admin() { page } else { "/console/me" }, editing::outcome(applied))
 }

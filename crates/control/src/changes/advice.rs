@@ -7,6 +7,7 @@ use protocol::json::RawObject;
 
 use super::{Action, Change, Changes};
 use crate::editor::Editor;
+use crate::error::did_you_mean;
 
 impl Changes {
     /// `snapshot` has the changes in it.
@@ -45,7 +46,9 @@ impl Changes {
                 }
                 Resource::Profile(_) => Vec::new(),
             };
-            let idle = known.idle_in(&defined.resource).into_iter().map(|idle| idle.mistake.message);
+            let idle = known.idle_in(&defined.resource).into_iter().map(|idle| idle.mistake);
+            let allows = known.idle_allows_in(&defined.resource).into_iter().map(|(mistake, _)| mistake);
+            let idle = idle.chain(allows).map(|mistake| mistake.message);
             warnings.extend(
                 doubts
                     .into_iter()
@@ -58,14 +61,13 @@ impl Changes {
 
     /// In a role that denies, such a slip protects nothing.
     fn doubts_on_members(&self, members: &[Membership]) -> Vec<String> {
-        let is_unknown = |issuer| !self.providers.has(issuer);
-        let unknown = members
-            .iter()
-            .map(Membership::member)
-            .filter(|member| member.kind().issuer().is_some_and(is_unknown));
-        unknown
-            .map(|member| format!("`{member}` matches nobody, since the gateway has no such issuer"))
-            .collect()
+        let doubt = |membership: &Membership| {
+            let member = membership.member();
+            let issuer = member.kind().issuer().filter(|issuer| !self.providers.has(issuer))?;
+            let guess = did_you_mean(issuer, self.providers.iter().map(|provider| provider.name()));
+            Some(format!("`{member}` matches nobody, since the gateway has no such issuer{guess}"))
+        };
+        members.iter().filter_map(doubt).collect()
     }
 }
 
@@ -91,7 +93,7 @@ fn unknowns(snapshot: &Snapshot, change: &Change) -> Vec<String> {
         (change.needs_acceptance, "it would serve nobody until an admin accepts it"),
         (
             snapshot.is_unlisted(&change.name),
-            "a dry run does not contact it, so who gains or loses its tools is not shown",
+            "a dry run does not contact it, so which tools it would have is not known",
         ),
     ];
     let doubts = doubts.into_iter().filter(|(applies, _)| *applies && change.action != Action::Unchanged);
@@ -101,12 +103,28 @@ fn unknowns(snapshot: &Snapshot, change: &Change) -> Vec<String> {
 fn doubts_on_rules(snapshot: &Snapshot, role: &Role) -> Vec<String> {
     let mut doubts = Vec::new();
     for (number, rule) in (1..).zip(&role.rules) {
-        if let Some(by) = rule
-            .by
-            .as_ref()
-            .filter(|by| snapshot.configuration.defined(ResourceKind::Role, by.as_str()).is_none())
-        {
-            doubts.push(format!("rule {number}: there is no role `{by}`, so nobody can approve"));
+        if let Some(by) = &rule.by {
+            let configuration = &snapshot.configuration;
+            match configuration
+                .defined(ResourceKind::Role, by.as_str())
+                .and_then(|defined| defined.resource.as_role())
+            {
+                Some(approvers) if super::hazards::has_members(approvers) => {}
+                Some(_) => {
+                    doubts.push(format!("rule {number}: role `{by}` has no members, so nobody can approve"))
+                }
+                None => {
+                    let roles = configuration
+                        .inputs
+                        .definitions
+                        .keys()
+                        .filter(|(kind, _)| *kind == ResourceKind::Role);
+                    let guess = did_you_mean(by.as_str(), roles.map(|(_, name)| name.as_str()));
+                    doubts.push(format!(
+                        "rule {number}: there is no role `{by}`, so nobody can approve{guess}"
+                    ));
+                }
+            }
         }
         let read = rule.when.as_deref().map(policy::arguments_read).unwrap_or_default();
         let Some((_, patterns)) = rule.effects().next().filter(|_| !read.is_empty()) else { continue };

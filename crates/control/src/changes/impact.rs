@@ -1,20 +1,29 @@
-//! What a change would do: who gains and loses which tools, and which recent calls it would have stopped.
+//! What a change would do: who gains and loses which tools and rights, and which recent calls it would have stopped.
+//!
+//! It compares what the rules give. A lock or a review ends some day, so those hide nothing here, and are noted instead.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+mod rights;
+mod subjects;
+mod terms;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use audit::Audit;
-use catalog::Snapshot;
+use catalog::{Configuration, ReviewStatus, Snapshot};
 use chrono::{TimeDelta, Utc};
-use model::{AuditFilter, AuditKind, AuditRecord, Identity, Item, ItemKind, Membership, ResourceKind, When};
+use model::{AuditFilter, AuditKind, AuditRecord, Identity, Item, Membership, Resource, ResourceKind, When};
+use policy::Locks;
 use serde::{Deserialize, Serialize};
 use store::Order;
 use utoipa::ToSchema;
 
-use super::{Action, Change, Changes};
+use self::rights::Rights;
+use self::terms::Standpoint;
+use super::{Action, Change, Changes, memberships, some_of};
 use crate::editor::Editor;
-use crate::explain::{AssumedCaller, Basis, Decision, judge, judge_at};
+use crate::explain::{AssumedCaller, Basis, Decision, judge};
 
 const REPLAYED_CALLS: usize = 2000;
 const REPLAYED_PERIOD: TimeDelta = TimeDelta::days(7);
@@ -26,20 +35,67 @@ const MAX_NAMES: usize = 100_000;
 pub struct Impact {
     /// For each member that roles name and each user seen lately, if it changes. A publisher sees those in `access`.
     pub access: Vec<AccessChange>,
+    /// What else bears on `access`, such as a lock that keeps a gained tool from everyone for now.
+    pub notes: Vec<String>,
     /// False if there was too much to compare them all.
     pub is_complete: bool,
     /// Only for an admin.
     pub replay: Option<Replay>,
 }
 
-/// Tools are named `server/tool`.
+/// Tools, prompts and skills are named as in rules. Where a server's are not known, a pattern stands for them.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct AccessChange {
     pub principal: String,
+    /// A user's name or email.
+    pub name: Option<String>,
+    /// A user of whom no token has been seen lately, and whose groups may therefore give or deny more.
+    pub is_unseen: bool,
+    /// Each is `admin`, `audit`, `publish`, `approve:ROLE`, `own:server/NAME` or `own:skill/NAME`.
+    pub gained_rights: Vec<String>,
+    pub lost_rights: Vec<String>,
     pub gained: Vec<String>,
     pub lost: Vec<String>,
     /// Still within reach, but under other conditions, scopes or approvals.
     pub changed: Vec<String>,
+    /// Those of `gained` and `changed` that need an approval which they did not need before.
+    pub held: Vec<String>,
+    /// Those of `changed` that no longer need any approval.
+    pub released: Vec<String>,
+    /// Still within reach, but under other rates or quotas.
+    pub limited: Vec<String>,
+    /// For a group, a claim or an unseen user: newly denied, held or limited, should another role allow them.
+    pub restricted: Vec<String>,
+    /// The reverse of `restricted`.
+    pub freed: Vec<String>,
+}
+
+impl AccessChange {
+    /// For people: each list that has something in it, after its verb.
+    pub fn statements(&self) -> Vec<(&'static str, Vec<String>)> {
+        let in_words = |all: &[String]| Vec::from_iter(all.iter().map(|right| rights::in_words(right)));
+        let of_approvals: HashSet<_> = self.held.iter().chain(&self.released).collect();
+        let all = [
+            ("gains", self.gained.clone()),
+            ("loses", self.lost.clone()),
+            ("is given", in_words(&self.gained_rights)),
+            ("no longer has", in_words(&self.lost_rights)),
+            (
+                "has other conditions on",
+                self.changed.iter().filter(|name| !of_approvals.contains(name)).cloned().collect(),
+            ),
+            ("needs a new approval for", self.held.clone()),
+            ("no longer needs approval for", self.released.clone()),
+            ("has other limits on", self.limited.clone()),
+            ("is restricted, whatever other roles allow, on", self.restricted.clone()),
+            ("is freed of a restriction on", self.freed.clone()),
+        ];
+        all.into_iter().filter(|(_, names)| !names.is_empty()).collect()
+    }
+
+    fn has_other_rights(&self) -> bool {
+        !self.gained_rights.is_empty() || !self.lost_rights.is_empty()
+    }
 }
 
 /// The latest calls that were forwarded, decided again.
@@ -54,6 +110,8 @@ pub struct Replay {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ReplayedCalls {
     pub principal: String,
+    /// A user's name or email.
+    pub name: Option<String>,
     pub tool: String,
     pub decision: Decision,
     pub rule: Option<String>,
@@ -61,10 +119,23 @@ pub struct ReplayedCalls {
 }
 
 struct Comparison {
-    before: Arc<Snapshot>,
-    after: Arc<Snapshot>,
-    roles: BTreeSet<String>,
-    servers: BTreeSet<String>,
+    before: Snapshot,
+    after: Snapshot,
+    /// Those in force, which neither side has.
+    locks: Arc<Locks>,
+    touched: BTreeSet<(ResourceKind, String)>,
+}
+
+/// The configuration as it will be once its locks are lifted, and with the `access` of servers that wait for an admin.
+fn unhindered(configuration: &Configuration) -> Result<Snapshot, store::Error> {
+    let mut supposed = configuration.clone();
+    supposed.inputs.locks = Arc::default();
+    let definitions = configuration.inputs.definitions.values();
+    if definitions.clone().any(|defined| defined.ownership.review_status == ReviewStatus::Pending) {
+        let policy = configuration.policy.successor(definitions.map(|defined| &defined.resource));
+        supposed.policy = Arc::new(policy.map_err(store::Error::unreadable)?);
+    }
+    Ok(Snapshot::new(Arc::new(supposed)))
 }
 
 impl Changes {
@@ -72,39 +143,27 @@ impl Changes {
     pub(super) async fn impact(
         &self,
         editor: &Editor,
-        before: Arc<Snapshot>,
-        after: Arc<Snapshot>,
+        before: &Configuration,
+        after: &Configuration,
         changes: &[Change],
     ) -> Result<Impact, store::Error> {
-        let touched = |kind| {
-            changes
-                .iter()
-                .filter(|change| change.kind == kind && change.action != Action::Unchanged)
-                .map(|change| change.name.clone())
-                .collect()
-        };
-        let comparison = Comparison {
-            before,
-            after,
-            roles: touched(ResourceKind::Role),
-            servers: touched(ResourceKind::Server),
-        };
-        if comparison.roles.is_empty() && comparison.servers.is_empty() {
+        let touched = changes
+            .iter()
+            .filter(|change| change.action != Action::Unchanged && change.kind != ResourceKind::Profile);
+        let touched = BTreeSet::from_iter(touched.map(|change| (change.kind, change.name.clone())));
+        if touched.is_empty() {
             return Ok(Impact { is_complete: true, ..Impact::default() });
         }
-        let history = match editor.owners.is_none() {
-            true => Some((self.seen.load(None).await?, self.recent_calls(&editor.audit).await?)),
-            false => None,
-        };
-        Ok(match history {
-            Some((seen, calls)) => {
-                let replay = Some(comparison.replay(&seen, calls));
-                let members =
-                    comparison.sides().into_iter().flat_map(|side| side.configuration.policy.members());
-                Impact { replay, ..comparison.access(&AssumedCaller::all(seen, members)) }
-            }
-            None => comparison.access(&comparison.sharers()),
-        })
+        let locks = before.inputs.locks.clone();
+        let comparison =
+            Comparison { before: unhindered(before)?, after: unhindered(after)?, locks, touched };
+        if editor.owners.is_some() {
+            return Ok(comparison.access(&comparison.sharers(), false));
+        }
+        let (seen, calls) = (self.seen.load(None).await?, self.recent_calls(&editor.audit).await?);
+        let replay = Some(comparison.replay(&seen, calls));
+        let members = comparison.sides().into_iter().flat_map(|side| side.configuration.policy.members());
+        Ok(Impact { replay, ..comparison.access(&AssumedCaller::all(seen, members), true) })
     }
 
     async fn recent_calls(&self, audit: &Audit) -> Result<Vec<AuditRecord>, store::Error> {
@@ -117,7 +176,7 @@ impl Changes {
         let (mut calls, _) =
             self.writer.store.audit_records(&filter, Order::NewestFirst, None, REPLAYED_CALLS).await?;
         calls.retain(|call| {
-            !call.outcome.is_refusal()
+            !call.outcome.is_stopped()
                 && audit::Counted::of(call).is_none()
                 && protocol::Method::parse(&call.action).is_some_and(protocol::Method::may_ask)
         });
@@ -130,71 +189,113 @@ impl Comparison {
         [&self.before, &self.after]
     }
 
-    /// Those whom the changed servers' own `access` names.
-    fn sharers(&self) -> Vec<AssumedCaller> {
-        let servers = self.sides().into_iter().flat_map(|side| {
-            self.servers.iter().filter_map(|name| {
-                side.configuration.defined(ResourceKind::Server, name)?.resource.as_server()
-            })
-        });
-        AssumedCaller::all(
-            Vec::new(),
-            servers
-                .flat_map(|server| &server.access)
-                .flat_map(|share| &share.members)
-                .map(Membership::member),
-        )
+    /// Each as it was, and as it would be.
+    fn changed(&self, kind: ResourceKind) -> impl Iterator<Item = &Resource> {
+        let names = self.touched.iter().filter(move |(own, _)| *own == kind);
+        names
+            .flat_map(move |(_, name)| self.sides().map(|side| side.configuration.defined(kind, name)))
+            .flatten()
+            .map(|defined| &defined.resource)
     }
 
-    fn access(&self, everyone: &[AssumedCaller]) -> Impact {
-        let catalogs = self.sides().into_iter().flat_map(|side| side.catalogs.values());
-        let tools: BTreeSet<_> = catalogs
-            .filter(|catalog| !self.after.is_unlisted(catalog.name()))
-            .flat_map(|catalog| catalog.items.tools.iter().map(|tool| (catalog.name(), tool.name())))
-            .collect();
-        let of_servers: BTreeSet<_> =
-            tools.iter().copied().filter(|(server, _)| self.servers.contains(*server)).collect();
-        let (started, mut names, mut access) = (Instant::now(), 0, Vec::new());
+    /// Those whom the changed servers' and skills' own `access` names.
+    fn sharers(&self) -> Vec<AssumedCaller> {
+        let shared = self.changed(ResourceKind::Server).chain(self.changed(ResourceKind::Skill));
+        AssumedCaller::all(Vec::new(), shared.flat_map(memberships).map(Membership::member))
+    }
+
+    /// Only an admin may know of people's rights, their tokens and the locks on them.
+    fn access(&self, everyone: &[AssumedCaller], is_for_admin: bool) -> Impact {
+        let subjects = self.subjects();
+        let all = Vec::from_iter(
+            subjects.iter().map(|subject| (subject, self.sides().map(|side| subject.on(side)))),
+        );
+        let [roles, servers, skills] = [ResourceKind::Role, ResourceKind::Server, ResourceKind::Skill]
+            .map(|kind| BTreeSet::from_iter(self.changed(kind).map(Resource::name)));
+        let mut of_changed = all.clone();
+        of_changed.retain(|(subject, _)| match subject.name.strip_prefix("skill:") {
+            Some(skill) if subject.server.is_empty() => skills.contains(skill),
+            _ => servers.contains(subject.server.as_str()),
+        });
+        let rights = self
+            .sides()
+            .map(|side| if is_for_admin { Rights::of(&side.configuration) } else { Rights::default() });
+        let with_other_rights = rights[0].differences(&rights[1]);
+
+        let (started, mut names) = (Instant::now(), 0);
+        let (mut impact, mut affected, mut locked) =
+            (Impact { is_complete: true, ..Impact::default() }, BTreeSet::new(), Vec::new());
         for someone in everyone {
             if started.elapsed() > COMPARING_TIME || names > MAX_NAMES {
-                return Impact { access, ..Impact::default() };
+                impact.is_complete = false;
+                break;
             }
-            let sides = self.sides().map(|side| (side, someone.gate(side)));
-            let has_changed_role = sides
-                .iter()
-                .any(|(_, gate)| gate.access.roles().any(|role| self.roles.contains(role.as_str())));
-            let mut change =
-                AccessChange { principal: someone.identity.id.clone(), ..AccessChange::default() };
-            let names_before = names;
-            for (server, tool) in if has_changed_role { &tools } else { &of_servers } {
-                let item = ItemKind::Tool.named(tool);
-                let terms = sides.each_ref().map(|(side, gate)| {
-                    let decision = Some(judge_at(side, gate, server, item, None).decision)
-                        .filter(|decision| *decision < Decision::Denied)?;
-                    let rules = gate
-                        .access
-                        .rules_on(server, item, side.aliases(server, item))
-                        .into_iter()
-                        .filter(|_| decision != Decision::Allowed);
-                    Some((
-                        decision,
-                        rules
-                            .map(|rule| (rule.effect, rule.when(), &rule.by, &rule.scopes))
-                            .collect::<BTreeSet<_>>(),
-                    ))
-                });
-                let list = match terms {
-                    [before, after] if before == after => continue,
-                    [None, _] => &mut change.gained,
-                    [_, None] => &mut change.lost,
-                    _ => &mut change.changed,
-                };
-                list.push(format!("{server}/{tool}"));
-                names += 1;
+            let [before, after] = self.sides().map(|side| Standpoint::new(someone, side));
+            let has_one_of = |roles: &BTreeSet<&str>| {
+                before.access.roles().chain(after.access.roles()).any(|role| roles.contains(role.as_str()))
+            };
+            let (identity, has_changed_role, names_before) = (&someone.identity, has_one_of(&roles), names);
+            let mut change = AccessChange {
+                principal: identity.id.clone(),
+                name: identity.name.clone().or(identity.email.clone()),
+                is_unseen: is_for_admin
+                    && someone.basis == Basis::NameAlone
+                    && identity.id.starts_with("user:"),
+                ..AccessChange::default()
+            };
+            if has_changed_role || has_one_of(&with_other_rights) {
+                let (had, has) = (rights[0].held_by(&before.access), rights[1].held_by(&after.access));
+                change.gained_rights = has.difference(&had).cloned().collect();
+                change.lost_rights = had.difference(&has).cloned().collect();
+                names += change.gained_rights.len() + change.lost_rights.len();
             }
-            access.extend((names > names_before).then_some(change));
+            for (subject, [old, new]) in if has_changed_role { &all } else { &of_changed } {
+                if change.compare(subject, [(&before, *old), (&after, *new)]) {
+                    affected.insert(*subject);
+                    names += 1;
+                }
+            }
+            if names > names_before {
+                if is_for_admin && self.locks.on_caller(identity).is_some() {
+                    locked.push(format!("`{}`", change.name.as_ref().unwrap_or(&change.principal)));
+                }
+                impact.access.push(change);
+            }
         }
-        Impact { access, is_complete: true, replay: None }
+        // A page may show only the first of them.
+        impact.access.sort_by_key(|change| !change.has_other_rights());
+        impact.notes = self.notes_on(affected.into_iter());
+        impact.notes.extend(
+            (!locked.is_empty()).then(|| format!("until it is lifted, a lock stops {}", some_of(&locked))),
+        );
+        impact.notes.extend(self.notes_on_ends());
+        impact
+    }
+
+    /// A membership with another end changes nothing today.
+    fn notes_on_ends(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (kind, name) in &self.touched {
+            let [before, after] = self.sides().map(|side| {
+                let all = side
+                    .configuration
+                    .defined(*kind, name)
+                    .into_iter()
+                    .flat_map(|defined| memberships(&defined.resource));
+                BTreeMap::from_iter(all.map(|membership| (membership.member(), membership.expires_at())))
+            });
+            for (member, end) in
+                after.iter().filter(|(member, end)| before.get(*member).copied().flatten() != **end)
+            {
+                let place = format!("in {kind} `{name}`, the membership of `{member}`");
+                notes.push(match end {
+                    Some(end) if *end <= Utc::now() => format!("{place} has ended already"),
+                    Some(end) => format!("{place} ends at {} UTC", end.format("%F %T")),
+                    None => format!("{place} no longer has an end"),
+                });
+            }
+        }
+        notes
     }
 
     /// A record has the groups and the client. Claims and scopes are those of the user's latest token.
@@ -237,7 +338,9 @@ impl Comparison {
                     .or_default() += 1;
             }
         }
+        let name_of = |id: &String| seen.get(id).and_then(|user| user.name.clone().or(user.email.clone()));
         let group = |((principal, tool, decision, rule), calls)| ReplayedCalls {
+            name: name_of(&principal),
             principal,
             tool,
             decision,

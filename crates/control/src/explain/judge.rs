@@ -1,6 +1,6 @@
 //! What a call would get, and why, by the same steps as the call itself.
 
-use catalog::{Gate, Snapshot};
+use catalog::Snapshot;
 use model::{CallError, Effect, ErrorKind, Item, ItemKind, Name, Remedy};
 use pipeline::{Stop, allow_skill};
 use policy::{Allowance, Permit, Rule};
@@ -54,6 +54,8 @@ pub struct CitedRule {
 pub struct Reach {
     /// Each member that roles name, and each user seen lately, from whom it is not hidden.
     pub items: Vec<Explanation>,
+    /// Why nobody can reach it today, whatever the rules say.
+    pub obstacle: Option<String>,
     /// Every rule that names it.
     pub rules: Vec<CitedRule>,
 }
@@ -73,16 +75,7 @@ pub(crate) fn judge<'a>(
     item: Item<'a>,
     arguments: Option<&'a str>,
 ) -> Judgement<'a> {
-    judge_at(snapshot, &someone.gate(snapshot), server, item, arguments)
-}
-
-pub(crate) fn judge_at<'a>(
-    snapshot: &'a Snapshot,
-    gate: &Gate<'a>,
-    server: &'a str,
-    item: Item<'a>,
-    arguments: Option<&'a str>,
-) -> Judgement<'a> {
+    let gate = &someone.gate(snapshot);
     let unknown = |reason: &str| CallError::new(ErrorKind::UnknownTool, String::new(), reason);
     let decide = || -> Result<Allowance<'a>, Stop<'a>> {
         if item.kind == ItemKind::Skill {
@@ -112,7 +105,7 @@ pub(crate) fn judge_at<'a>(
     };
     let (decision, rule, reason) = match decide() {
         Ok(permit) if !permit.is_certain() => {
-            (Decision::Conditional, Some(&*permit.rule().label), "it turns on a condition".into())
+            (Decision::Conditional, Some(&*permit.rule().label), "it depends on a condition".into())
         }
         Ok(permit) if permit.approvals().is_empty() => {
             (Decision::Allowed, Some(&*permit.rule().label), "a rule allows it".into())

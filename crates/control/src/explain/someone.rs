@@ -10,8 +10,8 @@ use utoipa::ToSchema;
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Question {
-    /// A user or a service; or a group or a claim, for someone who has only that.
-    pub principal: Member,
+    /// A user or a service; or a group or a claim, for someone who has only that; or the email or name of a user seen lately.
+    pub principal: String,
     /// Left out for a skill.
     #[serde(default)]
     pub server: String,
@@ -42,6 +42,15 @@ pub enum Basis {
 pub(crate) struct AssumedCaller {
     pub identity: Identity,
     pub basis: Basis,
+}
+
+/// Those with this email or name, in any case.
+pub(crate) fn users_called<'a>(users: &'a [Identity], text: &str) -> Vec<&'a Identity> {
+    let wanted = text.trim().to_lowercase();
+    let is_called = |user: &&Identity| {
+        [&user.email, &user.name].into_iter().flatten().any(|own| own.to_lowercase() == wanted)
+    };
+    users.iter().filter(is_called).collect()
 }
 
 impl AssumedCaller {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 use cel::{Context, ExecutionError, IdedExpr};
 use metering::Pattern;
-use model::clip;
+use model::{clip, nearest};
 
 use super::ENV;
 use super::error::{ConditionError, UnknownName};
@@ -17,6 +17,23 @@ pub(super) const CALLER_FIELDS: [&str; 6] = ["id", "issuer", "groups", "claims",
 pub(super) const TOOL_FIELDS: [&str; 4] = ["server", "name", "kind", "annotations"];
 const TYPES: [&str; 10] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+/// Those to suggest for a misspelt one.
+const COMMON_FUNCTIONS: [&str; 14] = [
+    "startsWith",
+    "endsWith",
+    "contains",
+    "matches",
+    "size",
+    "lowerAscii",
+    "upperAscii",
+    "trim",
+    "split",
+    "replace",
+    "exists",
+    "filter",
+    "all",
+    "has",
+];
 /// By how deeply loops are nested.
 const MOST_VALUES: [usize; 3] = [10_000, 10_000, 500];
 const MAX_PATTERN_BYTES: usize = 1024 * 1024;
@@ -81,7 +98,7 @@ impl Analysis {
             Expr::Ident(name) if place.locals.contains(&name.as_str()) || TYPES.contains(&name.as_str()) => {
                 Ok(())
             }
-            Expr::Ident(name) => Err(ConditionError::Variable(UnknownName::new("", name, &VARIABLES))),
+            Expr::Ident(name) => Err(unknown_variable(name, false)),
             Expr::Select(select) => self.walk_member(&select.operand, &select.field, place),
             Expr::Call(call) => self.walk_call(call, place),
             Expr::List(list) => list.elements.iter().try_for_each(|item| self.walk(item, place)),
@@ -125,7 +142,10 @@ impl Analysis {
             return Ok(());
         }
         self.loose_keys.insert(key.to_owned());
-        self.walk(holder, place)
+        self.walk(holder, place).map_err(|error| match (&holder.expr, error) {
+            (Expr::Ident(name), ConditionError::Variable { .. }) => unknown_variable(name, true),
+            (_, error) => error,
+        })
     }
 
     fn walk_call<'e>(&mut self, call: &'e CallExpr, place: &Place<'e>) -> Result<(), ConditionError> {
@@ -152,7 +172,8 @@ impl Analysis {
                 return Err(ConditionError::ComputedPattern);
             }
             (name, _) if name.starts_with(char::is_alphabetic) && !is_function(call) => {
-                return Err(ConditionError::Function(clip(name, 80).into()));
+                let guess = nearest(name, COMMON_FUNCTIONS).filter(|guess| *guess != name);
+                return Err(ConditionError::Function { name: clip(name, 80).into(), guess });
             }
             _ => {}
         }
@@ -185,6 +206,23 @@ impl Analysis {
         };
         (path.len() <= MAX_DEPTH).then(|| variable.get_or_insert_default().at(&path))
     }
+}
+
+/// A name that stands alone is an argument's far more often than a misspelt variable.
+fn unknown_variable(name: &str, has_members: bool) -> ConditionError {
+    let name = clip(name, 80);
+    let guess = match name.to_lowercase().as_str() {
+        "arg" | "args" | "arguments" | "params" => "args".to_owned(),
+        word @ ("true" | "false" | "null") => word.to_owned(),
+        "user" | "principal" if has_members => "caller".to_owned(),
+        "groups" | "claims" | "scopes" | "issuer" => format!("caller.{name}"),
+        "annotations" => format!("tool.{name}"),
+        _ => match nearest(name, VARIABLES).filter(|_| has_members) {
+            Some(variable) => variable.to_owned(),
+            None => format!("args.{name}"),
+        },
+    };
+    ConditionError::Variable { name: name.to_owned(), guess }
 }
 
 fn text_of(expression: &IdedExpr) -> Option<&str> {

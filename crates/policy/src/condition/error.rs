@@ -8,25 +8,27 @@ pub(crate) enum ConditionError {
     #[error(transparent)]
     NoThread(#[from] std::io::Error),
     #[error("the condition is not CEL")]
-    ParserPanicked,
-    #[error("the condition is not CEL, {0}")]
-    Syntax(String),
+    Unparsed,
+    #[error("the condition is not CEL, at line {line}, column {column}: {problem}")]
+    Syntax { line: usize, column: usize, problem: String },
     #[error("the condition is nested more than {0} deep")]
     TooDeep(usize),
     #[error("loops may be nested only two deep")]
     DeepLoops,
     #[error("a condition must be true or false, as `args.amount <= 100` is")]
     NotBoolean,
-    #[error("a condition can't make a message")]
+    #[error("a name can't be followed by `{{`; write a map as `{{'key': 1}}`")]
     Message,
-    #[error("{0}; text goes in quotes")]
-    Variable(UnknownName),
+    #[error(
+        "there is no `{name}`; did you mean `{guess}`? A condition reads `args`, `caller` and `tool`, and text goes in quotes"
+    )]
+    Variable { name: String, guess: String },
     #[error("{0}")]
     Field(UnknownName),
     #[error("`{path}` has no field `{key}`")]
     NoFields { path: String, key: String },
-    #[error("there is no function `{0}` that is called in this way")]
-    Function(String),
+    #[error("there is no function `{name}` that is called in this way{}", guess.map(|guess| format!("; did you mean `{guess}`?")).unwrap_or_default())]
+    Function { name: String, guess: Option<&'static str> },
     #[error("write the group as `members` does: 'group:ISSUER/{0}'")]
     BareGroup(String),
     #[error("`{pattern}` is not a regular expression: {problem}")]

@@ -5,7 +5,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use control::{Applied, Batch, Edit, Editor};
-use model::{Mistake, Name, Profile, Resources, Role, Server, Skill};
+use model::{Mistake, Name, Profile, ResourceKind, Resources, Role, Server, Skill};
 use serde::{Deserialize, Serialize};
 
 use utoipa::{IntoParams, ToSchema};
@@ -28,6 +28,9 @@ pub struct ApplyRequest {
     pub roles: Vec<Role>,
     pub profiles: Vec<Profile>,
     pub skills: Vec<Skill>,
+    /// Resources to delete. With `dry_run`, this shows what deleting them would do.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub delete: Vec<Deletion>,
     /// The resources join this set, and are then read-only to any request that does not name it.
     pub set: Option<Name>,
     /// Delete what is in the set and not in this request.
@@ -36,6 +39,13 @@ pub struct ApplyRequest {
     pub adopt: bool,
     /// Check everything and report the changes and their impact, but make none.
     pub dry_run: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Deletion {
+    pub kind: ResourceKind,
+    pub name: String,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -67,12 +77,21 @@ async fn apply(
 }
 
 fn batch_in(body: JsonBody) -> Result<Batch, Mistake> {
-    let ApplyRequest { servers, roles, profiles, skills, set, prune, adopt, dry_run } = body.into()?;
+    let ApplyRequest { servers, roles, profiles, skills, delete, set, prune, adopt, dry_run } =
+        body.into()?;
     if prune && set.is_none() {
         return Err(Mistake::at("/prune", "name the `set` to prune"));
     }
     let resources = Resources { servers, roles, profiles, skills }.checked(policy::check)?;
-    let edits = resources.into_iter().map(|(_, resource)| Edit::Put(resource)).collect();
+    let mut named: std::collections::HashSet<_> =
+        resources.iter().map(|(_, resource)| (resource.kind(), resource.name().to_owned())).collect();
+    let mut edits = Vec::from_iter(resources.into_iter().map(|(_, resource)| Edit::Put(resource)));
+    for (index, Deletion { kind, name }) in delete.into_iter().enumerate() {
+        if !named.insert((kind, name.clone())) {
+            return Err(Mistake::at(format!("/delete/{index}"), format!("{kind} `{name}` is named twice")));
+        }
+        edits.push(Edit::Delete(kind, name));
+    }
     Ok(Batch { edits, set, prune, adopt, dry_run, ..Batch::default() })
 }
 

@@ -33,11 +33,16 @@ pub struct Key {
     pub created_at: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
     pub revoked_at: Option<DateTime<Utc>>,
+    /// Whether a lock on it, or on its service, stops it.
+    #[serde(default)]
+    pub locked: bool,
 }
 
-impl From<KeyRow> for Key {
-    fn from(KeyRow { id, service, description, created_at, expires_at, revoked_at, .. }: KeyRow) -> Self {
-        Self { id, key: None, service, description, created_at, expires_at, revoked_at }
+impl Key {
+    fn new(app: &App, admin: &Admin, row: KeyRow) -> Self {
+        let locked = app.control.keys.is_locked(admin, &row);
+        let KeyRow { id, service, description, created_at, expires_at, revoked_at, .. } = row;
+        Self { id, key: None, service, description, created_at, expires_at, revoked_at, locked }
     }
 }
 
@@ -50,7 +55,11 @@ async fn list_keys(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Key>>, Problem> {
     let pager = Pager::new(&app.vault, admin.caller(), "keys", paging)?;
-    Ok(Json(pager.page_of(app.control.keys.list(&admin), |key| (key.created_at, key.id.clone()), Key::from)))
+    Ok(Json(pager.page_of(
+        app.control.keys.list(&admin),
+        |key| (key.created_at, key.id.clone()),
+        |row| Key::new(&app, &admin, row),
+    )))
 }
 
 /// Make an API key for a service
@@ -62,7 +71,11 @@ async fn create_key(
     body: Body,
 ) -> Result<impl IntoResponse, Problem> {
     let (key, row) = app.control.keys.create(&admin, body::small(&admin, body).await?).await?;
-    Ok((StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(Key { key: Some(key), ..row.into() })))
+    Ok((
+        StatusCode::CREATED,
+        [(CACHE_CONTROL, "no-store")],
+        Json(Key { key: Some(key), ..Key::new(&app, &admin, row) }),
+    ))
 }
 
 /// Revoke an API key

@@ -41,7 +41,7 @@ async fn list_locks(
 
 /// Stop a server, a tool, a principal, a client or all writes, running calls included
 #[utoipa::path(post, path = "/admin/v1/locks", tag = "locks", request_body = LockRequest,
-    responses((status = CREATED, description = "The lock, or the same one that stood already", body = Locked)))]
+    responses((status = CREATED, description = "The lock, or one on the same thing that stood already, if this gave no other reason", body = Locked)))]
 async fn create_lock(
     State(app): State<App>,
     Granted(admin): Granted<Admin>,

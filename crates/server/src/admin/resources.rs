@@ -2,12 +2,12 @@
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{RawQuery, State};
 use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use catalog::ResourceDefinition;
-use control::{Action, Admin, Batch, Edit, Editor, Precondition};
+use control::{Action, Admin, Applied, Batch, Edit, Editor, Precondition};
 use model::{Mistake, Name, Profile, Resource, ResourceKind, Role, Server, ServerName, Skill, SkillName};
 use serde_json::{Value, json};
 use utoipa_axum::router::OpenApiRouter;
@@ -19,7 +19,7 @@ use super::granted::Granted;
 use super::{App, body};
 use crate::page::{Page, Pager, Paging};
 
-pub const READ_ONLY_FIELDS: [&str; 3] = ["source", "set", "status"];
+pub const READ_ONLY_FIELDS: [&str; 4] = ["source", "set", "status", "warnings"];
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -46,7 +46,7 @@ macro_rules! resource_routes {
         #[utoipa::path(get, path = $one, tag = $tag, params(("name" = $name, Path)),
             responses((status = OK, description = "It, with secrets redacted", body = $kind, headers(("ETag" = String)))))]
         async fn $get(Granted(editor): Granted<$holder>, PathParameter(name): PathParameter) -> Result<Response, Problem> {
-            read(&editor, ResourceKind::$kind, &name).await
+            read(&editor, ResourceKind::$kind, &name, &[]).await
         }
 
         /// Create or replace one
@@ -56,14 +56,16 @@ macro_rules! resource_routes {
                 (status = OK, description = "Replaced, or already so", body = $kind, headers(("ETag" = String))),
                 (status = CREATED, description = "Created", body = $kind, headers(("ETag" = String))),
             ))]
-        async fn $put(State(app): State<App>, Granted(editor): Granted<$holder>, PathParameter(name): PathParameter, headers: HeaderMap, body: Body) -> Result<Response, Problem> {
+        async fn $put(State(app): State<App>, Granted(editor): Granted<$holder>, PathParameter(name): PathParameter, query: RawQuery, headers: HeaderMap, body: Body) -> Result<Response, Problem> {
+            refuse_dry_run(query)?;
             put(&app, &editor, ResourceKind::$kind, &name, &headers, body).await
         }
 
         /// Delete one
         #[utoipa::path(delete, path = $one, tag = $tag, params(("name" = $name, Path), ("If-Match" = Option<String>, Header)),
             responses((status = NO_CONTENT, description = "Deleted")))]
-        async fn $delete(State(app): State<App>, Granted(editor): Granted<$holder>, PathParameter(name): PathParameter, headers: HeaderMap) -> Result<StatusCode, Problem> {
+        async fn $delete(State(app): State<App>, Granted(editor): Granted<$holder>, PathParameter(name): PathParameter, query: RawQuery, headers: HeaderMap) -> Result<StatusCode, Problem> {
+            refuse_dry_run(query)?;
             app.control.changes.apply(&editor, &batch(Edit::Delete(ResourceKind::$kind, name), &headers)).await?;
             Ok(StatusCode::NO_CONTENT)
         }
@@ -131,10 +133,21 @@ async fn list(editor: &Editor, app: &App, kind: ResourceKind, paging: Paging) ->
     Ok(body::answer(editor, page).await)
 }
 
-async fn read(editor: &Editor, kind: ResourceKind, name: &str) -> Result<Response, Problem> {
+/// `warnings` are those of the write that this answers.
+async fn read(
+    editor: &Editor,
+    kind: ResourceKind,
+    name: &str,
+    warnings: &[String],
+) -> Result<Response, Problem> {
     let defined = editor.resource(kind, name).await?;
-    let respond =
-        || ([(ETAG, defined.etag())], Json(with_state(editor, &defined, defined.view()))).into_response();
+    let respond = || {
+        let mut view = with_state(editor, &defined, defined.view());
+        if !warnings.is_empty() {
+            view["warnings"] = json!(warnings);
+        }
+        ([(ETAG, defined.etag())], Json(view)).into_response()
+    };
     Ok(admission::cpu::run(&editor.caller().principal.id, respond).await)
 }
 
@@ -147,9 +160,13 @@ async fn put(
     body: Body,
 ) -> Result<Response, Problem> {
     let resource = body::document(editor, body, |body| resource_in(body, kind, name)).await?;
-    let changes = app.control.changes.apply(editor, &batch(Edit::Put(resource), headers)).await?.changes;
+    let Applied { changes, warnings, .. } =
+        app.control.changes.apply(editor, &batch(Edit::Put(resource), headers)).await?;
     let is_new = changes.iter().any(|change| change.action == Action::Create);
-    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, read(editor, kind, name).await?)
+    Ok((
+        if is_new { StatusCode::CREATED } else { StatusCode::OK },
+        read(editor, kind, name, &warnings).await?,
+    )
         .into_response())
 }
 
@@ -168,6 +185,16 @@ fn resource_in(mut body: JsonBody, kind: ResourceKind, name: &str) -> Result<Res
         ResourceKind::Skill => Resource::Skill(body.into()?),
     };
     policy::check(&resource).map(|()| resource)
+}
+
+/// Whoever guesses that these routes have one must not get the real change.
+fn refuse_dry_run(RawQuery(query): RawQuery) -> Result<(), Problem> {
+    match query.is_some_and(|query| query.to_lowercase().contains("dry")) {
+        true => Err(Problem::bad_request(
+            "Nothing was changed. For a dry run, send `dry_run: true` to `POST /admin/v1/apply`, which also takes a `delete` list.",
+        )),
+        false => Ok(()),
+    }
 }
 
 /// Adds the read-only fields.

@@ -90,6 +90,7 @@ fn row(key: Key) -> [String; 5] {
     let state = match key.revoked_at {
         Some(_) => "revoked",
         None if key.expires_at <= Utc::now() => "expired",
+        None if key.locked => "locked",
         None => "active",
     };
     [key.id, key.service, state.to_owned(), time(key.expires_at), key.description.unwrap_or_default()]

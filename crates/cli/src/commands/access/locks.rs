@@ -29,7 +29,7 @@ enum Command {
     Add {
         /// server, tool, principal, client or writes
         kind: LockKind,
-        /// Such as git, git/push, user:corp/00u1ab or an OAuth client's id. None for writes
+        /// Such as git, git/push, user:corp/00u1ab, or an OAuth client's or a key's id. None for writes
         target: Option<String>,
         /// Why, for other admins and the audit trail
         #[arg(long)]
@@ -52,11 +52,13 @@ impl Locks {
         let client = self.client.connect()?.citing(self.references)?;
         let (value, text) = match self.command {
             Command::Add { kind, target, reason } => {
-                let Locked { lock, warning } =
-                    client.post(PATH, &LockRequest { kind, target, reason }).await?;
-                warning.inspect(|warning| eprintln!("warning: {}", printable(warning)));
+                let locked: Locked = client.post(PATH, &LockRequest { kind, target, reason }).await?;
+                let Locked { lock, warning } = &locked;
+                warning
+                    .iter()
+                    .for_each(|doubt| eprintln!("warning: it may stop nothing: {}", printable(doubt)));
                 (
-                    json!(lock),
+                    json!(locked),
                     printable(&format!(
                         "In force: {lock}. Lift it with `toolgate locks remove {}`.",
                         lock.id
@@ -72,7 +74,12 @@ impl Locks {
             }
             Command::Remove { id, confirm } => {
                 confirm.ask(&format!("Lift lock {id}"))?;
+                let standing: Vec<Lock> = client.list(PATH).await?;
                 let () = client.delete(&format!("{PATH}/{}", encode(&id))).await?;
+                let lifted = standing.iter().find(|lock| lock.id == id);
+                if let Some(others) = lifted.and_then(|lifted| control::still_locked(lifted, &standing)) {
+                    eprintln!("warning: {}", printable(&others));
+                }
                 (json!({"id": id, "removed": true}), printable(&format!("Lock {id} is lifted.")))
             }
         };

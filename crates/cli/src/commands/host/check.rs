@@ -67,12 +67,23 @@ impl Check {
             }
         }
         let known = KnownItems::offline(resources.iter().map(|(_, resource)| resource));
+        let roles = || resources.iter().filter_map(|(_, resource)| Some(resource.as_role()?.name.as_str()));
         for (pointer, resource) in resources {
+            // The role may be in the database, so only a likely slip is worth a word.
+            if let Some(owner) = resource.owner().filter(|owner| roles().all(|role| role != owner.as_str()))
+                && let Some(nearest) = model::nearest(owner.as_str(), roles())
+            {
+                let doubt = format!("this file has no role `{owner}`; the nearest is `{nearest}`");
+                warnings.push(file.locate(Mistake::at(format!("{pointer}/owner"), doubt)).to_string());
+            }
             for idle in known.idle_in(resource) {
                 let located = file.locate(idle.mistake.within(pointer));
                 ensure!(!idle.is_slip, located);
                 warnings.push(located.to_string());
             }
+            // A server that is stored is not known here, so only what nearly matches is a doubt.
+            let misspelt = known.idle_allows_in(resource).into_iter().filter(|(_, is_near)| *is_near);
+            warnings.extend(misspelt.map(|(mistake, _)| file.locate(mistake.within(pointer)).to_string()));
         }
         if !self.skip_secrets {
             Certificate::load(config.tls.files()).await?;

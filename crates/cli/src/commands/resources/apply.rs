@@ -42,7 +42,7 @@ pub struct Apply {
     client: ClientArgs,
 }
 
-const PATH: &str = "/admin/v1/apply";
+pub(super) const PATH: &str = "/admin/v1/apply";
 
 impl Apply {
     pub async fn run(self) -> anyhow::Result<()> {
@@ -84,13 +84,19 @@ impl Apply {
             }
         }
         let client = self.client.connect()?.citing(self.references)?;
-        if self.prune && !self.dry_run && self.confirm.will_ask() {
+        if (self.prune || !request.roles.is_empty() || !request.servers.is_empty())
+            && !self.dry_run
+            && self.confirm.will_ask()
+        {
             request.dry_run = true;
             let planned: Applied = client.post(PATH, &request).await?;
             let doomed = planned.changes.iter().filter(|change| change.action == Action::Delete);
             let doomed: Vec<_> = doomed.map(|change| format!("{} {}", change.kind, change.name)).collect();
+            warn(&planned.hazards);
             if !doomed.is_empty() {
                 self.confirm.ask(&format!("Remove {}", doomed.join(", ")))?;
+            } else if !planned.hazards.is_empty() {
+                self.confirm.ask("Apply it anyway")?;
             }
             request.dry_run = false;
         }
@@ -106,11 +112,15 @@ impl Apply {
     }
 }
 
-fn show(applied: &Applied) -> anyhow::Result<()> {
+pub(super) fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| eprintln!("warning: {}", printable(warning)));
+}
+
+pub(super) fn show(applied: &Applied) -> anyhow::Result<()> {
     for change in &applied.changes {
         print(printable(&describe(change, applied.dry_run)?))?;
     }
-    applied.warnings.iter().for_each(|warning| eprintln!("warning: {}", printable(warning)));
+    warn(&applied.warnings);
     match &applied.impact {
         Some(impact) => print(printable(&impact::describe(impact)) + "Dry run: nothing was changed."),
         None => Ok(()),

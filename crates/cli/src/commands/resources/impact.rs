@@ -1,23 +1,32 @@
 //! A dry run's impact, for people.
 
-use control::{AccessChange, Impact, Replay};
+use control::{Impact, Replay};
 
 use crate::output::{table, word};
 
 /// `--json` has them all.
 const NAMED_TOOLS: usize = 8;
 
-pub(super) fn describe(Impact { access, is_complete, replay }: &Impact) -> String {
+pub(super) fn describe(Impact { access, notes, is_complete, replay }: &Impact) -> String {
     let mut text = String::new();
-    for AccessChange { principal, gained, lost, changed } in access {
-        for (verb, tools) in [("gains", gained), ("loses", lost), ("has other conditions on", changed)] {
-            let (named, others) = tools.split_at(tools.len().min(NAMED_TOOLS));
+    for change in access {
+        if let Some(name) = &change.name {
+            text += &format!("For {name}:\n");
+        }
+        let indent = if change.name.is_some() { "  " } else { "" };
+        for (verb, names) in change.statements() {
+            let (named, others) = names.split_at(names.len().min(NAMED_TOOLS));
             let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-            text.extend(
-                (!named.is_empty()).then(|| format!("{principal} {verb} {}{more}\n", named.join(", "))),
+            text += &format!("{indent}{} {verb} {}{more}\n", change.principal, named.join(", "));
+        }
+        if change.is_unseen {
+            text += &format!(
+                "{} has not been seen lately, so their groups may give or deny more\n",
+                change.principal
             );
         }
     }
+    text.extend(notes.iter().map(|note| format!("Note: {note}.\n")));
     if !is_complete {
         text += "There was too much to compare, so others may gain or lose tools too.\n";
     }
@@ -34,10 +43,12 @@ pub(super) fn describe(Impact { access, is_complete, replay }: &Impact) -> Strin
                 group.calls.to_string(),
                 word(&group.decision),
                 rule,
+                group.name.clone().unwrap_or_default(),
             ]
         });
         text.extend(
-            (stopped > 0).then(|| table(["PRINCIPAL", "TOOL", "CALLS", "WOULD GET", "RULE"], rows) + "\n"),
+            (stopped > 0)
+                .then(|| table(["PRINCIPAL", "TOOL", "CALLS", "WOULD GET", "RULE", "NAME"], rows) + "\n"),
         );
     }
     text

@@ -1,6 +1,6 @@
 use anyhow::Context;
 use control::{Basis, CitedRule, Explanation, Question, Reach};
-use model::{Member, NO_SERVER, Name, ResourceKind};
+use model::{NO_SERVER, Name, ResourceKind};
 use serde_json::value::RawValue;
 
 use super::report::Report;
@@ -40,8 +40,8 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Explain {
-    /// Such as user:corp/00u1ab, service:ci-bot or group:corp/eng
-    principal: Member,
+    /// Such as user:corp/00u1ab, service:ci-bot or group:corp/eng, or a user's email or name
+    principal: String,
     #[arg(value_name = "SERVER/TOOL", value_parser = tool)]
     tool: (String, String),
     /// The call's arguments
@@ -87,6 +87,7 @@ impl Roles {
                 if self.json {
                     return print_json(&reach);
                 }
+                reach.obstacle.inspect(|obstacle| eprintln!("warning: {}", printable(obstacle)));
                 let rows = reach.items.into_iter().map(|who| {
                     [
                         who.principal,
