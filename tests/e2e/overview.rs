@@ -27,8 +27,8 @@ async fn the_overview_adds_up_every_replica_and_outlives_them() {
             &overview,
             json!({
                 "total": {"calls": 7, "errors": 2, "refused": 2},
-                "tools": [{"name": "s/a", "calls": 4, "errors": 2, "refused": 0}, {"name": "s/b", "calls": 1, "errors": 0, "refused": 0}],
-                "callers": [{"name": "service:agent", "calls": 7, "errors": 2, "refused": 2}],
+                "tools": [{"name": "s/a", "calls": 4, "errors": 2, "refused": 0, "held": 0}, {"name": "s/b", "calls": 1, "errors": 0, "refused": 0, "held": 0}],
+                "callers": [{"name": "service:agent", "calls": 7, "errors": 2, "refused": 2, "held": 0}],
             }),
         );
         let (total, each) = (&overview["total"], overview["intervals"].as_array().unwrap());

@@ -32,7 +32,8 @@ pub use recording::receipt::Receipt;
 pub use recording::tally::Counted;
 pub use retention::erasure::{Eraser, pruned_before};
 pub use retention::{CLOCK_TOLERANCE, Due};
-pub use status::{AuditStatus, SealingStatus, SinkStatus, Stuck};
+pub use status::{AuditStatus, Break, SealingStatus, SinkStatus, Stuck};
+pub use verification::examiner::Examiner;
 pub use verification::inspection::inspect;
 pub use verification::verifier::{Failure, Summary, Verifier};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
-use model::AuditRecord;
+use model::{AuditRecord, Outcome};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use store::SinkRow;
@@ -28,6 +28,29 @@ pub struct AuditStatus {
     #[serde(default)]
     pub sealing: SealingStatus,
     pub sink: Option<SinkStatus>,
+    /// What verifications from the console have found since the whole trail last verified, newest first.
+    #[serde(default)]
+    pub breaks: Vec<Break>,
+}
+
+/// Tampering that a verification found.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = AuditBreak)]
+pub struct Break {
+    /// When that verification started.
+    pub found_at: DateTime<Utc>,
+    pub finding: String,
+    /// The id of the record that the finding names, if it names one.
+    pub record: Option<Uuid>,
+}
+
+impl Break {
+    /// From the record of a verification.
+    pub fn found_by(run: &AuditRecord) -> Option<Self> {
+        let finding = run.reason.clone().filter(|_| run.outcome == Outcome::Invalid)?;
+        let record = finding.split([' ', '(', ')', ',']).find_map(|word| word.parse().ok());
+        Some(Self { found_at: run.time, finding, record })
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -123,7 +146,14 @@ impl Audit {
             sink = Some(SinkStatus { lag_records, lag_seconds, error: error.or(own).or(held_up) });
         }
         let signed_at = store.last_signed_at().await?;
-        Ok(AuditStatus { keys: self.signer.public_keys(), checkpoint, signed_at, sealing, sink })
+        Ok(AuditStatus {
+            keys: self.signer.public_keys(),
+            checkpoint,
+            signed_at,
+            sealing,
+            sink,
+            breaks: Vec::new(),
+        })
     }
 
     /// As of a moment ago.

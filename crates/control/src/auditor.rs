@@ -9,7 +9,7 @@ mod verification;
 use std::sync::Arc;
 use std::time::Duration;
 
-use audit::{Audit, AuditSigner, AuditStatus};
+use audit::{Audit, AuditSigner, AuditStatus, Examiner};
 use authn::Caller;
 use catalog::Snapshots;
 use chrono::{DateTime, SecondsFormat};
@@ -38,7 +38,7 @@ pub struct Auditor {
     pub(crate) verifying: Arc<tokio::sync::Mutex<()>>,
 }
 
-/// One group of records. Percentiles leave out refusals, and are at most a tenth too high.
+/// One group of records. Percentiles leave out refused and held calls, and are at most a tenth too high.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Stats {
     /// The principal, server, `server/tool` or outcome, or the time at which the interval starts.
@@ -46,8 +46,11 @@ pub struct Stats {
     pub calls: i64,
     /// Those that ended as `tool_error` or `failed`.
     pub errors: i64,
-    /// Those that ended as `denied`, `invalid`, `held` or `limited`.
+    /// Those that ended as `denied`, `invalid` or `limited`.
     pub refused: i64,
+    /// Those that were held for approval. One that then runs is another call.
+    #[serde(default)]
+    pub held: i64,
     /// `errors` over `calls`.
     pub error_rate: f64,
     pub p50_ms: Option<f64>,
@@ -68,7 +71,12 @@ impl Auditor {
         limit: usize,
     ) -> Result<(Vec<AuditRecord>, Option<Uuid>), AdminError> {
         let resolved = self.prepare(filter).await?;
-        let page = self.store.audit_records(&resolved, Order::NewestFirst, before, limit).await?;
+        let mut page = self.store.audit_records(&resolved, Order::NewestFirst, before, limit).await?;
+        let is_only_by_id = *filter == AuditFilter { id: filter.id, ..AuditFilter::default() };
+        match filter.id.filter(|_| is_only_by_id || !page.0.is_empty()) {
+            Some(id) => page.0 = Vec::from_iter(self.examiner().record(id).await?),
+            None => self.examiner().mark(page.0.iter_mut().collect()).await?,
+        }
         self.note("audit.query", &resolved, json!({"records": page.0.len()})).await.map(|()| page)
     }
 
@@ -99,12 +107,17 @@ impl Auditor {
 
     pub async fn status(&self) -> Result<AuditStatus, AdminError> {
         self.audit.settle().await;
-        Ok(self.audit.status().await?)
+        let status = self.audit.status().await?;
+        Ok(AuditStatus { breaks: verification::breaks(&self.store).await?, ..status })
     }
 
     /// Where its trace can be seen, if the operator has said.
     pub fn trace_link(&self, record: &AuditRecord) -> Option<String> {
         Some(self.audit.settings().trace_url.as_ref()?.of(record.trace_id?))
+    }
+
+    fn examiner(&self) -> Examiner {
+        Examiner::new(self.store.clone(), self.audit_signer.clone())
     }
 
     async fn prepare(&self, filter: &AuditFilter) -> Result<AuditFilter, AdminError> {
@@ -130,7 +143,10 @@ impl Auditor {
             {
                 Ok(self.audit_signer.digest_of_fingerprint(&json.to_ascii_lowercase()))
             }
-            Err(error) => Err(Mistake::at("", format!("`digest_of` is not JSON: {error}"))),
+            Err(_) => Err(Mistake::at(
+                "",
+                r#"digest_of: this is not JSON; give all of a call's arguments, such as `{"amount": 5}`, or their `sha256:HEX`"#,
+            )),
         };
         let mut resolved =
             AuditFilter { digest_of: filter.digest_of.as_ref().map(digest).transpose()?, ..filter.clone() };
@@ -162,7 +178,10 @@ impl Auditor {
 }
 
 impl Stats {
-    fn new(StatsRow { key, calls, errors, refused, p50, p95, p99 }: StatsRow, by: Option<GroupBy>) -> Self {
+    fn new(
+        StatsRow { key, calls, errors, refused, held, p50, p95, p99 }: StatsRow,
+        by: Option<GroupBy>,
+    ) -> Self {
         let start = || {
             Some(
                 DateTime::from_timestamp(key.as_ref()?.parse().ok()?, 0)?
@@ -172,6 +191,16 @@ impl Stats {
         let key = if by == Some(GroupBy::Time) { start() } else { key };
         let [p50_ms, p95_ms, p99_ms] =
             [p50, p95, p99].map(|micros| micros.map(|micros| micros as f64 / 1000.0));
-        Self { key, calls, errors, refused, error_rate: errors as f64 / calls as f64, p50_ms, p95_ms, p99_ms }
+        Self {
+            key,
+            calls,
+            errors,
+            refused,
+            held,
+            error_rate: errors as f64 / calls as f64,
+            p50_ms,
+            p95_ms,
+            p99_ms,
+        }
     }
 }

@@ -30,7 +30,7 @@ pub struct Usage {
     pub calls: i64,
     /// Those that ended as `tool_error` or `failed`.
     pub errors: i64,
-    /// Those that ended as `denied`, `invalid`, `held` or `limited`.
+    /// Those that ended as `denied`, `invalid` or `limited`.
     pub refused: i64,
     /// How many principals made them.
     pub callers: i64,
@@ -47,7 +47,15 @@ impl Reports {
     }
 
     pub async fn warnings(&self, admin: &Admin) -> Vec<String> {
-        admin.compute(|| catalog::idle_restrictions(&admin.snapshots.configuration())).await
+        let configuration = admin.snapshots.configuration();
+        let of_owners = configuration.inputs.definitions.values().filter_map(|defined| {
+            let (resource, doubt) =
+                (&defined.resource, configuration.doubt_on_owner(defined.resource.owner()?)?);
+            Some(format!("{} `{}`: {doubt}", resource.kind(), resource.name()))
+        });
+        admin
+            .compute(|| catalog::idle_restrictions(&configuration).into_iter().chain(of_owners).collect())
+            .await
     }
 
     pub fn tasks(&self, _: &Admin) -> Vec<TaskStatus> {

@@ -15,7 +15,7 @@ use model::{
 use pipeline::allow_skill;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use telemetry::TraceContext;
+use telemetry::{Activity, TraceContext};
 use utoipa::ToSchema;
 
 pub use self::over_mcp::SkillMethod;
@@ -60,6 +60,7 @@ impl FoundSkill {
 pub struct Skills {
     pub snapshots: Snapshots,
     pub audit: Audit,
+    pub activity: Arc<Activity>,
 }
 
 /// By name.
@@ -119,6 +120,7 @@ impl Skills {
         let skill = configuration.skills.get(name);
         let (served, version) =
             (skill.and_then(|skill| skill.served.as_ref()), skill.and_then(|skill| skill.version));
+        let mut tally = self.activity.begin(&caller.principal.id, None);
         let mut event = Event::new(AuditKind::Call, "skills/read", caller.actor());
         event
             .trace_id(trace.id().to_bytes())
@@ -139,17 +141,20 @@ impl Skills {
             }
             Err(stop) => {
                 let refusal = stop.cited_in(&mut event);
+                tally.outcome = refusal.kind.outcome();
                 let record = audit.record(event, refusal.kind.outcome(), &refusal.reason).await;
                 return Err(record.into_iter().fold(refusal, CallError::recorded_as));
             }
         };
         let receipt = audit.record_intent(event, Duration::ZERO).await.map_err(|cause| {
+            tally.outcome = Outcome::Failed;
             CallError::unavailable(
                 &format!("The gateway gives out no skill while {cause}"),
                 cause.to_string(),
             )
         })?;
         receipt.finish(Outcome::Ok, None, None);
+        tally.outcome = Outcome::Ok;
         Ok((edition, version))
     }
 }

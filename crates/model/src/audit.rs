@@ -51,8 +51,14 @@ impl Outcome {
         matches!(self, Self::ToolError | Self::Failed)
     }
 
+    /// A held call is none, since it may yet run.
     pub fn is_refusal(self) -> bool {
-        matches!(self, Self::Denied | Self::Invalid | Self::Held | Self::Limited)
+        matches!(self, Self::Denied | Self::Invalid | Self::Limited)
+    }
+
+    /// Whether the gateway refused or held it.
+    pub fn is_stopped(self) -> bool {
+        self.is_refusal() || self == Self::Held
     }
 }
 
@@ -86,7 +92,8 @@ pub struct AuditRecord {
     pub rule: Option<String>,
     /// Who approved the call.
     pub approvers: Vec<String>,
-    /// As forwarded, with secrets redacted and long values cut. Null beside a digest if they were erased.
+    /// As forwarded, with secrets redacted and long values cut. Null beside a digest if they were erased or, as
+    /// `tampering` then says, deleted.
     #[schema(value_type = Option<Value>)]
     pub arguments: Option<Box<RawValue>>,
     pub arguments_bytes: Option<i64>,
@@ -133,9 +140,62 @@ pub struct AuditRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub digest: Option<Hex<32>>,
+    /// The fields whose stored value no gateway could have written. Each is empty or has a stand-in, except that what
+    /// should be JSON is given as a string.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<String>,
+    /// Only if the record is not as it was written: what is wrong with it. Ask for it by `id` to have all of it
+    /// compared with the signed chain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tampering: Option<String>,
 }
 
 impl AuditRecord {
+    /// With nothing but what its id tells.
+    pub fn blank(id: Uuid) -> Self {
+        Self {
+            id,
+            time: Self::time_of(id),
+            kind: AuditKind::Call,
+            action: String::new(),
+            principal: None,
+            name: None,
+            email: None,
+            groups: Vec::new(),
+            client: None,
+            source: None,
+            door: Door::Host,
+            server: None,
+            tool: None,
+            definition_hash: None,
+            rule: None,
+            approvers: Vec::new(),
+            arguments: None,
+            arguments_bytes: None,
+            arguments_digest: None,
+            arguments_salt: None,
+            outcome: Outcome::Unknown,
+            reason: None,
+            reason_digest: None,
+            reason_salt: None,
+            duration_ms: None,
+            result_bytes: None,
+            result_digest: None,
+            result: None,
+            result_copy_digest: None,
+            result_salt: None,
+            trace_id: None,
+            detail: None,
+            sequence: None,
+            digest: None,
+            unreadable: Vec::new(),
+            tampering: None,
+        }
+    }
+
+    pub fn can_read(&self, field: &str) -> bool {
+        !self.unreadable.iter().any(|unreadable| unreadable == field)
+    }
     /// An id is a UUIDv7, which starts with the event's time in whole milliseconds.
     pub fn time_of(id: Uuid) -> DateTime<Utc> {
         DateTime::from_timestamp_millis((id.as_u128() >> 80) as i64).unwrap_or_default()

@@ -16,7 +16,7 @@ pub use api::activity::{Counts, Period};
 pub use api::call_error::{CallError, ErrorFacts, ErrorKind, ProtocolCode, RECORD_META, Remedy};
 pub use api::client_setup::{McpClient, Route};
 pub use api::lock::{Lock, LockKind};
-pub use audit::filter::{AuditFilter, GroupBy};
+pub use audit::filter::{AuditFilter, GroupBy, Outcomes};
 pub use audit::{AuditKind, AuditRecord, Door, Outcome};
 pub use config::approval::{ApprovalSettings, ApprovalState, Webhook};
 pub use config::audit::{AuditMode, AuditSettings, Field, Recorded, ServerAudit, Sink, SinkFormat, TraceUrl};

@@ -129,7 +129,10 @@ impl Pipeline {
         let mut draft = self.recorder.draft(action, &snapshot, request, subject.as_ref());
         let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
         let checked = authorize::request(&snapshot, &gate, subject.as_ref(), request, &mut draft).await;
-        match checked.map(drop).map_err(|stop| stop.cited_in(&mut draft.event)) {
+        let checked = checked.map(drop).map_err(|stop| stop.cited_in(&mut draft.event));
+        self.recorder.count(request, subject.as_ref()).outcome =
+            checked.as_ref().map_or_else(|refusal| refusal.kind.outcome(), |()| ending.0);
+        match checked {
             Ok(()) => Ok(draft.try_record(ending.0, ending.1).await),
             Err(refusal) => Err(draft.refuse(refusal).await),
         }

@@ -67,7 +67,11 @@ pub async fn measure(postgres: &Url, binary: &Path) -> anyhow::Result<()> {
         let mut times = Vec::new();
         for _ in 0..RUNS {
             let started = Instant::now();
-            let page = send(gateway.port, Method::GET, &format!("/console{path}"), &cookie, "").await?;
+            let mut page = send(gateway.port, Method::GET, &format!("/console{path}"), &cookie, "").await?;
+            // The list of records first fixes its period in the address.
+            if let Some(location) = page.headers().get("location").cloned() {
+                page = send(gateway.port, Method::GET, location.to_str()?, &cookie, "").await?;
+            }
             times.push(started.elapsed().as_secs_f64() * 1000.0);
             ensure!(page.body().contains(expected), "{path} does not show `{expected}`");
         }

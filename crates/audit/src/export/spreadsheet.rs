@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::Counted;
 
-const RECORD_COLUMNS: [&str; 27] = [
+const RECORD_COLUMNS: [&str; 29] = [
     "id",
     "time",
     "kind",
@@ -35,6 +35,8 @@ const RECORD_COLUMNS: [&str; 27] = [
     "result",
     "trace_id",
     "detail",
+    "unreadable",
+    "tampering",
     "count",
 ];
 

@@ -47,12 +47,9 @@ pub struct Event {
 
 impl Event {
     pub fn new(kind: AuditKind, action: &str, actor: Actor<'_>) -> Self {
-        let id = Uuid::now_v7();
         let of_identity =
             |part: fn(&Identity) -> Option<&String>| Some(storable(part(actor.identity?)?, MAX_NAME_BYTES));
         let record = AuditRecord {
-            id,
-            time: AuditRecord::time_of(id),
             kind,
             action: action.to_owned(),
             door: actor.door,
@@ -64,29 +61,8 @@ impl Event {
             source: Some(actor.source)
                 .filter(|source| !source.is_unspecified())
                 .map(|source| source.to_string()),
-            server: None,
-            tool: None,
-            definition_hash: None,
-            rule: None,
-            approvers: Vec::new(),
-            arguments: None,
-            arguments_bytes: None,
-            arguments_digest: None,
-            arguments_salt: None,
             outcome: Outcome::Pending,
-            reason: None,
-            reason_digest: None,
-            reason_salt: None,
-            duration_ms: None,
-            result_bytes: None,
-            result_digest: None,
-            result: None,
-            result_copy_digest: None,
-            result_salt: None,
-            trace_id: None,
-            detail: None,
-            sequence: None,
-            digest: None,
+            ..AuditRecord::blank(Uuid::now_v7())
         };
         Self {
             record,
@@ -148,7 +124,7 @@ impl Event {
 
     /// What the gateway does of itself, and what an admin is allowed to do, is never only counted.
     pub(crate) fn may_be_counted(&self, outcome: Outcome) -> bool {
-        let is_granted = self.record.kind == AuditKind::Admin && !outcome.is_refusal();
+        let is_granted = self.record.kind == AuditKind::Admin && !outcome.is_stopped();
         self.record.principal.is_some() && !is_granted && !self.needs_own_record
     }
 

@@ -17,6 +17,7 @@ use crate::{AuditSigner, Failure, Manifest, Reader, Summary, Verifier};
 
 const IDS_AT_A_TIME: usize = 20_000;
 const BATCHES_AT_A_TIME: usize = 1000;
+const BLOCKS_AT_A_TIME: usize = 20;
 
 struct Inspection<'a> {
     store: &'a Store,
@@ -80,26 +81,10 @@ impl Inspection<'_> {
         Ok(())
     }
 
-    /// In the order in which a link moves, so that one which moves meanwhile is found later on.
     async fn unsealed_links(&self) -> Result<Vec<Link>, store::Error> {
-        let mut rows: Vec<store::StampedRow> = Vec::new();
-        loop {
-            let page = self
-                .store
-                .unsealed_batches(rows.last().map_or(Uuid::nil(), |row| row.id), BATCHES_AT_A_TIME)
-                .await?;
-            let is_last = page.len() < BATCHES_AT_A_TIME;
-            rows.extend(page);
-            if is_last {
-                break;
-            }
-        }
-        rows.extend(self.store.open_calls().await?);
-        let genuine = rows.iter().filter(|row| self.signer.is_none_or(|signer| signer.has_stamped(row)));
-        Ok(genuine
-            .flat_map(|row| Link::unsealed(&row.entries))
-            .filter(|link| self.manifest.covers(link.id))
-            .collect())
+        let mut links = unsealed_links(self.store, self.signer).await?;
+        links.retain(|link| self.manifest.covers(link.id));
+        Ok(links)
     }
 
     /// How many records there are of them.
@@ -110,6 +95,7 @@ impl Inspection<'_> {
                 links.iter().zip(records_of(self.store, links, &self.manifest, false).await?)
             {
                 let problem = match &record {
+                    Some(record) if !record.unreadable.is_empty() => "is unreadable",
                     Some(record) if digest::of_record(record) != link.digest => "was edited",
                     Some(record) if let Err(problem) = check_contents(record) => problem,
                     Some(record) if !lacks_contents(record) => continue,
@@ -169,7 +155,7 @@ impl Inspection<'_> {
     ) -> Result<(), store::Error> {
         let mut last = None;
         while !ids.is_empty() {
-            let mut blocks = self.store.blocks_around(range, last.as_ref()).await?;
+            let mut blocks = self.store.blocks_around(range, last.as_ref(), BLOCKS_AT_A_TIME).await?;
             let verified =
                 blocks.iter().filter(|block| (self.start + 1..=self.manifest.last).contains(&block.number));
             strike(ids, verified.flat_map(|block| Link::sealed(&block.entries)), of_events);
@@ -178,6 +164,26 @@ impl Inspection<'_> {
         }
         Ok(())
     }
+}
+
+/// In the order in which a link moves, so that one which moves meanwhile is found later on.
+pub(super) async fn unsealed_links(
+    store: &Store,
+    signer: Option<&AuditSigner>,
+) -> Result<Vec<Link>, store::Error> {
+    let mut rows: Vec<store::StampedRow> = Vec::new();
+    loop {
+        let page =
+            store.unsealed_batches(rows.last().map_or(Uuid::nil(), |row| row.id), BATCHES_AT_A_TIME).await?;
+        let is_last = page.len() < BATCHES_AT_A_TIME;
+        rows.extend(page);
+        if is_last {
+            break;
+        }
+    }
+    rows.extend(store.open_calls().await?);
+    let genuine = rows.iter().filter(|row| signer.is_none_or(|signer| signer.has_stamped(row)));
+    Ok(genuine.flat_map(|row| Link::unsealed(&row.entries)).collect())
 }
 
 /// A link with a due time accounts for no outcome.

@@ -18,6 +18,13 @@ use crate::{Checkpoint, Erased, ExportEntry, Manifest, Note, PublicKey, Signed};
 const NO_PROOF: Failure =
     Failure::Inconclusive("this has no proof: export as JSON Lines, with no filter but --since and --until");
 
+pub(crate) const LOST_CONTENTS: &str =
+    "has lost its arguments, result or reason, and no erasure accounts for that";
+
+#[derive(Debug, thiserror::Error)]
+#[error("is missing or unreadable in these fields: {0}")]
+pub(crate) struct UnreadableFields(String);
+
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// It names the first bad record.
@@ -192,6 +199,7 @@ impl Verifier {
         self.manifest.ok_or_else(|| if record.sequence.is_some() { unproven() } else { NO_PROOF })?;
         let (id, sequence, digest) = (record.id, self.next_sequence(), digest::of_record(record));
         self.add_link(id, record.sequence, digest)?;
+        check_readable(record).map_err(|problem| bad(sequence, id, &problem.to_string()))?;
         if record.digest != Some(digest) {
             return Err(bad(sequence, id, "was edited"));
         }
@@ -200,13 +208,13 @@ impl Verifier {
             if self.arguments_of != Some(id)
                 && !is_before(id, self.arguments_before.max(self.summary.pruned_before))
             {
-                return Err(bad(
-                    sequence,
-                    id,
-                    "has lost its arguments, result or reason, and no erasure accounts for that",
-                ));
+                return Err(bad(sequence, id, LOST_CONTENTS));
             }
             self.summary.erased += 1;
+        }
+        // The chain does not cover the mark, so it could otherwise be added to a sound record.
+        if record.tampering.is_some() {
+            return Err(bad(sequence, id, "is marked as tampered with"));
         }
         self.summary.records += 1;
         Ok(())
@@ -279,6 +287,11 @@ impl Verifier {
     fn at_next(&self, problem: &str) -> Failure {
         Failure::Tampered(format!("record {} {problem}", self.next_sequence()))
     }
+}
+
+/// A stand-in may equal what the field once had, so the digest alone would not tell.
+pub(crate) fn check_readable(record: &AuditRecord) -> Result<(), UnreadableFields> {
+    if record.unreadable.is_empty() { Ok(()) } else { Err(UnreadableFields(record.unreadable.join(", "))) }
 }
 
 /// Whether the arguments, the result and an erasable reason, where they are there, are those that the record has the digests of.

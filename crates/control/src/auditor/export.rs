@@ -1,6 +1,6 @@
 //! The trail as a file, a piece at a time.
 
-use audit::{ExportEntry, Manifest, Note, Reader, csv_records};
+use audit::{Examiner, ExportEntry, Manifest, Note, Reader, csv_records};
 use chrono::{SubsecRound, TimeDelta, Utc};
 use model::{AuditFilter, When};
 use pipeline::check_locks;
@@ -26,6 +26,7 @@ pub enum Format {
 
 pub struct Export {
     auditor: Auditor,
+    examiner: Examiner,
     first_line: Option<Vec<u8>>,
     source: Source,
 }
@@ -58,7 +59,7 @@ impl Auditor {
             (Source::Query(filter.clone().into(), format, Some(Uuid::nil())), header)
         };
         self.note("audit.export", &filter, json!({"format": format})).await?;
-        Ok(Export { auditor: self, first_line, source })
+        Ok(Export { examiner: self.examiner(), auditor: self, first_line, source })
     }
 }
 
@@ -72,12 +73,21 @@ impl Export {
             return Ok(Some(line));
         }
         let lines = match &mut self.source {
-            Source::Chain(reader) => reader.next().await?,
+            Source::Chain(reader) => {
+                let mut lines = reader.next().await?;
+                let records = Vec::from_iter(lines.iter_mut().flatten().filter_map(|line| match line {
+                    ExportEntry::Record(record) => Some(&mut **record),
+                    ExportEntry::Note(_) => None,
+                }));
+                self.examiner.mark(records).await?;
+                lines
+            }
             Source::Query(_, _, None) => None,
             Source::Query(filter, format, after) => {
-                let records;
+                let mut records;
                 (records, *after) =
                     store.audit_records(filter, Order::OldestFirst, *after, RECORDS_AT_A_TIME).await?;
+                self.examiner.mark(records.iter_mut().collect()).await?;
                 if *format == Format::Csv {
                     return Ok(Some(csv_records(false, &records)));
                 }

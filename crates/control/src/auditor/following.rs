@@ -87,6 +87,7 @@ impl Auditor {
                 }
             }
         }
+        self.examiner().mark(records.iter_mut().collect()).await?;
         Ok(Followed {
             has_more: head.is_some_and(|head| head.sequence > position.sequence),
             records,

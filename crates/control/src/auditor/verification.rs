@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
-use audit::{Failure, Summary, Verifier};
+use audit::{Break, Failure, Summary, Verifier};
 use chrono::{DateTime, Utc};
-use model::{AuditFilter, AuditRecord, Outcome};
+use model::{AuditFilter, AuditRecord, Outcome, Outcomes, When};
 use serde_json::json;
-use store::Order;
+use store::{Order, Store};
 
 use super::Auditor;
 use crate::error::AdminError;
 
 const ACTION: &str = "audit.verify";
 const LONGEST: Duration = Duration::from_secs(3600);
+const FAILED_RUNS_READ: usize = 100;
 
 impl Auditor {
     /// Starts it. Its record ends as `ok`, as `invalid` if the trail was tampered with, or as `failed`.
@@ -59,4 +60,26 @@ impl Auditor {
         let filter = self.prepare(&AuditFilter::of_action(ACTION)).await?;
         Ok(self.store.audit_records(&filter, Order::NewestFirst, None, limit).await?.0)
     }
+}
+
+/// Only a later run over the whole trail clears one, since a partial run may have passed it by.
+pub(super) async fn breaks(store: &Store) -> Result<Vec<Break>, store::Error> {
+    let ended_as =
+        |outcome| AuditFilter { outcome: Some(Outcomes::One(outcome)), ..AuditFilter::of_action(ACTION) };
+    let (failed, _) =
+        store.audit_records(&ended_as(Outcome::Invalid), Order::NewestFirst, None, FAILED_RUNS_READ).await?;
+    let Some(oldest) = failed.last() else { return Ok(Vec::new()) };
+    let whole = AuditFilter {
+        since: Some(When(AuditRecord::time_of(oldest.id))),
+        detail: Some(r#""since":null"#.into()),
+        ..ended_as(Outcome::Ok)
+    };
+    let cleared = store.audit_records(&whole, Order::NewestFirst, None, 1).await?.0.pop().map(|run| run.id);
+    let mut breaks: Vec<Break> = Vec::new();
+    for found in failed.iter().filter(|run| Some(run.id) > cleared).filter_map(Break::found_by) {
+        if breaks.iter().all(|known| known.finding != found.finding) {
+            breaks.push(found);
+        }
+    }
+    Ok(breaks)
 }

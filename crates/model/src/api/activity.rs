@@ -26,8 +26,11 @@ pub struct Counts {
     pub calls: u64,
     /// Those that ended as `tool_error` or `failed`.
     pub errors: u64,
-    /// Those that ended as `denied`, `invalid`, `held` or `limited`.
+    /// Those that ended as `denied`, `invalid` or `limited`.
     pub refused: u64,
+    /// Those that were held for approval. One that then runs is another call.
+    #[serde(default)]
+    pub held: u64,
 }
 
 impl Period {
@@ -49,7 +52,12 @@ impl Period {
 
 impl From<Outcome> for Counts {
     fn from(outcome: Outcome) -> Self {
-        Self { calls: 1, errors: outcome.is_error().into(), refused: outcome.is_refusal().into() }
+        Self {
+            calls: 1,
+            errors: outcome.is_error().into(),
+            refused: outcome.is_refusal().into(),
+            held: (outcome == Outcome::Held).into(),
+        }
     }
 }
 
@@ -58,5 +66,6 @@ impl AddAssign for Counts {
         self.calls += more.calls;
         self.errors += more.errors;
         self.refused += more.refused;
+        self.held += more.held;
     }
 }

@@ -3,8 +3,9 @@ use axum::Json;
 use axum::extract::{FromRequestParts, State};
 use axum::http::request::Parts;
 use axum::response::Response;
+use chrono::{DateTime, SubsecRound, Utc};
 use control::{Auditor, Entitlement, Followed, Format, Position, ReviewQuery, Stats};
-use model::{AuditFilter, AuditRecord, GroupBy, Interval};
+use model::{AuditFilter, AuditRecord, GroupBy, Interval, When};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -70,6 +71,29 @@ struct ExportQuery {
     format: Option<Format>,
 }
 
+/// The filter's times as they were written.
+#[derive(Deserialize)]
+struct Times {
+    since: Option<String>,
+    until: Option<String>,
+}
+
+impl Times {
+    /// A cursor holds the time of its first page, so that `24h` does not move from page to page. Gives that time, and
+    /// the rest of the cursor.
+    fn fix<K>(
+        &self,
+        filter: &mut AuditFilter,
+        cursor: Option<(DateTime<Utc>, K)>,
+    ) -> (DateTime<Utc>, Option<K>) {
+        let (began, after) = cursor.unzip();
+        let began = began.unwrap_or_else(|| Utc::now().trunc_subsecs(3));
+        [filter.since, filter.until] =
+            [&self.since, &self.until].map(|text| When::as_of(text.as_ref()?, began).ok());
+        (began, after)
+    }
+}
+
 /// A query with `T`'s parameters, in which every other one is a filter.
 struct Filtered<T>(AuditFilter, T);
 
@@ -91,11 +115,13 @@ impl<T: DeserializeOwned + IntoParams> FromRequestParts<App> for Filtered<T> {
 async fn query_audit(
     Granted(auditor): Granted<Auditor>,
     State(app): State<App>,
-    Filtered(filter, paging): Filtered<Paging>,
+    Filtered(mut filter, paging): Filtered<Paging>,
+    Query(times): Query<Times>,
 ) -> Result<Json<Page<AuditRecord>>, Problem> {
     let pager = Pager::new(&app.vault, auditor.caller(), "audit", paging)?;
-    let (items, next) = auditor.records(&filter, pager.after, pager.limit).await?;
-    Ok(Json(Page { items, next_cursor: next.map(|id| pager.cursor(id)) }))
+    let (began, before) = times.fix(&mut filter, pager.after);
+    let (items, next) = auditor.records(&filter, before, pager.limit).await?;
+    Ok(Json(Page { items, next_cursor: next.map(|id| pager.cursor((began, id))) }))
 }
 
 /// Follow the audit trail, skipping nothing
@@ -106,15 +132,17 @@ async fn query_audit(
 async fn follow_audit(
     Granted(auditor): Granted<Auditor>,
     State(app): State<App>,
-    Filtered(filter, FollowQuery { after, limit, cursor }): Filtered<FollowQuery>,
+    Filtered(mut filter, FollowQuery { after, limit, cursor }): Filtered<FollowQuery>,
+    Query(times): Query<Times>,
 ) -> Result<Json<FollowedPage>, Problem> {
     let mut pager = Pager::new(&app.vault, auditor.caller(), "follow", Paging { limit, cursor })?;
-    let from = pager.after.take().or(after.map(Position::after));
+    let (began, from) = times.fix(&mut filter, pager.after.take());
+    let from = from.or(after.map(Position::after));
     let Followed { records, position, has_more } = auditor.follow(&filter, from, pager.limit).await?;
     Ok(Json(FollowedPage {
         items: records,
         sequence: position.sequence,
-        next_cursor: pager.cursor(position),
+        next_cursor: pager.cursor((began, position)),
         has_more,
     }))
 }
@@ -125,13 +153,15 @@ async fn follow_audit(
 async fn audit_stats(
     Granted(auditor): Granted<Auditor>,
     State(app): State<App>,
-    Filtered(filter, StatsQuery { by, interval, limit, cursor }): Filtered<StatsQuery>,
+    Filtered(mut filter, StatsQuery { by, interval, limit, cursor }): Filtered<StatsQuery>,
+    Query(times): Query<Times>,
 ) -> Result<Json<Page<Stats>>, Problem> {
     let pager = Pager::new(&app.vault, auditor.caller(), "stats", Paging { limit, cursor })?;
     let interval = interval.map_or(std::time::Duration::from_secs(3600), |interval| interval.duration());
-    let offset = pager.after.unwrap_or(0);
+    let (began, offset) = times.fix(&mut filter, pager.after);
+    let offset = offset.unwrap_or(0);
     let groups = auditor.stats(&filter, (by, interval), offset, pager.limit + 1).await?;
-    Ok(Json(pager.page(groups, |_| offset + pager.limit)))
+    Ok(Json(pager.page(groups, |_| (began, offset + pager.limit))))
 }
 
 /// Stream the audit trail as JSON Lines or CSV, oldest first
@@ -146,7 +176,7 @@ async fn export_audit(
     web::audit_export(auditor, &filter, format.unwrap_or_default()).await
 }
 
-/// The trail's public keys, its latest checkpoint, and the sink's lag
+/// The trail's public keys, its latest checkpoint, known breaks, and the sink's lag
 #[utoipa::path(get, path = "/admin/v1/audit/status", tag = "audit",
     responses((status = OK, description = "They", body = AuditStatus)))]
 async fn audit_status(Granted(auditor): Granted<Auditor>) -> Result<Json<AuditStatus>, Problem> {

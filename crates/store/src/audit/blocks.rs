@@ -87,11 +87,12 @@ impl Store {
         })
     }
 
-    /// Some of those that may have one of the ids from `low` to `high`, in order, from the one that follows `after`.
+    /// Up to `limit` of those that may have one of the ids from `low` to `high`, in order, from the one that follows `after`.
     pub async fn blocks_around(
         &self,
         [low, high]: [Uuid; 2],
         after: Option<&BlockRow>,
+        limit: usize,
     ) -> Result<Vec<BlockRow>, Error> {
         let (time, number) =
             after.map_or((model::AuditRecord::time_of(low), 0), |block| (block.time, block.number));
@@ -100,7 +101,7 @@ impl Store {
             [Value::Time(time), Value::Number(number), Value::Id(high)].map(|value| parameters.add(value));
         let sql = format!(
             "SELECT * FROM audit_blocks WHERE (time, number) > ({time}, {number}) AND oldest <= {high}
-             ORDER BY time, number LIMIT 20"
+             ORDER BY time, number LIMIT {limit}"
         );
         self.scan(&sql, &parameters).await
     }

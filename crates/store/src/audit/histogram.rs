@@ -1,8 +1,7 @@
 use chrono::{DateTime, Utc};
 use model::{AuditFilter, AuditRecord, Counts};
 
-use super::query::Conditions;
-use super::stats::{ERRORS, REFUSALS};
+use super::query::{Conditions, ERRORS, HELD, REFUSALS};
 use crate::sql::Value;
 use crate::{Error, Store};
 
@@ -31,16 +30,17 @@ impl Store {
                 outcomes.map(|test| format!(" AND o.outcome <> 'ok' AND {test}")).unwrap_or_default();
             format!("(SELECT {events} FROM {tables} WHERE {}{ranges}{outcomes})", conditions.sql(names))
         };
-        let counts = [None, Some(ERRORS), Some(REFUSALS)].map(count).join(", ");
+        let counts = [None, Some(ERRORS), Some(REFUSALS), Some(HELD)].map(count).join(", ");
         let sql = format!(
             "WITH bins (low, high) AS (VALUES {}) SELECT {counts} FROM bins ORDER BY low",
             bins.join(", ")
         );
-        let rows: Vec<(i64, i64, i64)> = self.scan(&sql, &conditions.parameters).await?;
-        let counts = |(calls, errors, refused)| Counts {
+        let rows: Vec<(i64, i64, i64, i64)> = self.scan(&sql, &conditions.parameters).await?;
+        let counts = |(calls, errors, refused, held)| Counts {
             calls: calls as u64,
             errors: errors as u64,
             refused: refused as u64,
+            held: held as u64,
         };
         Ok(rows.into_iter().map(counts).collect())
     }

@@ -1,10 +1,10 @@
 //! Whole records, by their ids.
 
 use std::collections::HashMap;
+use std::str::FromStr;
 
-use chrono::{DateTime, Utc};
-use model::{AuditRecord, Hex, Outcome};
-use serde_json::value::RawValue;
+use model::{AuditRecord, Hex};
+use serde_json::value::{RawValue, to_raw_value};
 use sqlx::{AssertSqlSafe, Row};
 use uuid::Uuid;
 
@@ -17,56 +17,57 @@ const COLUMNS: &str = "e.id, e.time, e.kind, e.action, e.door, e.principal, e.na
     coalesce(w.reason, o.reason), o.duration_us, o.result_bytes, o.result_digest, r.result, o.result_copy_digest, r.salt,
     e.trace_id, e.detail, o.reason_digest, w.salt";
 
-type Unreadable = Box<dyn std::error::Error>;
+/// The names of the fields of one record that could not be read.
+#[derive(Default)]
+struct Unreadable(Vec<String>);
 
 /// By position, which is several times as quick as by name.
 macro_rules! record_in {
-    ($row:expr) => {
-        (|| -> Result<AuditRecord, Unreadable> {
-            let row = $row;
-            Ok(AuditRecord {
-                id: row.try_get(0)?,
-                time: row.try_get::<DateTime<Utc>, _>(1)?,
-                kind: row.try_get::<&str, _>(2)?.parse()?,
-                action: row.try_get(3)?,
-                door: row.try_get::<&str, _>(4)?.parse()?,
-                principal: row.try_get(5)?,
-                name: row.try_get(6)?,
-                email: row.try_get(7)?,
-                groups: list(row.try_get(8)?)?,
-                client: row.try_get(9)?,
-                source: row.try_get(10)?,
-                server: row.try_get(11)?,
-                tool: row.try_get(12)?,
-                definition_hash: hex(row.try_get(13)?)?,
-                rule: row.try_get(14)?,
-                approvers: list(row.try_get(15)?)?,
-                arguments: json(row.try_get(16)?)?,
-                arguments_bytes: row.try_get(17)?,
-                arguments_digest: hex(row.try_get(18)?)?,
-                arguments_salt: hex(row.try_get(19)?)?,
-                outcome: row.try_get::<&str, _>(20)?.parse::<Outcome>()?,
-                reason: row.try_get(21)?,
-                duration_ms: row.try_get::<Option<i64>, _>(22)?.map(|micros| micros as f64 / 1000.0),
-                result_bytes: row.try_get(23)?,
-                result_digest: hex(row.try_get(24)?)?,
-                result: json(row.try_get(25)?)?,
-                result_copy_digest: hex(row.try_get(26)?)?,
-                result_salt: hex(row.try_get(27)?)?,
-                trace_id: hex(row.try_get(28)?)?,
-                detail: json(row.try_get(29)?)?,
-                reason_digest: hex(row.try_get(30)?)?,
-                reason_salt: hex(row.try_get(31)?)?,
-                sequence: None,
-                digest: None,
-            }
-            .with_reason_in_detail())
-        })()
-    };
+    ($row:expr, $id:expr) => {{
+        let (row, blank, mut fields) = ($row, AuditRecord::blank($id), Unreadable::default());
+        AuditRecord {
+            time: fields.value("time", row.try_get(1)).unwrap_or(blank.time),
+            kind: fields.word("kind", row.try_get(2)).unwrap_or(blank.kind),
+            action: fields.value("action", row.try_get(3)).unwrap_or_default(),
+            door: fields.word("door", row.try_get(4)).unwrap_or(blank.door),
+            principal: fields.value("principal", row.try_get(5)),
+            name: fields.value("name", row.try_get(6)),
+            email: fields.value("email", row.try_get(7)),
+            groups: fields.list("groups", row.try_get(8)),
+            client: fields.value("client", row.try_get(9)),
+            source: fields.value("source", row.try_get(10)),
+            server: fields.value("server", row.try_get(11)),
+            tool: fields.value("tool", row.try_get(12)),
+            definition_hash: fields.hex("definition_hash", row.try_get(13)),
+            rule: fields.value("rule", row.try_get(14)),
+            approvers: fields.list("approvers", row.try_get(15)),
+            arguments: fields.json("arguments", row.try_get(16)),
+            arguments_bytes: fields.value("arguments_bytes", row.try_get(17)),
+            arguments_digest: fields.hex("arguments_digest", row.try_get(18)),
+            arguments_salt: fields.hex("arguments_salt", row.try_get(19)),
+            outcome: fields.word("outcome", row.try_get(20)).unwrap_or(blank.outcome),
+            reason: fields.value("reason", row.try_get(21)),
+            duration_ms: fields
+                .value("duration_ms", row.try_get(22))
+                .map(|micros: i64| micros as f64 / 1000.0),
+            result_bytes: fields.value("result_bytes", row.try_get(23)),
+            result_digest: fields.hex("result_digest", row.try_get(24)),
+            result: fields.json("result", row.try_get(25)),
+            result_copy_digest: fields.hex("result_copy_digest", row.try_get(26)),
+            result_salt: fields.hex("result_salt", row.try_get(27)),
+            trace_id: fields.hex("trace_id", row.try_get(28)),
+            detail: fields.json("detail", row.try_get(29)),
+            reason_digest: fields.hex("reason_digest", row.try_get(30)),
+            reason_salt: fields.hex("reason_salt", row.try_get(31)),
+            unreadable: fields.0,
+            ..blank
+        }
+        .with_reason_in_detail()
+    }};
 }
 
 impl Store {
-    /// One that is not there, or that no gateway could have written, is left out.
+    /// One that is not there is left out. One that no gateway could have written names its `unreadable` fields.
     pub async fn audit_records_by_id(&self, ids: &[Uuid]) -> Result<HashMap<Uuid, AuditRecord>, Error> {
         let Some((low, high)) = ids.iter().min().zip(ids.iter().max()) else { return Ok(HashMap::new()) };
         let mut parameters = self.parameters();
@@ -92,7 +93,7 @@ impl Store {
                     .fetch_all(&mut *transaction)
                     .await?;
                 transaction.commit().await?;
-                let records = rows.iter().filter_map(|row| record_in!(row).ok());
+                let records = rows.iter().filter_map(|row| Some(record_in!(row, row.try_get(0).ok()?)));
                 Ok(records.map(|record| (record.id, record)).collect())
             })
         };
@@ -100,14 +101,36 @@ impl Store {
     }
 }
 
-fn list(json: Option<&str>) -> serde_json::Result<Vec<String>> {
-    json.map_or(Ok(Vec::new()), serde_json::from_str)
-}
+type Column<T> = sqlx::Result<Option<T>>;
 
-fn hex<const N: usize>(bytes: Option<&[u8]>) -> Result<Option<Hex<N>>, Unreadable> {
-    Ok(bytes.map(TryInto::try_into).transpose()?.map(Hex))
-}
+impl Unreadable {
+    fn note<T, E>(&mut self, field: &str, read: Result<T, E>) -> Option<T> {
+        read.inspect_err(|_| self.0.push(field.into())).ok()
+    }
 
-fn json(text: Option<String>) -> serde_json::Result<Option<Box<RawValue>>> {
-    text.map(RawValue::from_string).transpose()
+    fn value<T>(&mut self, field: &str, column: Column<T>) -> Option<T> {
+        self.note(field, column)?
+    }
+
+    fn word<T: FromStr>(&mut self, field: &str, column: Column<&str>) -> Option<T> {
+        let word = self.value(field, column)?;
+        self.note(field, word.parse())
+    }
+
+    fn list(&mut self, field: &str, column: Column<&str>) -> Vec<String> {
+        let json = self.value(field, column);
+        json.and_then(|json| self.note(field, serde_json::from_str(json))).unwrap_or_default()
+    }
+
+    fn hex<const N: usize>(&mut self, field: &str, column: Column<&[u8]>) -> Option<Hex<N>> {
+        let bytes = self.value(field, column)?;
+        self.note(field, bytes.try_into()).map(Hex)
+    }
+
+    /// Other text is kept as a string. So is JSON with a line break, which would split a line of an export.
+    fn json(&mut self, field: &str, column: Column<&str>) -> Option<Box<RawValue>> {
+        let text = self.value(field, column)?;
+        let json = RawValue::from_string(text.to_owned()).ok().filter(|_| !text.contains('\n'));
+        self.note(field, json.ok_or(())).or_else(|| to_raw_value(text).ok())
+    }
 }

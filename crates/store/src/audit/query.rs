@@ -1,10 +1,16 @@
 //! Finding records by a filter.
 
-use model::{AuditFilter, AuditKind, AuditRecord, Outcome};
+use model::{AuditFilter, AuditKind, AuditRecord, Outcome, Outcomes};
 use uuid::Uuid;
+
+use super::text::{equals_in_any_case, stored_forms};
 
 use crate::sql::{Parameters, Value};
 use crate::{Error, Store};
+
+pub(super) const ERRORS: &str = "o.outcome IN ('tool_error', 'failed')";
+pub(super) const REFUSALS: &str = "o.outcome IN ('denied', 'invalid', 'limited')";
+pub(super) const HELD: &str = "o.outcome = 'held'";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Order {
@@ -111,14 +117,14 @@ impl Conditions {
     fn add_event_fields(&mut self, filter: &AuditFilter) {
         // A rare outcome or kind has an index too, and then only the planner knows which is better.
         let is_rare_kind = filter.kind.is_some_and(|kind| kind != AuditKind::Call);
-        let is_usual_outcome = filter.outcome.is_none_or(|outcome| outcome == Outcome::Ok);
+        let is_usual_outcome = filter.outcome.is_none_or(|outcome| outcome == Outcomes::One(Outcome::Ok));
         let may_lead = is_usual_outcome && !is_rare_kind;
+        let is_id = |text: &&str| text.starts_with("user:") || text.starts_with("service:");
+        let principal = filter.principal.as_deref();
         for (column, text, is_indexed) in [
-            ("e.principal", filter.principal.as_deref(), true),
+            ("e.principal", principal.filter(is_id), true),
             ("e.tool", filter.tool.as_deref(), true),
             ("e.server", filter.server.as_deref(), true),
-            ("e.name", filter.name.as_deref(), false),
-            ("e.email", filter.email.as_deref(), false),
             ("e.client", filter.client.as_deref(), false),
             ("e.source", filter.source.as_deref(), false),
             ("e.door", filter.door.map(model::Door::as_str), false),
@@ -127,6 +133,13 @@ impl Conditions {
                 let condition = self.equals(column, &value, is_indexed && may_lead);
                 self.on_events.push(condition);
             }
+        }
+        for (columns, text) in [
+            (&["e.email", "e.name"][..], principal.filter(|text| !is_id(text))),
+            (&["e.name"], filter.name.as_deref()),
+            (&["e.email"], filter.email.as_deref()),
+        ] {
+            self.on_events.extend(text.map(|text| equals_in_any_case(&mut self.parameters, columns, text)));
         }
         // Keywords are written out, not bound, so that the planner can use the partial indexes.
         if let Some(kind) = filter.kind {
@@ -159,11 +172,8 @@ impl Conditions {
                 item.as_deref().map(|item| self.parameters.text(&serde_json::Value::from(item).to_string()));
             self.on_events.extend(quoted.map(|quoted| format!("{find}({column}, {quoted}) > 0")));
         }
-        // In JSON, the text is found as it is written there and as it reads.
-        let mut has = |column: &str, text: &String| {
-            let quoted = serde_json::Value::from(text.as_str()).to_string();
-            let mut forms = vec![text.as_str(), &quoted[1..quoted.len() - 1]];
-            forms.dedup();
+        let mut has = |column: &str, text: &str| {
+            let forms = stored_forms(text);
             let tests = forms
                 .iter()
                 .map(|form| format!("{find}(lower({column}), lower({})) > 0", self.parameters.text(form)));
@@ -171,6 +181,8 @@ impl Conditions {
         };
         self.on_events.extend(filter.detail.as_ref().map(|text| has("e.detail", text)));
         self.on_outcomes.extend(filter.reason.as_ref().map(|text| {
+            // A page shows a reason as a sentence.
+            let text = text.strip_suffix('.').filter(|rest| !rest.is_empty()).unwrap_or(text);
             let (lasting, erasable) = (has("o.reason", text), has("w.reason", text));
             format!("({lasting} OR o.reason_digest IS NOT NULL AND EXISTS (SELECT 1 FROM audit_reasons w WHERE w.id = o.id AND {erasable}))")
         }));
@@ -184,13 +196,21 @@ impl Conditions {
 
     fn add_outcome_fields(&mut self, filter: &AuditFilter) {
         match filter.outcome {
-            Some(outcome @ (Outcome::Pending | Outcome::Unknown)) => self.on_events.push(format!(
-                "e.id IN (SELECT id FROM audit_open WHERE is_abandoned = {})
+            Some(Outcomes::One(outcome @ (Outcome::Pending | Outcome::Unknown))) => {
+                self.on_events.push(format!(
+                    "e.id IN (SELECT id FROM audit_open WHERE is_abandoned = {})
                  AND NOT EXISTS (SELECT 1 FROM audit_outcomes late WHERE late.id = e.id)",
-                outcome == Outcome::Unknown
-            )),
-            Some(Outcome::Ok) => self.on_outcomes.push("o.outcome = 'ok'".into()),
-            Some(outcome) => {
+                    outcome == Outcome::Unknown
+                ))
+            }
+            Some(Outcomes::One(Outcome::Ok)) => self.on_outcomes.push("o.outcome = 'ok'".into()),
+            Some(Outcomes::Errors) => {
+                self.on_outcomes.extend([ERRORS, "o.outcome <> 'ok'"].map(String::from))
+            }
+            Some(Outcomes::Refusals) => {
+                self.on_outcomes.extend([REFUSALS, "o.outcome <> 'ok'"].map(String::from))
+            }
+            Some(Outcomes::One(outcome)) => {
                 let condition = self.equals("o.outcome", &format!("'{outcome}'"), self.on_events.is_empty());
                 self.on_outcomes.extend([condition, "o.outcome <> 'ok'".into()]);
             }
@@ -233,6 +253,7 @@ mod tests {
             (false, json!({}), "audit_events e WHERE true"),
             (false, json!({"tool": "a"}), "audit_events e WHERE true AND e.tool = $1"),
             (true, json!({"tool": "a"}), "audit_events e WHERE true AND e.tool = ANY (ARRAY[$1])"),
+            (false, json!({"principal": "user:a/B"}), "audit_events e WHERE true AND e.principal = $1"),
             (true, json!({"outcome": "ok"}), "audit_outcomes o WHERE true AND o.outcome = 'ok'"),
             (
                 false,

@@ -1,8 +1,7 @@
 use chrono::{DateTime, Utc};
 use model::{AuditFilter, AuditKind, When};
 
-use super::query::Conditions;
-use super::stats::{ERRORS, REFUSALS};
+use super::query::{Conditions, ERRORS, HELD, REFUSALS};
 use crate::{Error, Store};
 
 #[derive(Debug, sqlx::FromRow)]
@@ -56,7 +55,7 @@ impl Store {
         let (on, filter) = conditions.for_outer_join();
         let sql = format!(
             "SELECT e.principal, e.groups, coalesce(e.server, '') AS server, e.tool, e.rule, max(e.time) AS time
-             FROM audit_events e LEFT JOIN audit_outcomes o ON {on} AND o.outcome <> 'ok' AND {REFUSALS}
+             FROM audit_events e LEFT JOIN audit_outcomes o ON {on} AND o.outcome <> 'ok' AND ({REFUSALS} OR {HELD})
              WHERE {filter} AND o.id IS NULL AND e.rule IS NOT NULL AND e.tool IS NOT NULL GROUP BY 1, 2, 3, 4, 5"
         );
         self.scan(&sql, &conditions.parameters).await

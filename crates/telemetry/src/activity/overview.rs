@@ -22,7 +22,7 @@ pub struct Overview {
     pub callers: Vec<Busiest>,
 }
 
-/// Percentiles leave out refusals, and are at most a tenth too high.
+/// Percentiles leave out refused and held calls, and are at most a tenth too high.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Figures {
     pub start: DateTime<Utc>,

@@ -39,7 +39,7 @@ impl Tally {
             self.label.extend([server, "/", tool]);
             self.tools.add(&self.label, outcome.into());
         }
-        if !outcome.is_refusal() {
+        if !outcome.is_stopped() {
             let band = (elapsed.as_micros().max(1) as f64).log(BAND_RATIO).ceil();
             *self.bands.entry(band as i32).or_default() += 1;
         }

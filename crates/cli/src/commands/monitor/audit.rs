@@ -33,7 +33,7 @@ enum Command {
     Stats(stats::Stats),
     /// Write records as JSON Lines or CSV. JSON Lines with no filter but by time can be verified
     Export(export::Export),
-    /// Show the public keys, the latest checkpoint and the sink's lag
+    /// Show the public keys, the latest checkpoint, known breaks and the sink's lag
     Status(ClientArgs),
     /// Prove the database or an export whole. Exits 1 on tampering, and 2 if it can't tell
     Verify(verify::Verify),
@@ -61,7 +61,7 @@ impl Audit {
     }
 }
 
-fn describe(AuditStatus { keys, checkpoint, signed_at, sealing, sink }: AuditStatus) -> String {
+fn describe(AuditStatus { keys, checkpoint, signed_at, sealing, sink, breaks }: AuditStatus) -> String {
     let keys = keys.iter().map(|key| format!("Key         {key}"));
     let checkpoint = checkpoint.map(|signed| signed.statement).map(|checkpoint| {
         format!(
@@ -78,5 +78,8 @@ fn describe(AuditStatus { keys, checkpoint, signed_at, sealing, sink }: AuditSta
         let error = sink.error.map(|error| format!("; {error}")).unwrap_or_default();
         format!("Sink        {} records and {:.0} s behind{error}", sink.lag_records, sink.lag_seconds)
     });
-    printable(&keys.chain(checkpoint).chain(sealing).chain(sink).collect::<Vec<_>>().join("\n"))
+    let breaks = breaks
+        .iter()
+        .map(|found| format!("Break       found at {}: {}", time(found.found_at), found.finding));
+    printable(&keys.chain(checkpoint).chain(breaks).chain(sealing).chain(sink).collect::<Vec<_>>().join("\n"))
 }

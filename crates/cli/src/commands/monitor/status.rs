@@ -1,4 +1,4 @@
-use catalog::{ReviewStatus, ServerStatus};
+use catalog::ServerStatus;
 use discovery::{ContextReport, EndpointCost, Ranking, SearchStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -9,8 +9,18 @@ use web::{HeldBack, LoadReport};
 use crate::client::{Client, ClientArgs};
 use crate::output::{on_plain_lines, print, print_json, printable, table, word};
 
-const HEADER: [&str; 9] =
-    ["SERVER", "HEALTH", "REVISION", "TOOLS", "WITHHELD", "SKIPPED", "TOKENS", "SAVED", "LAST ERROR"];
+const HEADER: [&str; 10] = [
+    "SERVER",
+    "HEALTH",
+    "REVISION",
+    "TOOLS",
+    "WITHHELD",
+    "SKIPPED",
+    "TOKENS",
+    "SAVED",
+    "LAST ERROR",
+    "PINNED",
+];
 
 const MAX_CELL_BYTES: usize = 160;
 
@@ -30,8 +40,8 @@ struct Server {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Warning {
-    message: String,
+pub(super) struct Warning {
+    pub message: String,
 }
 
 impl Status {
@@ -131,7 +141,7 @@ fn describe_tasks(tasks: &[TaskStatus]) -> Vec<String> {
 
 /// The whole of an error that its cell can't hold, such as one with a process's standard error.
 fn long_error(Server { name, status }: &Server) -> Option<String> {
-    let error = last_error(status);
+    let error = status.last_error()?;
     (error.len() > MAX_CELL_BYTES || error.contains('\n')).then(|| {
         let lines: String =
             error.lines().map(|line| format!("  {}\n", printable(&on_plain_lines(line)))).collect();
@@ -139,29 +149,21 @@ fn long_error(Server { name, status }: &Server) -> Option<String> {
     })
 }
 
-fn last_error(status: &ServerStatus) -> String {
-    let failure = status.last_failure.as_ref().map(|failure| {
-        let (time, failed, calls) =
-            (failure.time.format("%FT%TZ"), failure.recent_failures, failure.recent_calls);
-        format!("{failed} of the last {calls} calls failed; {time}: {}", failure.error)
-    });
-    status.error.clone().or(failure).unwrap_or_default()
-}
-
-fn row(Server { name, status }: Server) -> [String; 9] {
-    let error = last_error(&status).replace('\n', " ");
+fn row(Server { name, status }: Server) -> [String; 10] {
+    let error = status.last_error().unwrap_or_default().replace('\n', " ");
     let counts = [status.tools, status.withheld, status.skipped.len(), status.tokens, status.tokens_saved]
         .map(|count| count.to_string());
     let [tools, withheld, skipped, tokens, saved] = counts;
     [
         name,
-        if status.standing == ReviewStatus::Pending { "not accepted".into() } else { word(&status.health) },
+        word(&status.state).replace('_', " "),
         status.revision.unwrap_or_else(|| "-".into()),
         tools,
         withheld,
         skipped,
         tokens,
         saved,
-        model::clip(&error, MAX_CELL_BYTES).to_owned(),
+        model::abridge(&error, MAX_CELL_BYTES, "…"),
+        if status.pinned { "yes" } else { "no" }.into(),
     ]
 }

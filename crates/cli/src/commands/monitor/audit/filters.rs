@@ -1,5 +1,5 @@
 use clap::{Arg, ArgMatches, Command};
-use model::{AuditFilter, When};
+use model::AuditFilter;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -63,9 +63,7 @@ impl clap::FromArgMatches for Filters {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let given = parameters().into_iter().filter_map(|Parameter { name, .. }| {
             let value: &String = matches.get_one(&name)?;
-            // `24h` is fixed once, or it would move from one page to the next.
-            let time = value.parse().ok().filter(|_| ["since", "until"].contains(&name.as_str()));
-            Some((name, time.map_or(value.clone(), |When(time)| time.to_rfc3339())))
+            Some((name, value.clone()))
         });
         Ok(Self(given.collect()))
     }

@@ -46,9 +46,10 @@ impl Query {
             return print_json(&page);
         }
         print(table(
-            ["TIME", "ID", "PRINCIPAL", "WHAT", "OUTCOME", "ARGUMENTS"],
+            ["TIME", "ID", "PRINCIPAL", "WHAT", "OUTCOME", "ARGUMENTS", "RULE"],
             page.items.iter().map(row),
         ))?;
+        page.items.iter().for_each(warn_of_tampering);
         page.next_cursor.inspect(|cursor| eprintln!("There are more: add --cursor={cursor}"));
         Ok(())
     }
@@ -65,7 +66,8 @@ impl Tail {
                 let line = if as_json {
                     serde_json::to_string(&record)?
                 } else {
-                    printable(&row(&record).join("  "))
+                    warn_of_tampering(&record);
+                    printable(row(&record).join("  ").trim_end())
                 };
                 match writeln!(std::io::stdout(), "{}", harmless(&line)) {
                     Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return Ok(()),
@@ -85,7 +87,13 @@ impl Tail {
     }
 }
 
-fn row(record: &AuditRecord) -> [String; 6] {
+fn warn_of_tampering(record: &AuditRecord) {
+    if let Some(tampering) = &record.tampering {
+        eprintln!("warning: {}: {}", record.id, printable(tampering));
+    }
+}
+
+fn row(record: &AuditRecord) -> [String; 7] {
     let what = match (&record.server, &record.tool) {
         (Some(server), Some(tool)) if record.action == "tools/call" => format!("{server}/{tool}"),
         (server, tool) => [Some(&record.action), server.as_ref(), tool.as_ref()]
@@ -96,15 +104,25 @@ fn row(record: &AuditRecord) -> [String; 6] {
             .join(" "),
     };
     let count = audit::Counted::of(record).map(|counted| format!(" ×{}", counted.count));
-    let outcome = format!("{}{}", record.outcome, count.as_deref().unwrap_or_default());
+    let mark = if record.tampering.is_some() { " TAMPERED" } else { "" };
+    let outcome = format!("{}{}{mark}", record.outcome, count.as_deref().unwrap_or_default());
     let said = match (&record.arguments, record.arguments_digest, &record.detail) {
         _ if count.is_some() => "(counted)",
         (Some(json), ..) | (None, None, Some(json)) => json.get(),
+        (None, Some(_), _) if record.tampering.is_some() => "(missing)",
         (None, digest, _) => digest.map_or("", |_| "(erased)"),
     };
     let said = if said.len() > 80 { format!("{}…", clip(said, 80)) } else { said.to_owned() };
     let principal = record.principal.clone().unwrap_or("-".into());
     // A caller's text must not be able to pass for another line.
-    [time(record.time), record.id.to_string(), principal, what, outcome, said]
-        .map(|cell| cell.replace('\n', "\\n"))
+    [
+        time(record.time),
+        record.id.to_string(),
+        principal,
+        what,
+        outcome,
+        said,
+        record.rule.clone().unwrap_or_default(),
+    ]
+    .map(|cell| cell.replace('\n', "\\n"))
 }

@@ -34,15 +34,16 @@ impl Stats {
         }
         let by = self.by.as_str().to_uppercase();
         print(table(
-            [&by, "CALLS", "ERRORS", "ERROR RATE", "REFUSED", "P50 MS", "P95 MS", "P99 MS"],
+            [&by, "CALLS", "ERRORS", "ERROR RATE", "REFUSED", "HELD", "P50 MS", "P95 MS", "P99 MS"],
             items.into_iter().map(row),
         ))
     }
 }
 
-fn row(stats: control::Stats) -> [String; 8] {
-    let [calls, errors, refused] = [stats.calls, stats.errors, stats.refused].map(|count| count.to_string());
+fn row(stats: control::Stats) -> [String; 9] {
+    let [calls, errors, refused, held] =
+        [stats.calls, stats.errors, stats.refused, stats.held].map(|count| count.to_string());
     let [p50, p95, p99] = [stats.p50_ms, stats.p95_ms, stats.p99_ms].map(millis);
     let key = stats.key.map_or("-".into(), |key| key.replace('\n', "\\n"));
-    [key, calls, errors, format!("{:.1}%", stats.error_rate * 100.0), refused, p50, p95, p99]
+    [key, calls, errors, format!("{:.1}%", stats.error_rate * 100.0), refused, held, p50, p95, p99]
 }
