@@ -99,7 +99,7 @@ def publish(console, publisher, gitea):
     console.browser.act("selectOption", "[name=credential]", "bearer")
     console.fill(name="gitea", description=f"Issues {MARKUP}", secret=gitea.token)
     console.click("Preview its tools")
-    console.inspect("new-server-mistake", "base_url", "sent before is kept")
+    console.inspect("new-server-mistake", "set the base URL", "sent before is kept")
     console.fill(base_url=gitea.api_url)
     console.click("Preview its tools")
     console.browser.act("fill", "[type=search]", "delete")

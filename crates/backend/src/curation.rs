@@ -25,6 +25,8 @@ impl From<CuratedListing> for Listing {
 pub(crate) struct Curation<'a> {
     server: &'a Server,
     excluded: RefCell<Vec<String>>,
+    /// For each entry of `include`, whether it has matched.
+    included: RefCell<Vec<bool>>,
     /// For each entry of `exclude` that has matched nothing yet, the tools that it nearly matches.
     near_misses: RefCell<Vec<Option<Vec<String>>>>,
 }
@@ -34,6 +36,7 @@ impl<'a> Curation<'a> {
         Self {
             server,
             excluded: RefCell::default(),
+            included: vec![false; server.include.as_ref().map_or(0, Vec::len)].into(),
             near_misses: vec![Some(Vec::new()); server.exclude.len()].into(),
         }
     }
@@ -42,8 +45,12 @@ impl<'a> Curation<'a> {
     pub fn is_wanted(&self, name: &str, operation: Option<&Candidate<'_>>) -> bool {
         let include = self.server.include.as_ref();
         let fits = |pattern: &str, text: &str| Glob::new(pattern).matches(text);
-        let mut is_wanted =
-            include.is_none_or(|all| all.iter().any(|one| selects(one, name, operation, &fits)));
+        let mut is_wanted = include.is_none();
+        for (selector, has_matched) in include.into_iter().flatten().zip(&mut *self.included.borrow_mut()) {
+            if !(is_wanted && *has_matched) && selects(selector, name, operation, &fits) {
+                (*has_matched, is_wanted) = (true, true);
+            }
+        }
         for (selector, near_misses) in self.server.exclude.iter().zip(&mut *self.near_misses.borrow_mut()) {
             if selects(selector, name, operation, &fits) {
                 (*near_misses, is_wanted) = (None, false);
@@ -77,6 +84,7 @@ impl<'a> Curation<'a> {
         });
         listing.excluded = self.excluded.into_inner();
         unmatched::withhold(self.server, self.near_misses.into_inner(), &mut listing);
+        unmatched::note_inclusions(self.server, &self.included.into_inner(), &mut listing);
         CuratedListing(listing)
     }
 }

@@ -175,6 +175,14 @@ impl Failure {
         }
     }
 
+    pub fn is_unauthorized(&self) -> bool {
+        self.status() == Some(StatusCode::UNAUTHORIZED)
+            || matches!(
+                self,
+                Self::Reported(Report::CredentialRefused | Report::Status(StatusCode::UNAUTHORIZED), _)
+            )
+    }
+
     /// The backend's own JSON-RPC error for this request.
     pub fn rpc_error(&self) -> Option<&RpcError> {
         match self {

@@ -28,7 +28,7 @@ pub use self::error::SetupError;
 pub use self::failure::Report;
 pub use self::kinds::describe;
 pub use self::listing::{About, Binding, Curated, ListedTool, Listing, Repairs, Skipped, WithheldArgument};
-pub use self::probe::{Layer, Step};
+pub use self::probe::{FailedProbe, Layer, Step, StepResult};
 pub use self::resilience::Incident;
 
 /// The key in a result's `_meta` under which a caller is told that its session with the server began anew.

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use http::StatusCode;
-use model::WebUrl;
+use model::{Server, WebUrl};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -32,26 +33,59 @@ pub enum Layer {
     Call,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepResult {
+    Ok,
+    Failed,
+    /// The probe learned nothing of it, so it may be broken.
+    NotChecked,
+    /// The server has no such layer.
+    NotUsed,
+}
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Step {
     pub layer: Layer,
+    /// False only if it failed. `result` says whether it was checked.
     pub ok: bool,
+    pub result: StepResult,
     pub detail: String,
     /// What to try, if it failed.
     pub advice: Option<String>,
 }
 
+/// A probe that failed, with no sign since that the server works.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct FailedProbe {
+    pub time: DateTime<Utc>,
+    pub layer: Layer,
+    pub error: String,
+}
+
 impl Step {
+    pub fn new(layer: Layer, result: StepResult, detail: impl ToString) -> Self {
+        Self { layer, ok: result != StepResult::Failed, result, detail: detail.to_string(), advice: None }
+    }
+
     pub fn passed(layer: Layer, detail: impl ToString) -> Self {
-        Self { layer, ok: true, detail: detail.to_string(), advice: None }
+        Self::new(layer, StepResult::Ok, detail)
     }
 
     pub fn failed(layer: Layer, detail: impl ToString, advice: &str) -> Self {
-        Self { layer, ok: false, detail: detail.to_string(), advice: Some(advice.to_owned()) }
+        Self { advice: Some(advice.to_owned()), ..Self::new(layer, StepResult::Failed, detail) }
+    }
+
+    pub fn refused_credential(detail: impl ToString) -> Self {
+        Self::failed(
+            Layer::Credential,
+            detail,
+            "Set or renew the server's `credential`, in the form that it expects.",
+        )
     }
 }
 
-/// A probe under way: the steps that have passed, and the checks that kinds of server have in common.
+/// A probe under way: the steps that have not failed, and the checks that kinds of server have in common.
 pub(crate) struct Probe<'a> {
     pub about: &'a About,
     credentials: &'a Credentials,
@@ -65,6 +99,26 @@ impl<'a> Probe<'a> {
 
     pub fn pass(&mut self, layer: Layer, detail: impl ToString) {
         self.steps.push(Step::passed(layer, detail));
+    }
+
+    /// A request that needs no credential is answered with a wrong one too. So the credential passes only with a `proof`:
+    /// the name of a request that was refused without it, and answered with it.
+    pub fn judge_credential(&mut self, server: &Server, proof: Option<&str>) {
+        let unchecked = |detail: &str| (StepResult::NotChecked, detail.to_owned());
+        let (result, detail) = match (&server.credential, proof) {
+            (None, _) => (StepResult::NotUsed, "none is set".into()),
+            (Some(credential), _) if credential.is_personal() => {
+                unchecked("each caller has their own, so only a call checks yours")
+            }
+            (Some(_), Some(request)) => {
+                (StepResult::Ok, format!("{request} is refused without it, and answered with it"))
+            }
+            (Some(model::Credential::ClientCredentials(_)), None) => {
+                unchecked("a token was issued, but only a call shows whether the server takes it")
+            }
+            (Some(_), None) => unchecked("only a call shows whether the server takes it"),
+        };
+        self.steps.push(Step::new(Layer::Credential, result, detail));
     }
 
     pub fn end_with(mut self, last: Step) -> Vec<Step> {
@@ -113,10 +167,10 @@ impl<'a> Probe<'a> {
         self.pass(Layer::Connection, format_args!("port {port} is open"));
         let advice = "For a private authority set `egress.ca_bundle`. Check the certificate's names, and that the port speaks TLS.";
         check(egress::Layer::Tls, Layer::Tls, advice)?;
-        self.pass(
-            Layer::Tls,
-            if url.scheme() == "https" { "the certificate is trusted" } else { "not used" },
-        );
+        self.steps.push(match url.scheme() {
+            "https" => Step::passed(Layer::Tls, "the certificate is trusted"),
+            _ => Step::new(Layer::Tls, StepResult::NotUsed, "the address is plain HTTP"),
+        });
         Ok(())
     }
 }
@@ -135,11 +189,14 @@ pub(crate) fn refusal(failure: &Failure) -> Option<Step> {
             "Check `stdio.command`, `stdio.env` and the server's `sandbox`. All that the program said is in the gateway's log.",
         )),
         (cause @ Failure::Token(_), _) => Some(Step::failed(Layer::Credential, cause, CHECK_OAUTH)),
-        (cause, Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)) => Some(Step::failed(
-            Layer::Credential,
-            cause,
-            "Set or renew the server's `credential`, in the form that it expects.",
-        )),
+        (cause, Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)) => {
+            Some(Step::refused_credential(cause))
+        }
         _ => None,
     }
+}
+
+/// Whether the server has one credential for all callers, which the gateway can try by itself.
+pub(crate) fn has_shared_credential(server: &Server) -> bool {
+    server.credential.as_ref().is_some_and(|credential| !credential.is_personal())
 }

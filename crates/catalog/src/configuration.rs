@@ -72,6 +72,17 @@ impl Configuration {
         self.defined(kind, name)?.resource.owner().cloned()
     }
 
+    /// Set if there is no such role. That is legal, since the role may be made later.
+    pub fn doubt_on_owner(&self, owner: &Name) -> Option<String> {
+        if self.defined(ResourceKind::Role, owner.as_str()).is_some() {
+            return None;
+        }
+        let roles = self.inputs.definitions.keys().filter(|(kind, _)| *kind == ResourceKind::Role);
+        let nearest = model::nearest(owner.as_str(), roles.map(|(_, name)| name.as_str()));
+        let guess = nearest.map(|role| format!("; the nearest is `{role}`")).unwrap_or_default();
+        Some(format!("its owner `{owner}` is no role, so only admins can look after it{guess}"))
+    }
+
     pub fn servers_not_in<'a>(&'a self, other: &Self) -> impl Iterator<Item = &'a Arc<LiveServer>> {
         let is_in_other = |server: &Arc<LiveServer>| {
             other.servers.get(server.name()).is_some_and(|twin| Arc::ptr_eq(twin, server))

@@ -43,6 +43,6 @@ pub use scope::{Endpoint, Scope};
 pub use server_catalog::ServerCatalog;
 pub use skills::{Edition, LiveSkill, SEGMENT, SkillStatus, is_skill_uri, skill_files, split_skill_uri};
 pub use snapshot::Snapshot;
-pub use status::{Health, ServerStatus};
+pub use status::{Health, ServerState, ServerStatus};
 pub use tool::Tool;
 pub use uri::split;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use backend::{Backend, DiscoveredAs, DiscoveryError, Incident, Listing, SetupError};
+use backend::{Backend, DiscoveredAs, DiscoveryError, FailedProbe, Incident, Listing, SetupError};
 use chrono::Utc;
 use credentials::Broker;
 use egress::{Egress, Trust};
@@ -263,11 +263,22 @@ impl LiveServer {
     }
 
     pub fn status(&self) -> ServerStatus {
-        ServerStatus::new(&self.items(), self.last_refresh.borrow().clone(), self.incident())
+        let refresh = self.last_refresh.borrow().clone();
+        ServerStatus {
+            failed_probe: self.failed_probe(),
+            ..ServerStatus::new(&self.items(), self.health(), refresh, self.incident())
+        }
     }
 
     pub fn health(&self) -> Health {
+        if self.is_locked || self.is_closed_by_lock() || self.failed_probe().is_some() {
+            return Health::Down;
+        }
         Health::of(self.last_refresh.borrow().as_ref(), self.incident().as_ref())
+    }
+
+    fn failed_probe(&self) -> Option<FailedProbe> {
+        self.backend.as_ref().ok().and_then(Backend::failed_probe)
     }
 
     fn incident(&self) -> Option<Incident> {

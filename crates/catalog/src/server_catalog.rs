@@ -53,6 +53,12 @@ impl ServerCatalog {
         self.accepted.as_ref().is_some_and(|accepted| !hash.is_some_and(|hash| accepted.contains(hash)))
     }
 
+    /// Whether it has tools, and an admin has yet to accept every one.
+    pub fn withholds_all_tools(&self) -> bool {
+        let tools = &self.items.tools;
+        !tools.is_empty() && tools.iter().all(|tool| self.withholds(Some(&tool.hash)))
+    }
+
     /// Whether both surely have the same items, accepted alike and shared with the same callers.
     pub fn is_same_as(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.items, &other.items)

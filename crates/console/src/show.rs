@@ -68,7 +68,7 @@ pub fn tone(word: &str) -> &'static str {
         | "unknown_tool" => "bad",
         "denied" | "invalid" | "held" | "limited" | "pending" | "degraded" | "conditional"
         | "approval_required" | "needs_scope" | "invalid_arguments" | "withheld" | "not_accepted"
-        | "changed" | "require_approval" => "warn",
+        | "not_checked" | "changed" | "require_approval" => "warn",
         _ => "plain",
     }
 }

@@ -1,18 +1,32 @@
 use std::sync::Arc;
 
 use authn::{Caller, uninterrupted};
-use backend::{Layer, Step};
-use catalog::{Preview, Scope};
+use backend::{Incident, Layer, Step, StepResult};
+use catalog::{Preview, ResourceDefinition, ReviewStatus, Scope, Tool};
 use egress::Trust;
-use model::{ErrorKind, Mistake, ResourceKind, Secret, Server, ServerKind, ServerName, Source, clip};
+use model::{
+    Credential, ErrorKind, Mistake, ResourceKind, Secret, Server, ServerKind, ServerName, Source, clip,
+};
 use pipeline::{Answer, Pipeline, Request};
 use protocol::{Era, Method};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use telemetry::Tracing;
+use utoipa::ToSchema;
 
 use crate::editor::Editor;
 use crate::error::AdminError;
 use crate::writer::ConfigWriter;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Probe {
+    /// Whether no step failed. Some may not have been checked.
+    pub ok: bool,
+    /// In order, up to the first that failed.
+    pub steps: Vec<Step>,
+    /// If no call was made: a read-only tool that needs no arguments and that the caller may use, to probe again with.
+    pub suggested_tool: Option<String>,
+}
 
 pub struct Prober {
     pub writer: Arc<ConfigWriter>,
@@ -29,7 +43,7 @@ impl Prober {
         server: &str,
         tool: Option<&str>,
         arguments: Option<&str>,
-    ) -> Result<Vec<Step>, AdminError> {
+    ) -> Result<Probe, AdminError> {
         let missing = || AdminError::NotFound(format!("server `{server}`"));
         editor.resource(ResourceKind::Server, server).await?;
         let is_closed =
@@ -52,12 +66,27 @@ impl Prober {
                 vec![Step::failed(Layer::Credential, flaw.reason, "Write the server's definition again.")]
             }
         };
-        if let Some(tool) = tool.filter(|_| steps.iter().all(|step| step.ok)) {
-            steps.push(
-                self.try_call(editor.caller(), server.parse().map_err(|_| missing())?, tool, arguments).await,
-            );
+        let (name, mut suggested_tool) = (server.parse::<ServerName>().map_err(|_| missing())?, None);
+        match tool {
+            _ if steps.iter().any(|step| !step.ok) => {}
+            Some(tool) => {
+                let call = self.try_call(editor.caller(), name, tool, arguments).await;
+                if let Some(step) = steps.iter_mut().find(|step| {
+                    call.ok && step.layer == Layer::Credential && step.result == StepResult::NotChecked
+                }) {
+                    *step =
+                        Step::passed(Layer::Credential, format_args!("the call of `{tool}` was not refused"));
+                }
+                steps.push(call);
+            }
+            None => {
+                let credential = live.definition().and_then(|server| server.credential.as_ref());
+                let incident = live.backend().ok().and_then(|backend| backend.incident());
+                end_without_call(&mut steps, incident, credential);
+                suggested_tool = editor.compute(|| harmless_tool(editor, name)).await;
+            }
         }
-        Ok(steps)
+        Ok(Probe { ok: steps.iter().all(|step| step.ok), steps, suggested_tool })
     }
 
     /// Lists what a server would offer, and stores nothing. It has passed its own checks.
@@ -80,6 +109,19 @@ impl Prober {
         if server.secrets().any(|(_, secret)| *secret == Secret::Redacted) {
             return Err(unusable("no secret is stored for this destination: send the secret itself"));
         }
+        // A publisher gets no further than the stored server does: to the very address that an admin has accepted.
+        let is_accepted = |stored: &ResourceDefinition| {
+            stored.ownership.review_status != ReviewStatus::Pending
+                && stored
+                    .resource
+                    .as_server()
+                    .is_some_and(|stored| stored.destination() == server.destination())
+        };
+        let trust = if editor.owners.is_none() || stored.is_some_and(is_accepted) {
+            Trust::Api
+        } else {
+            Trust::Unreviewed
+        };
         let server = server.with_named_secrets(&configuration.inputs.secrets)?;
         // The gateway contacts a host of the caller's choosing, so that is on record.
         let detail = match server.kind()? {
@@ -89,7 +131,6 @@ impl Prober {
         };
         editor.note("server.preview", Some(server.name.as_str()), detail).await;
 
-        let trust = if editor.owners.is_some() { Trust::Unreviewed } else { Trust::Api };
         let backend = factory.backend(&server, trust).map_err(unusable)?;
         let listing = match server.rest {
             // An import can't be interrupted, so the turn is kept to its end.
@@ -145,6 +186,41 @@ impl Prober {
             }
         }
     }
+}
+
+/// Says that no call was made, and what the latest real one has shown.
+fn end_without_call(steps: &mut Vec<Step>, incident: Option<Incident>, credential: Option<&Credential>) {
+    let Some(Incident { time, error, is_unauthorized, .. }) = incident.filter(|incident| incident.is_ongoing)
+    else {
+        return steps.push(Step::new(Layer::Call, StepResult::NotChecked, "no tool was called"));
+    };
+    let latest = format!("the latest call, at {}, failed: {error}", time.format("%FT%TZ"));
+    let is_refused = is_unauthorized && !credential.is_some_and(Credential::is_personal);
+    match steps.iter().position(|step| is_refused && step.layer == Layer::Credential) {
+        Some(place) => {
+            steps.truncate(place);
+            steps.push(Step::refused_credential(latest));
+        }
+        None => steps.push(Step::new(
+            Layer::Call,
+            StepResult::NotChecked,
+            format_args!("no tool was called, and {latest}"),
+        )),
+    }
+}
+
+/// It is only ever offered: a tool that calls itself read-only may still act.
+fn harmless_tool(editor: &Editor, server: ServerName) -> Option<String> {
+    let needs_nothing = |tool: &Tool| {
+        serde_json::from_str::<Value>(tool.definition.input_schema())
+            .is_ok_and(|schema| schema["required"].as_array().is_none_or(Vec::is_empty))
+    };
+    let (snapshot, scope) = (editor.snapshots.load(), Scope::Server(server));
+    let tools = snapshot.visible_tools(editor.caller(), &scope);
+    tools
+        .into_iter()
+        .find(|(_, tool)| tool.hints.read_only && needs_nothing(tool))
+        .map(|(_, tool)| tool.name().into())
 }
 
 fn unusable(why: impl std::fmt::Display) -> AdminError {

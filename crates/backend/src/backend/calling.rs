@@ -19,6 +19,7 @@ use crate::call::{Call, Reply};
 use crate::connector::Connector;
 use crate::credential::Credential;
 use crate::failure::Failure;
+use crate::probe::has_shared_credential;
 use crate::resilience::{ANSWER_WAIT, Deadline, Retries};
 
 /// How long a call waits for a user who has gone to connect. Clients give up after a minute.
@@ -92,7 +93,15 @@ impl Backend {
                 Err(last) => break Err(last),
             }
         };
-        self.breaker.observe(&call.caller.id, outcome.as_ref().err());
+        match outcome.as_ref().err() {
+            // With no token for anyone, the server serves nobody, although no call reaches it.
+            Some(failure)
+                if matches!(failure.cause(), Failure::Token(_)) && has_shared_credential(&self.server) =>
+            {
+                self.breaker.observe_unsent(failure);
+            }
+            failure => self.breaker.observe(&call.caller.id, failure),
+        }
         outcome
     }
 

@@ -13,7 +13,7 @@ use super::Backend;
 use crate::connector::Connector;
 use crate::failure::Failure;
 use crate::listing::{About, ListedTool, Listing};
-use crate::probe::{Layer, Probe, Step, refusal};
+use crate::probe::{FailedProbe, Layer, Probe, Step, StepResult, refusal};
 use crate::resilience::within;
 
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -26,9 +26,17 @@ pub struct DiscoveryError(Box<Failure>);
 impl Backend {
     /// Asks what the backend offers now.
     pub async fn discover(&self) -> Result<Listing, DiscoveryError> {
-        within(self.connector.start_timeout() + DISCOVERY_TIMEOUT, Box::pin(self.list()))
+        let listing = within(self.connector.start_timeout() + DISCOVERY_TIMEOUT, Box::pin(self.list()))
             .await
-            .map_err(|failure| DiscoveryError(failure.into()))
+            .map_err(|failure| DiscoveryError(failure.into()))?;
+        // An MCP server is listed through every layer. A document says nothing of where calls go.
+        if self
+            .failed_probe()
+            .is_some_and(|probe| probe.layer == Layer::List || listing.about.revision.is_some())
+        {
+            self.breaker.note_probe(None);
+        }
+        Ok(listing)
     }
 
     /// Resolves when the backend says that one of its lists has changed, or when it can at last be listed.
@@ -47,13 +55,28 @@ impl Backend {
             Ok(()) => self.try_listing().await,
             Err(failed) => failed,
         };
+        let failed = FailedProbe { time: Utc::now(), layer: last.layer, error: last.detail.clone() };
+        self.breaker.note_probe((!last.ok).then_some(failed));
         probe.end_with(last)
+    }
+
+    pub fn failed_probe(&self) -> Option<FailedProbe> {
+        self.breaker.failed_probe()
     }
 
     async fn try_listing(&self) -> Step {
         match within(DISCOVERY_TIMEOUT, Box::pin(self.list())).await {
-            Ok(listing) if listing.about.listed_by == DiscoveredAs::Nobody => {
-                Step::passed(Layer::List, "its tools will be listed once a user has connected")
+            Ok(listing) if listing.about.listed_by == DiscoveredAs::Nobody => Step::new(
+                Layer::List,
+                StepResult::NotChecked,
+                "its tools will be listed once a user has connected",
+            ),
+            Ok(listing) if listing.about.revision.is_none() => {
+                let source = if self.server.is_self_described() { "definition" } else { "OpenAPI document" };
+                Step::passed(
+                    Layer::List,
+                    format_args!("tools: {}, read from its {source}", listing.tools.len()),
+                )
             }
             Ok(Listing { tools, prompts, resources, .. }) => {
                 let [tools, prompts, resources] = [tools.len(), prompts.len(), resources.len()];

@@ -6,6 +6,20 @@ use serde_json::Value;
 
 use crate::listing::{ListedTool, Listing, Skipped};
 
+/// Each compares a name with every tool's.
+const MAX_NEAR_SEARCHES: usize = 20;
+
+/// A tool that was chosen by name and has gone must not just be missing from the list.
+pub(super) fn note_inclusions(server: &Server, included: &[bool], listing: &mut Listing) {
+    let entries = server.include.iter().flatten().zip(included);
+    let idle = entries.filter(|(selector, has_matched)| !**has_matched && is_exact(selector));
+    for (count, name) in idle.map(|(selector, _)| named_by(selector)).enumerate() {
+        let others = listing.excluded.iter().filter(|_| count < MAX_NEAR_SEARCHES).map(String::as_str);
+        let reason = format!("`include` names `{name}`, which matches no tool{}", nearest(name, others));
+        listing.skipped.push(Skipped { name: name.to_owned(), reason });
+    }
+}
+
 /// `near_misses` has, for each entry of `exclude` that matched nothing, the tools that it nearly matches.
 pub(super) fn withhold(server: &Server, near_misses: Vec<Option<Vec<String>>>, listing: &mut Listing) {
     if server.overrides.is_empty() && server.exclude.is_empty() {

@@ -4,6 +4,7 @@ mod import;
 mod reply;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use admission::Holder;
 use bytes::Bytes;
@@ -25,9 +26,11 @@ use crate::credential::Credential;
 use crate::curation::CuratedListing;
 use crate::failure::{Failure, Report};
 use crate::listing::{About, Binding};
-use crate::probe::{Probe, Step};
+use crate::probe::{Probe, Step, has_shared_credential, refusal};
 use crate::receiving;
-use crate::resilience::Deadline;
+use crate::resilience::{Deadline, within};
+
+const PROBE_FETCH_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) struct RestConnector {
     /// Its inline document can be megabytes, so the rest of its settings are read from here and not copied.
@@ -70,7 +73,12 @@ impl Connector for RestConnector {
         if let Some(url) = self.base_url.as_ref().or(about.base_url.as_ref()).or(self.document_url.as_ref()) {
             probe.reach(&self.client, url).await?;
         }
-        probe.credential().await.map(drop)
+        let credential = probe.credential().await?;
+        let is_proven = has_shared_credential(&self.server)
+            && self.lists_with_credential()
+            && self.is_document_opened_by(&credential).await?;
+        probe.judge_credential(&self.server, is_proven.then_some("the request for its document"));
+        Ok(())
     }
 
     fn sends_as_text(
@@ -168,6 +176,19 @@ impl RestConnector {
             _ => Report::Status(status),
         };
         Err(Failure::Reported(report, Box::new(result)))
+    }
+
+    /// Whether the document is served with the credential, and refused without it.
+    async fn is_document_opened_by(&self, credential: &Credential) -> Result<bool, Step> {
+        match within(PROBE_FETCH_TIMEOUT, self.fetch_document(credential)).await {
+            Ok(_) => {
+                let anonymous =
+                    within(PROBE_FETCH_TIMEOUT, self.fetch_document(&Credential::default())).await;
+                Ok(anonymous.err().as_ref().and_then(refusal).is_some())
+            }
+            // A token may have ended early. Listing then gets another.
+            Err(failure) => refusal(&failure).filter(|_| credential.token.is_none()).map_or(Ok(false), Err),
+        }
     }
 
     /// `None` if its definition names no URL.

@@ -11,6 +11,7 @@ use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 use crate::failure::Failure;
+use crate::probe::FailedProbe;
 
 const RECENT_CALLS: u32 = 100;
 const FAILURES_TO_OPEN: u32 = 5;
@@ -34,7 +35,10 @@ struct State {
     by_caller: HashMap<String, (Circuit, Instant)>,
     /// Some caller's circuit has opened, and the backend has answered nobody since.
     is_failing_a_caller: bool,
-    last_failure: Option<(DateTime<Utc>, String)>,
+    /// With whether the backend refused the credential.
+    last_failure: Option<(DateTime<Utc>, String, bool)>,
+    /// Until a call is answered.
+    failed_probe: Option<FailedProbe>,
     /// A bit for each recent call, the latest lowest, which is set if it failed.
     recent: u128,
     recent_calls: u32,
@@ -51,6 +55,8 @@ struct Circuit {
 pub struct Incident {
     pub time: DateTime<Utc>,
     pub error: String,
+    /// The backend answered HTTP 401.
+    pub is_unauthorized: bool,
     /// No call has succeeded since.
     pub is_ongoing: bool,
     /// Calls are being refused, and none has been answered since that began.
@@ -79,12 +85,8 @@ impl Breaker {
         ) {
             return;
         }
-        let (symptom, mut state) = (failure.and_then(Failure::symptom), self.0.lock());
-        state.recent = (state.recent << 1 | u128::from(symptom.is_some())) & ((1 << RECENT_CALLS) - 1);
-        state.recent_calls = RECENT_CALLS.min(state.recent_calls + 1);
-        if let Some(symptom) = symptom {
-            state.last_failure = Some((Utc::now(), symptom));
-        }
+        let mut state = self.0.lock();
+        state.note_call(failure);
         match failure.map(Failure::cause) {
             Some(Failure::Transport(egress::Error::Connect(..))) => state.shared.note_failure(),
             Some(Failure::ProcessEnded { .. } | Failure::KeepsExiting { .. }) => {
@@ -101,12 +103,27 @@ impl Breaker {
         }
     }
 
+    /// Counts against the server's health, but opens no circuit.
+    pub fn observe_unsent(&self, failure: &Failure) {
+        self.0.lock().note_call(Some(failure));
+    }
+
+    /// `None` for one that passed.
+    pub fn note_probe(&self, failed: Option<FailedProbe>) {
+        self.0.lock().failed_probe = failed;
+    }
+
+    pub fn failed_probe(&self) -> Option<FailedProbe> {
+        self.0.lock().failed_probe.clone()
+    }
+
     pub fn incident(&self) -> Option<Incident> {
         let state = self.0.lock();
-        let (time, error) = state.last_failure.clone()?;
+        let (time, error, is_unauthorized) = state.last_failure.clone()?;
         Some(Incident {
             time,
             error,
+            is_unauthorized,
             is_ongoing: state.recent & 1 == 1,
             is_open: state.shared.open.is_some() || state.is_failing_a_caller,
             recent_calls: state.recent_calls,
@@ -138,6 +155,19 @@ impl State {
         self.shared.begin_trial(now);
         self.last_trial = self.shared.open.map(|_| (caller.to_owned(), false));
         Ok(())
+    }
+
+    fn note_call(&mut self, failure: Option<&Failure>) {
+        let symptom = failure.and_then(Failure::symptom);
+        self.recent = (self.recent << 1 | u128::from(symptom.is_some())) & ((1 << RECENT_CALLS) - 1);
+        self.recent_calls = RECENT_CALLS.min(self.recent_calls + 1);
+        match symptom {
+            Some(symptom) => {
+                self.last_failure =
+                    Some((Utc::now(), symptom, failure.is_some_and(Failure::is_unauthorized)));
+            }
+            None => self.failed_probe = None,
+        }
     }
 
     fn note_failure_of(&mut self, caller: &str) {

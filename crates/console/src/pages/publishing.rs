@@ -1,24 +1,23 @@
 //! Adding a server, and changing one.
 
+mod definition;
+mod mistakes;
+
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem::take;
 use std::sync::Arc;
-use std::time::Duration;
 
 use askama::Template;
 use catalog::{Preview, PreviewedTool, ResourceDefinition};
-use control::{Applied, Editor};
-use model::{Mistake, Name, Resource, ResourceKind, Selector, Server, one_line, without_markup};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use control::{AdminError, Applied, Editor};
+use model::{Mistake, Name, Resource, ResourceKind, Selector, Server, letters_of, one_line, without_markup};
 use web::Problem;
 use web::extract::JsonBody;
 
+use self::definition::{Kept, fields_of, source_of, written};
 use super::{Reply, Visit, editing};
 use crate::form::UNREADABLE;
 use crate::{Fields, show};
-
-const KEPT_FOR: Duration = Duration::from_secs(86_400);
 
 #[derive(Template)]
 #[template(path = "server_form.html")]
@@ -28,32 +27,39 @@ struct ServerForm<'a> {
     form: &'a Fields,
     /// The roles that a publisher may name. `None` for an admin.
     owners: Option<&'a [Name]>,
+    is_pinned: bool,
     kept: &'a Kept,
     /// `kept`, encrypted.
     encrypted: String,
-    preview: Option<Preview>,
+    preview: Option<&'a Preview>,
     may_pick: bool,
     /// `None` for all.
-    chosen: Option<BTreeSet<&'a str>>,
-}
-
-/// What was sent once, and a page can't show again.
-#[derive(Default, Serialize, Deserialize)]
-struct Kept {
-    document: Option<String>,
-    secret: Option<String>,
-    /// Of the source whose tools were last shown.
-    previewed: Option<u64>,
+    chosen: Option<BTreeSet<String>>,
 }
 
 impl ServerForm<'_> {
     fn is_chosen(&self, tool: &PreviewedTool) -> bool {
-        self.chosen.as_ref().is_none_or(|chosen| chosen.contains(tool.name.as_str()))
+        self.chosen.as_ref().is_none_or(|chosen| chosen.contains(&tool.name))
     }
 
     fn has_document(&self) -> bool {
         self.kept.document.is_some()
             || self.stored.and_then(|stored| stored.rest.as_ref()).is_some_and(|rest| rest.document.is_some())
+    }
+
+    fn shows_ticks(&self) -> bool {
+        self.preview.is_some_and(|preview| !preview.tools.is_empty())
+    }
+
+    fn save_label(&self) -> &'static str {
+        match (self.stored, self.kept.warnings.is_empty()) {
+            (Some(_), true) => "Save",
+            (Some(_), false) => "Save anyway",
+            (None, false) => "Publish anyway",
+            (None, true) if self.preview.is_some() => "Publish",
+            (None, true) if self.form.given("listed").is_some() => "Publish the chosen tools",
+            (None, true) => "Publish without a preview",
+        }
     }
 }
 
@@ -62,103 +68,65 @@ fn summary(tool: &PreviewedTool) -> String {
     one_line(&without_markup(&definition.string("description").unwrap_or_default()), 160)
 }
 
-/// How the form begins for a server that is stored.
-fn fields_of(server: &Server) -> Fields {
-    let rest = server.rest.as_ref();
-    let fields = [
-        ("description", server.description.as_deref()),
-        ("owner", server.owner.as_ref().map(Name::as_str)),
-        ("kind", rest.map(|_| "rest")),
-        ("mcp", server.mcp.as_ref().map(|mcp| mcp.url.as_str())),
-        ("openapi", rest.and_then(|rest| rest.openapi.as_deref())),
-        ("base_url", rest.and_then(|rest| rest.base_url.as_ref()).map(|url| url.as_str())),
-        ("credential", server.credential.as_ref().map(|_| "kept")),
-    ];
-    fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
-}
-
-/// The server as the API would be sent it. All that the form has no field for stays as it is stored.
-fn written(form: &Fields, kept: &Kept, stored: Option<&Server>) -> Value {
-    let mut server = stored.map_or_else(|| json!({"name": form.get("name").trim()}), |stored| json!(stored));
-    // A text area can't keep its edges or its line ends, and any change may need a review.
-    let description = server["description"].as_str().unwrap_or_default();
-    if !description.trim().lines().eq(form.get("description").trim().lines()) {
-        server["description"] = json!(form.given("description"));
-    }
-    server["owner"] = json!(form.given("owner"));
-    if form.get("kind") == "rest" {
-        server["mcp"] = Value::Null;
-        let (rest, url) = (&mut server["rest"], form.given("openapi"));
-        if kept.document.is_some() || url.is_some() {
-            rest["document"] = json!(kept.document);
-        }
-        rest["openapi"] = json!(url.filter(|_| kept.document.is_none()));
-        rest["base_url"] = json!(form.given("base_url"));
-    } else {
-        (server["rest"], server["mcp"]) = (Value::Null, json!({"url": form.get("mcp").trim()}));
-    }
-    let secret = kept.secret.as_deref().unwrap_or_default();
-    server["credential"] = match form.get("credential") {
-        "kept" => server["credential"].take(),
-        "bearer" => json!({"bearer": secret}),
-        "header" => json!({"header": {"name": form.get("header").trim(), "value": secret}}),
-        "named" => json!({"bearer": {"secret": form.get("named").trim()}}),
-        "user_oauth" => json!({"user_oauth": {}}),
-        _ => Value::Null,
-    };
-    server
-}
-
 struct Draft {
     editor: Editor,
     /// Absent for a new one.
     defined: Option<Arc<ResourceDefinition>>,
+    /// The names of the tools that the stored server has.
+    offered: BTreeSet<String>,
     kept: Kept,
+    preview: Option<Preview>,
 }
 
 pub(super) async fn form(mut visit: Visit) -> Reply {
     let draft = Draft::begin(&visit).await?;
-    visit.form = editing::first_fields(draft.defined.as_deref(), draft.stored().map(fields_of));
-    draft.show(&visit, None).await
+    let fields = draft.stored().map(|stored| fields_of(stored, draft.is_pinned()));
+    visit.form = editing::first_fields(draft.defined.as_deref(), fields);
+    draft.show(&visit).await
 }
 
 pub(super) async fn submit(mut visit: Visit) -> Reply {
     let mut draft = Draft::begin(&visit).await?;
-    let earlier: Kept =
-        compute(&visit, || visit.decrypt("kept", visit.form.get("kept"))).await.unwrap_or_default();
-    // A URL that is typed in after a file was sent replaces the file.
-    let earlier_document = earlier.document.filter(|_| visit.form.given("openapi").is_none());
-    draft.kept = Kept {
-        document: visit
-            .form
-            .given("document")
-            .map(|_| visit.form.get("document").to_owned())
-            .or(earlier_document),
-        secret: visit.form.given("secret").map(Into::into).or(earlier.secret),
-        previewed: earlier.previewed,
-    };
-    if draft.kept.document.is_some() {
+    let earlier = compute(&visit, || Kept::decrypt(&visit)).await;
+    let has_expired = earlier.is_none() && visit.form.given("holds").is_some();
+    draft.kept = earlier.unwrap_or_default();
+    draft.kept.take_from(&visit.form);
+    let warned = take(&mut draft.kept.warnings);
+    if let Some(url) = visit.form.given("document").and(visit.form.given("openapi")) {
+        if draft.stored().and_then(|stored| stored.kind().ok()?.document_location()) != Some(url) {
+            draft.kept.warnings.push(format!("the file is used, and the URL `{url}` is not"));
+        }
         visit.form = visit.form.without(&["openapi"]);
     }
-    let server = compute(&visit, || draft.server(&visit)).await;
-    let Some(server) = visit.note(server) else { return draft.show(&visit, None).await };
-    if visit.form.get("step") == "save" {
-        let saved = draft.save(&visit, server.clone()).await;
-        if let Some(applied) = visit.note(saved) {
-            return visit.done(&format!("/console/servers/{}", server.name), editing::outcome(&applied));
+    let server = match compute(&visit, || draft.server(&visit, has_expired)).await {
+        Ok(server) => server,
+        Err(mistake) => {
+            mistakes::note(&mut visit, mistake.into());
+            return draft.show(&visit).await;
         }
-        if visit.form.given("listed").is_none() {
-            return draft.show(&visit, None).await;
+    };
+    match draft.advance(&visit, server.clone(), &warned).await {
+        Ok(Some(applied)) => {
+            return visit.done(&format!("/console/servers/{}", server.name), outcome(applied));
         }
+        Ok(None) => {}
+        Err(problem) => mistakes::note(&mut visit, problem),
     }
-    // The ticks stand for `include`, and what `exclude` hides is not on offer at all.
-    let (source, include) = (source_of(&server), server.include.clone().filter(|_| !draft.may_pick()));
-    let preview = visit.app.control.prober.preview(&draft.editor, Server { include, ..server }).await;
-    let preview = if visit.frame.problem.is_some() { preview.ok() } else { visit.note(preview) };
-    if preview.is_some() {
-        draft.kept.previewed = Some(source);
+    // The ticks come back after a save that did not happen. If they can't, the page keeps them unseen.
+    if draft.kept.previewed == Some(source_of(&server)) && draft.preview.is_none() && is_saving(&visit) {
+        _ = draft.list(&visit, server).await;
     }
-    draft.show(&visit, preview).await
+    draft.show(&visit).await
+}
+
+fn is_saving(visit: &Visit) -> bool {
+    visit.form.get("step") == "save"
+}
+
+/// The server's page says what waits for review, and links to it.
+fn outcome(mut applied: Applied) -> String {
+    applied.warnings.retain(|warning| !warning.contains("`toolgate servers review"));
+    editing::outcome(&applied)
 }
 
 /// The form holds a document, which can be megabytes.
@@ -166,30 +134,113 @@ async fn compute<T>(visit: &Visit, work: impl FnOnce() -> T) -> T {
     admission::cpu::run(&visit.caller.principal.id, work).await
 }
 
-/// A digest of all in the form that decides which tools there are.
-fn source_of(server: &Server) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    serde_json::json!(server.source()).to_string().hash(&mut hasher);
-    hasher.finish()
-}
-
 impl Draft {
     async fn begin(visit: &Visit) -> Result<Self, Problem> {
         let editor = visit.editor().await?;
         let defined = editing::stored(visit, &editor, ResourceKind::Server).await?;
-        Ok(Self { editor, defined, kept: Kept::default() })
+        let tools =
+            || defined.iter().flat_map(|defined| editor.tools(defined)).map(|(tool, _)| tool.name).collect();
+        let offered = compute(visit, tools).await;
+        Ok(Self { editor, defined, offered, kept: Kept::default(), preview: None })
     }
 
     fn stored(&self) -> Option<&Server> {
         self.defined.as_ref()?.resource.as_server()
     }
 
-    fn server(&self, visit: &Visit) -> Result<Server, Mistake> {
+    /// Before the change.
+    fn is_pinned(&self) -> bool {
+        self.defined.as_ref().map_or(self.editor.owners().is_some(), |defined| defined.is_pinned())
+    }
+
+    fn server(&self, visit: &Visit, has_expired: bool) -> Result<Server, Mistake> {
         if visit.form.given(UNREADABLE).is_some() {
-            return Err(Mistake::at("", "the file is not text in UTF-8 or UTF-16; choose another"));
+            return Err(Mistake::at("/document", "the file is not text in UTF-8 or UTF-16; choose another"));
         }
-        let server: Server = JsonBody(written(&visit.form, &self.kept, self.stored())).into()?;
+        if has_expired {
+            return Err(Mistake::at("/kept", "a file or a secret is kept for only a day; give it again"));
+        }
+        let server: Server =
+            JsonBody(written(&visit.form, &self.kept, self.stored(), self.is_pinned())).into()?;
         server.check().map(|()| server)
+    }
+
+    /// Previews or saves. It saves only if each of the change's warnings is among those that were `warned` of.
+    async fn advance(
+        &mut self,
+        visit: &Visit,
+        mut server: Server,
+        warned: &[String],
+    ) -> Result<Option<Applied>, Problem> {
+        let (saves, source) = (is_saving(visit), source_of(&server));
+        let are_ticks_stale = visit.form.given("listed").is_some() && self.kept.previewed != Some(source);
+        let has_new_source =
+            self.stored().is_some_and(|stored| self.kept.secret.is_some() || source_of(stored) != source);
+        let mut unlisted = None;
+        if !saves || are_ticks_stale || has_new_source {
+            match self.list(visit, server.clone()).await {
+                Ok(()) if saves && are_ticks_stale => {
+                    let why = "the address, the file or the credential has changed since the preview. Check the tools again";
+                    return Err(Mistake::at("/tool", why).into());
+                }
+                Ok(()) => {}
+                Err(AdminError::Invalid(mistake)) if saves => {
+                    unlisted = Some(mistakes::reworded(&mistake.message))
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        if saves && self.may_pick() && visit.form.given("listed").is_some() {
+            server.include = include_of(self.chosen(visit))?;
+        }
+        if self.defined.is_some() {
+            self.kept.warnings.extend(visit.app.control.changes.risks(&self.editor, server.clone()).await?);
+        }
+        let new_owner = server
+            .owner
+            .as_ref()
+            .filter(|owner| self.stored().is_none_or(|stored| stored.owner.as_ref() != Some(owner)));
+        let doubt = compute(visit, || self.editor.doubt_on_owner(new_owner?)).await;
+        let unlisted = unlisted.map(|why| {
+            format!("its tools can't be listed with these settings, so it may lose some or all: {why}")
+        });
+        self.kept.warnings.extend(doubt.into_iter().chain(unlisted));
+        if !saves || self.kept.warnings.iter().any(|warning| !warned.contains(warning)) {
+            return Ok(None);
+        }
+        editing::apply(visit, &self.editor, Resource::Server(server.into()), false).await.map(Some)
+    }
+
+    /// Gets the preview, and warns of what is missing from it.
+    async fn list(&mut self, visit: &Visit, server: Server) -> Result<(), AdminError> {
+        // The ticks stand for `include`, and what `exclude` hides is not on offer at all.
+        let (source, include) = (source_of(&server), server.include.clone().filter(|_| !self.may_pick()));
+        let name = server.name.clone();
+        let preview = visit.app.control.prober.preview(&self.editor, Server { include, ..server }).await?;
+        let losses = compute(visit, || self.losses(visit, name.as_str(), &preview)).await;
+        self.kept.warnings.extend(losses);
+        (self.kept.previewed, self.preview) = (Some(source), Some(preview));
+        Ok(())
+    }
+
+    fn losses(&self, visit: &Visit, server: &str, preview: &Preview) -> Vec<String> {
+        let listed = BTreeSet::from_iter(preview.tools.iter().map(|tool| tool.name.as_str()));
+        let others = Vec::from_iter(listed.iter().copied().filter(|name| !self.offered.contains(*name)));
+        let ticked = self.ticks(visit).unwrap_or_default();
+        // Apart, since the page that shows a missing tick no longer sends it.
+        let missing = [Vec::from_iter(&self.offered), Vec::from_iter(ticked.difference(&self.offered))];
+        let lost = missing.into_iter().filter_map(|names| {
+            let lost =
+                Vec::from_iter(names.into_iter().map(String::as_str).filter(|name| !listed.contains(name)));
+            self.editor.loss_of_tools(server, &lost, &others)
+        });
+        let is_overridden =
+            |name: &String| self.stored().is_some_and(|stored| stored.overrides.contains_key(name));
+        let idle = preview.skipped.iter().filter(|tool| is_overridden(&tool.name));
+        lost.chain(
+            idle.map(|tool| format!("the override of `{}` does not apply: {}", tool.name, tool.reason)),
+        )
+        .collect()
     }
 
     /// Ticks can't stand for an `include` with patterns, tags, paths or methods.
@@ -202,50 +253,58 @@ impl Draft {
             .is_none_or(|include| include.iter().all(is_name))
     }
 
-    /// The tools that are ticked, or that are to be ticked at first. `None` for all.
-    fn chosen<'a>(&'a self, visit: &'a Visit) -> Option<BTreeSet<&'a str>> {
+    /// The tools that the form ticks, or else those that the stored `include` names.
+    fn ticks(&self, visit: &Visit) -> Option<BTreeSet<String>> {
+        // An operation's id may have characters that its tool's name can't.
+        let tool_of = |id: &String| {
+            let spelt_alike = || self.offered.iter().find(|name| letters_of(name) == letters_of(id));
+            self.offered.get(id).or_else(spelt_alike).unwrap_or(id).clone()
+        };
         match visit.form.given("listed") {
             _ if !self.may_pick() => None,
-            Some(_) => Some(visit.form.all("tool").collect()),
+            Some(_) => Some(visit.form.all("tool").map(Into::into).collect()),
             None => Some(
                 self.stored()?
                     .include
                     .as_ref()?
                     .iter()
-                    .filter_map(|selector| selector.id.as_deref())
+                    .filter_map(|one| one.id.as_ref())
+                    .map(tool_of)
                     .collect(),
             ),
         }
     }
 
-    async fn save(&self, visit: &Visit, mut server: Server) -> Result<Applied, Problem> {
-        if let Some((listed, chosen)) = visit.form.given("listed").zip(self.chosen(visit)) {
-            let is_all = listed == chosen.len().to_string();
-            let obstacle = match chosen.iter().find(|name| name.contains('*')) {
-                _ if self.kept.previewed != Some(source_of(&server)) => {
-                    Some("The address, the file or the credential has changed since the preview. Check the tools again.".into())
-                }
-                _ if chosen.is_empty() => Some("Choose at least one tool.".into()),
-                pattern => pattern.filter(|_| !is_all).map(|name| format!("`{name}` would be read as a pattern, and so choose others too.")),
-            };
-            obstacle.map_or(Ok(()), |why| Err(Problem::bad_request(why)))?;
-            server.include = (!is_all).then(|| chosen.into_iter().map(by_name).collect());
-        }
-        editing::apply(visit, &self.editor, Resource::Server(server.into()), false).await
+    /// `None` for all, which includes those that are still to come.
+    fn chosen(&self, visit: &Visit) -> Option<BTreeSet<String>> {
+        self.ticks(visit).filter(|ticks| visit.form.get("listed") != ticks.len().to_string())
     }
 
-    async fn show(&self, visit: &Visit, preview: Option<Preview>) -> Reply {
+    async fn show(&self, visit: &Visit) -> Reply {
         let form = || ServerForm {
             stored: self.stored(),
             form: &visit.form,
             owners: self.editor.owners(),
+            is_pinned: self.is_pinned(),
             kept: &self.kept,
-            encrypted: visit.encrypt("kept", KEPT_FOR, &self.kept),
+            encrypted: self.kept.encrypt(visit),
             may_pick: self.may_pick(),
             chosen: self.chosen(visit),
-            preview,
+            preview: self.preview.as_ref(),
         };
         compute(visit, || visit.show(&form())).await
+    }
+}
+
+fn include_of(chosen: Option<BTreeSet<String>>) -> Result<Option<Vec<Selector>>, Mistake> {
+    let Some(chosen) = chosen else { return Ok(None) };
+    match chosen.iter().find(|name| name.contains('*')) {
+        _ if chosen.is_empty() => Err(Mistake::at("/tool", "Choose at least one tool.")),
+        Some(name) => Err(Mistake::at(
+            "/tool",
+            format!("`{name}` would be read as a pattern, and so choose others too."),
+        )),
+        None => Ok(Some(chosen.iter().map(|name| by_name(name)).collect())),
     }
 }
 

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use askama::Template;
-use catalog::{ResourceDefinition, ReviewStatus};
+use catalog::{ResourceDefinition, ReviewStatus, ServerState, ServerStatus};
 use control::{AdminError, Editor, Waiting};
 use model::ResourceKind;
 use web::Problem;
 
 use super::{Reply, Visit};
-use crate::{Paged, show};
+use crate::{Fields, Paged, show};
 
 const ITEMS_ON_A_PAGE: usize = 25;
 
@@ -28,6 +28,10 @@ struct Review<'a> {
     items: Paged<Waiting>,
     /// Of all the items, on every page.
     digest: String,
+    is_pinned: bool,
+    /// Absent for a skill.
+    status: Option<ServerStatus>,
+    form: &'a Fields,
 }
 
 pub(super) async fn reviews(visit: Visit) -> Reply {
@@ -72,8 +76,12 @@ pub(super) async fn accept(mut visit: Visit) -> Reply {
 
 async fn show(visit: &Visit, editor: &Editor) -> Reply {
     let (kind, control::Review { items, digest }) = read(visit, editor).await?;
+    let defined = editor.resource(kind, visit.parameter("name")).await?;
     visit.show(&Review {
         kind,
+        is_pinned: defined.is_pinned(),
+        status: editor.status(&defined),
+        form: &visit.form,
         name: visit.parameter("name"),
         items: Paged::of(items, ITEMS_ON_A_PAGE, &visit.form),
         digest,

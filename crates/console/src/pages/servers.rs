@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askama::Template;
-use backend::Step;
 use catalog::{ResourceDefinition, ReviewStatus, ServerStatus};
-use control::{Admin, AdminError, Batch, Edit, Editor};
+use control::{Admin, AdminError, Batch, Edit, Editor, Probe, References};
 use discovery::ToolEntry;
 use model::{Lock, LockKind, ResourceKind, ServerKind, Source};
+
+use web::Problem;
 
 use super::{Reply, Visit};
 use crate::{Fields, Paged, show};
@@ -37,9 +38,11 @@ struct Server<'a> {
     server: Managed,
     /// Each with whether it is withheld.
     tools: Paged<(ToolEntry, bool)>,
-    probe: Option<Vec<Step>>,
-    /// Only for an admin.
-    locks: Vec<Lock>,
+    probe: Option<Probe>,
+    /// Only for an admin. Each with the name of who added it.
+    locks: Vec<(Lock, String)>,
+    references: References,
+    doubt_on_owner: Option<String>,
     form: &'a Fields,
 }
 
@@ -55,12 +58,8 @@ impl Managed {
         self.defined.resource.name()
     }
 
-    fn state(&self) -> String {
-        match self.status.standing {
-            _ if self.is_locked => "disabled".into(),
-            ReviewStatus::Pending => "not_accepted".into(),
-            _ => show::word(self.status.health),
-        }
+    fn is_self_described(&self) -> bool {
+        self.defined.resource.as_server().is_some_and(model::Server::is_self_described)
     }
 
     fn description(&self) -> Option<&str> {
@@ -79,6 +78,17 @@ impl Managed {
             Some(ServerKind::Command(_)) => "Commands",
             Some(ServerKind::Mcp(_)) | None => "MCP",
         }
+    }
+}
+
+impl Server<'_> {
+    fn question_before_deleting(&self) -> String {
+        let warning = self.references.warning_for_deletion().map(show::sentence).unwrap_or_default();
+        format!(
+            "Delete {}, with its secrets and its users' connections? {}",
+            self.server.name(),
+            warning.replace('`', "")
+        )
     }
 }
 
@@ -104,15 +114,27 @@ pub(super) async fn server(visit: Visit) -> Reply {
     show(&visit, &visit.editor().await?, None).await
 }
 
-pub(super) async fn probe(visit: Visit) -> Reply {
+pub(super) async fn probe(mut visit: Visit) -> Reply {
     let editor = visit.editor().await?;
-    let steps = visit
-        .app
-        .control
-        .prober
-        .probe(&editor, visit.parameter("name"), visit.form.given("tool"), visit.form.given("arguments"))
-        .await?;
-    show(&visit, &editor, Some(steps)).await
+    if let Some((field, advice)) = mistake_in_call(&visit.form) {
+        visit.note_at(field, Err::<(), _>(Problem::bad_request(advice)));
+        return show(&visit, &editor, None).await;
+    }
+    let (name, form) = (visit.parameter("name"), &visit.form);
+    let probe =
+        visit.app.control.prober.probe(&editor, name, form.given("tool"), form.given("arguments")).await?;
+    show(&visit, &editor, Some(probe)).await
+}
+
+/// The field, and what to do about it.
+fn mistake_in_call(form: &Fields) -> Option<(&'static str, &'static str)> {
+    let arguments = form.given("arguments")?;
+    if form.given("tool").is_none() {
+        return Some(("tool", "Name the tool that these arguments are for."));
+    }
+    let is_object =
+        arguments.starts_with('{') && serde_json::from_str::<serde::de::IgnoredAny>(arguments).is_ok();
+    (!is_object).then_some(("arguments", "Write the arguments as one JSON object, such as `{\"limit\": 5}`."))
 }
 
 pub(super) async fn usage(visit: Visit) -> Reply {
@@ -135,28 +157,42 @@ pub(super) async fn switch(visit: Visit) -> Reply {
         visit.app.control.locks.lock(&admin, LockKind::Server, Some(name.into()), None).await?;
         return visit.done(&page, "Disabled. Its running calls are stopped, and nobody can call it.");
     }
+    let (locks, mut lifted) = (&visit.app.control.locks, Vec::new());
     for lock in locks_on(&visit, &admin, name) {
-        visit.app.control.locks.unlock(&admin, &lock.id).await?;
+        lifted.push(locks.unlock(&admin, &lock.id).await?);
     }
-    visit.done(&page, "Enabled.")
+    let reasons =
+        lifted.iter().filter_map(|lock| Some(format!("the lock for “{}” is lifted", lock.reason.as_ref()?)));
+    let others = lifted.first().and_then(|lock| control::still_locked(lock, &locks.list(&admin)));
+    let notes = String::from_iter(reasons.chain(others).map(|note| format!(" {}", show::sentence(note))));
+    visit.done(&page, format_args!("Enabled.{notes}"))
 }
 
 pub(super) async fn delete(visit: Visit) -> Reply {
     let name = visit.parameter("name");
     let edits = vec![Edit::Delete(ResourceKind::Server, name.into())];
-    visit.app.control.changes.apply(&visit.editor().await?, &Batch { edits, ..Batch::default() }).await?;
-    visit.done("/console/servers", format_args!("Server `{name}` is deleted."))
+    let batch = Batch { edits, ..Batch::default() };
+    let applied = visit.app.control.changes.apply(&visit.editor().await?, &batch).await?;
+    let notes =
+        String::from_iter(applied.warnings.iter().map(|warning| format!(" {}", show::sentence(warning))));
+    visit.done("/console/servers", format_args!("Server `{name}` is deleted.{notes}"))
 }
 
-async fn show(visit: &Visit, editor: &Editor, probe: Option<Vec<Step>>) -> Reply {
+async fn show(visit: &Visit, editor: &Editor, probe: Option<Probe>) -> Reply {
     let name = visit.parameter("name");
     let defined = editor.resource(ResourceKind::Server, name).await?;
-    let tools = admission::cpu::run(&visit.caller.principal.id, || editor.tools(&defined)).await;
+    let gather = || {
+        let doubt_on_owner = defined.resource.owner().and_then(|owner| editor.doubt_on_owner(owner));
+        (editor.tools(&defined), editor.references(name), doubt_on_owner)
+    };
+    let (tools, references, doubt_on_owner) = admission::cpu::run(&visit.caller.principal.id, gather).await;
     let tools = Paged::of(tools, TOOLS_ON_A_PAGE, &visit.form);
     let server = managed(editor, defined).ok_or_else(|| AdminError::NotFound(format!("server `{name}`")))?;
     let locks =
         if visit.frame.is_admin() { locks_on(visit, &visit.admin().await?, name) } else { Vec::new() };
-    visit.show(&Server { server, tools, probe, locks, form: &visit.form })
+    let names = visit.names(locks.iter().map(|lock| &lock.created_by)).await;
+    let locks = locks.iter().map(|lock| (lock.clone(), names.of(&lock.created_by).to_string())).collect();
+    visit.show(&Server { server, tools, probe, locks, references, doubt_on_owner, form: &visit.form })
 }
 
 fn locks_on(visit: &Visit, admin: &Admin, server: &str) -> Vec<Lock> {

@@ -165,12 +165,18 @@ fn settle_owner(
     before: Option<&ResourceDefinition>,
 ) -> Result<Name, AdminError> {
     match (written, before.and_then(|before| before.resource.owner()), roles) {
-        (Some(owner), Some(present), _) if owner != present => Err(only_admins("change an owner")),
+        (Some(owner), Some(present), _) if owner != present => {
+            Err(only_admins(&format!("change an owner; it is `{present}`, not `{owner}`")))
+        }
         (Some(owner), ..) | (None, Some(owner), _) | (None, None, [owner]) if roles.contains(owner) => {
             Ok(owner.clone())
         }
         (Some(owner), ..) => {
-            Err(AdminError::Forbidden(format!("`{owner}` is not a role of yours with the `publish` grant")))
+            let nearest = model::nearest(owner.as_str(), roles.iter().map(Name::as_str));
+            let guess = nearest.map(|role| format!("; the nearest is `{role}`")).unwrap_or_default();
+            Err(AdminError::Forbidden(format!(
+                "`{owner}` is not a role of yours with the `publish` grant{guess}"
+            )))
         }
         _ => {
             let roles: Vec<_> = roles.iter().map(Name::as_str).collect();

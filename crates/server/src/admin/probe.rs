@@ -2,9 +2,8 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::response::Response;
-use backend::Step;
 use catalog::Preview;
-use control::Editor;
+use control::{Editor, Probe};
 use model::Server;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -30,13 +29,6 @@ pub struct ProbeRequest {
     pub arguments: Option<Box<RawValue>>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Probe {
-    pub ok: bool,
-    /// In order, up to the first that failed.
-    pub steps: Vec<Step>,
-}
-
 /// Try a server layer by layer, and say which one broke
 #[utoipa::path(post, path = "/admin/v1/servers/{name}/probe", tag = "servers", params(("name" = model::ServerName, Path)),
     request_body = Option<ProbeRequest>, responses((status = OK, description = "What was tried", body = Probe)))]
@@ -46,12 +38,8 @@ async fn probe_server(
     PathParameter(name): PathParameter,
     RawBody(ProbeRequest { tool, arguments }): RawBody<ProbeRequest>,
 ) -> Result<Json<Probe>, Problem> {
-    let steps = app
-        .control
-        .prober
-        .probe(&editor, &name, tool.as_deref(), arguments.as_deref().map(RawValue::get))
-        .await?;
-    Ok(Json(Probe { ok: steps.iter().all(|step| step.ok), steps }))
+    let arguments = arguments.as_deref().map(RawValue::get);
+    Ok(Json(app.control.prober.probe(&editor, &name, tool.as_deref(), arguments).await?))
 }
 
 /// List the tools that a server would have, and store nothing

@@ -1,12 +1,13 @@
 //! The layers of an MCP server below listing: the network or the process, the credential, and the handshake.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use protocol::Capabilities;
 
 use super::McpConnector;
 use crate::connector::Connector;
-use crate::probe::{Layer, Probe, Step, refusal};
+use crate::probe::{Layer, Probe, Step, has_shared_credential, refusal};
 use crate::resilience::within;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -16,18 +17,12 @@ const LONGEST_START: Duration = Duration::from_secs(60);
 impl McpConnector {
     /// On a new connection or process, which is then closed.
     pub(super) async fn try_handshake(&self, probe: &mut Probe<'_>) -> Result<(), Step> {
-        let (layer, detail, advice) = match self.endpoint() {
+        let advice = match self.endpoint() {
             Some(endpoint) => {
                 probe.reach(&endpoint.client, &endpoint.url).await?;
-                let advice =
-                    "Check that the URL is the server's MCP endpoint, which often ends in /mcp or /sse.";
-                (Layer::Credential, "not refused", advice)
+                "Check that the URL is the server's MCP endpoint, which often ends in /mcp or /sse."
             }
-            None => {
-                let advice =
-                    "Look for the process's own messages in the gateway's log. It must speak MCP on stdout.";
-                (Layer::Process, "started", advice)
-            }
+            None => "Look for the process's own messages in the gateway's log. It must speak MCP on stdout.",
         };
         let credential = probe.credential().await?;
         let opener = self.pool.opener.for_holder_of(&credential);
@@ -39,13 +34,25 @@ impl McpConnector {
             if !is_personal || self.server.catalog_credential.is_some() || credential.token.is_some() {
                 return Err(refused);
             }
-            probe.pass(Layer::Credential, "it asks for each caller's own");
+            probe.judge_credential(&self.server, None);
             return Ok(());
         }
-        probe.pass(layer, detail);
+        if self.endpoint().is_some() {
+            let is_proven =
+                handshake.is_ok() && has_shared_credential(&self.server) && self.refuses_strangers().await;
+            probe.judge_credential(&self.server, is_proven.then_some("the handshake"));
+        } else {
+            probe.pass(Layer::Process, "started");
+        }
         let (_, session) =
             handshake.map_err(|failure| Step::failed(Layer::Handshake, failure.cause(), advice))?;
         probe.pass(Layer::Handshake, format_args!("it speaks {}", session.revision.as_str()));
         Ok(())
+    }
+
+    async fn refuses_strangers(&self) -> bool {
+        let opener = self.pool.opener.for_holder_of(&Arc::default());
+        let handshake = within(HANDSHAKE_TIMEOUT, Box::pin(opener.detect(Capabilities::NONE, false))).await;
+        handshake.err().as_ref().and_then(refusal).is_some()
     }
 }

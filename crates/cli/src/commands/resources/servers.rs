@@ -75,6 +75,9 @@ struct Add {
     /// Leave out tools that match, such as id=delete*. May be repeated
     #[arg(long, value_name = "SELECTOR", value_parser = selector)]
     exclude: Vec<Selector>,
+    /// Withhold each new or changed tool until an admin accepts it [default: only for a publisher]
+    #[arg(long)]
+    pin: bool,
     /// What it is for
     #[arg(long)]
     description: Option<String>,
@@ -148,6 +151,7 @@ impl Add {
             "mcp": self.mcp.as_ref().map(|url| json!({"url": url})),
             "rest": self.openapi.as_ref().map(|document| json!({"openapi": document, "base_url": self.base_url})),
             "owner": self.owner,
+            "pin": self.pin.then_some(true),
             "credential": self.bearer_env.as_ref().map(|variable| json!({"bearer": {"env": variable}}))
                 .or(self.bearer_secret.as_ref().map(|name| json!({"bearer": {"secret": name}}))),
             "exclude": self.exclude,
