@@ -12,8 +12,8 @@ use crate::memory::memory;
 use crate::pool::{Claim, Holder, Pool};
 
 /// At least two, so that one caller never has them all.
-static THREADS: LazyLock<Pool> =
-    LazyLock::new(|| Pool::new(std::thread::available_parallelism().map_or(1, NonZero::get).max(2)));
+static THREADS: LazyLock<Pool> = LazyLock::new(|| Pool::new(cores().max(2)));
+static WORKERS: LazyLock<Pool> = LazyLock::new(|| Pool::new(cores()));
 
 thread_local! {
     static MODE: Cell<Mode> = const { Cell::new(Mode::Unmanaged) };
@@ -31,7 +31,8 @@ pub(crate) enum Mode {
 
 /// A thread, and memory to work in.
 pub(crate) struct Turn {
-    bytes: usize,
+    /// Absent for a turn on a worker.
+    bytes: Option<usize>,
     _claims: [Option<Claim>; 2],
 }
 
@@ -85,15 +86,28 @@ pub(crate) fn in_mode<T>(mode: Mode, work: impl FnOnce() -> T) -> (T, Option<usi
     }
 }
 
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
 impl Turn {
     /// Memory comes first, so that no thread stands idle while its holder waits for some.
     pub async fn wait(holder: Holder, bytes: usize) -> Self {
         let memory = memory().work.claim(holder, bytes).await.ok();
-        Self { bytes, _claims: [memory, THREADS.claim(holder, 1).await.ok()] }
+        Self { bytes: Some(bytes), _claims: [memory, THREADS.claim(holder, 1).await.ok()] }
+    }
+
+    /// The runtime serves tasks in the order in which they wake, so a thousand of one caller's would all come before
+    /// another's one. Here they wait apart, and before each the runtime looks for other work.
+    pub async fn on_worker(holder: Holder) -> Self {
+        let claim = WORKERS.claim(holder.up_to(100), 1).await.ok();
+        tokio::task::yield_now().await;
+        Self { bytes: None, _claims: [None, claim] }
     }
 
     pub fn run<T>(self, work: impl FnOnce() -> T) -> (T, Option<usize>) {
-        let work = || in_mode(Mode::Heavy(self.bytes, None), work);
+        let Some(bytes) = self.bytes else { return in_mode(Mode::Light(None), work) };
+        let work = || in_mode(Mode::Heavy(bytes, None), work);
         match Handle::current().runtime_flavor() {
             RuntimeFlavor::MultiThread => tokio::task::block_in_place(work),
             _ => work(),

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,8 @@ pub struct Ticket(pub(crate) Arc<State>);
 
 pub(crate) struct State {
     pub caller: Holder,
+    /// Whether its caller had so many requests that each takes turns for all of its work.
+    is_one_of_many: AtomicBool,
     pub claims: Mutex<Vec<Claim>>,
     /// One for all the replies of a batch, which would otherwise wait for each other.
     pub replies: tokio::sync::Mutex<Replies>,
@@ -48,8 +51,13 @@ pub struct Runner {
 
 impl Ticket {
     pub fn new(caller: Holder) -> Self {
-        let (claims, replies, delay) = Default::default();
-        Self(Arc::new(State { caller, claims, replies, delay }))
+        let (is_one_of_many, claims, replies, delay) = Default::default();
+        Self(Arc::new(State { caller, is_one_of_many, claims, replies, delay }))
+    }
+
+    /// For a caller that has so many requests that they could keep the workers from everyone else's.
+    pub fn make_way_for_others(&self) {
+        self.0.is_one_of_many.store(true, Ordering::Relaxed);
     }
 
     pub fn caller(&self) -> Holder {
@@ -107,6 +115,9 @@ impl Runner {
             fn drop(&mut self) {
                 CURRENT.set(self.0.take());
             }
+        }
+        if self.turn.is_none() && self.ticket.0.is_one_of_many.load(Ordering::Relaxed) {
+            self.turn = Some(Box::pin(Turn::on_worker(self.ticket.caller())));
         }
         let turn = match &mut self.turn {
             Some(waiting) => Some(ready!(waiting.as_mut().poll(context))),
