@@ -20,7 +20,7 @@ function tryIt(form) {
   let timer;
   let latest = 0;
 
-  each("input[data-text]", allowLines, form);
+  form.querySelectorAll("input[data-text]").forEach(allowLines);
   form.querySelector("[data-keys]").hidden = !form.querySelector("[data-text]");
   form.addEventListener("keydown", (event) => {
     const { key, shiftKey, ctrlKey, metaKey, isComposing, target } = event;
@@ -57,4 +57,4 @@ function tryIt(form) {
   });
 }
 
-each("[data-try-it]", tryIt);
+document.querySelectorAll("[data-try-it]").forEach(tryIt);
