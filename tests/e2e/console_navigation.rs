@@ -54,7 +54,10 @@ async fn signing_out_needs_no_provider_no_proof_and_heeds_no_lock() {
     for cookies in cookies.iter().chain([&later]) {
         assert!(has_ended(gateway, cookies).await && has_ended(&second, cookies).await);
     }
-    assert_eq!((gateway.items("grants").await.len(), gateway.records_of("grant.revoke").await.len()), (0, 4));
+    assert_eq!(
+        (gateway.items("grants").await.len(), gateway.items("audit?action=grant.revoke").await.len()),
+        (0, 4)
+    );
 }
 
 #[tokio::test]
@@ -175,9 +178,9 @@ async fn the_answer_to_a_form_is_shown_again_only_to_its_sender() {
 async fn a_bad_parameter_is_named_in_plain_words() {
     let gateway = Gateway::start("").await;
     for (path, detail) in [
-        ("audit?id=12", "id: expected a whole id, such as"),
+        ("audit?id=12", "id: `12` is not a record's id"),
         ("audit?min_result_bytes=many", "min_result_bytes: expected a whole number"),
-        ("audit?outcome=okk", "outcome: unknown word `okk`; did you mean `ok`?"),
+        ("audit?outcome=okk", "outcome: `okk` is not an outcome"),
         ("keys?limit=-1", "limit: expected a whole number"),
         ("keys?limit=1&limit=2", "limit: it is given twice"),
         ("export?all=yes", "all: expected `true` or `false`"),

@@ -52,7 +52,7 @@ def test_history_and_an_ended_session_lose_nothing_and_repeat_nothing(company):
     for step, word in [("reload", "second-word"), ("goBack", "first-word"), ("goForward", "second-word")]:
         assert "as it was" in act(step).text
         assert word in act("innerText", "#result").value
-        assert value(console, TEXT) == word
+        assert value(console, TEXT) == "second-word"
     act("goBack")
     assert "Result" not in act("goBack").text
     assert value(console, TEXT) == "first-word"
@@ -99,7 +99,7 @@ def test_secrets_and_drafts_stay_with_their_owner(company, mirror_url):
     console.fill(service="bot", expires_in="soon")
     console.click("Make a key")
     assert act("getAttribute", ":focus[aria-invalid=true]", "name").value == "expires_in"
-    console.inspect("keys-mistake")
+    console.inspect("keys-mistake", "Expires in: soon")
     console.fill(expires_in="1d")
     console.click("Make a key")
     key = act("innerText", "[data-once] pre").value
@@ -117,6 +117,7 @@ def test_secrets_and_drafts_stay_with_their_owner(company, mirror_url):
     console.fill(key="tg_wrong")
     console.click("Sign in with the key")
     assert "not an API key" in act("reload").text
+    assert act("getAttribute", "[name=key]", "aria-invalid").value == "true"
     company.apply({"roles": [{"name": "bots", "members": ["service:bot"], "grants": ["admin"]}]})
     console.fill(key=key)
     assert console.click("Sign in with the key").url.endswith("/console/locks")

@@ -8,7 +8,7 @@ const MAX_DRAFTS = 60;
 const SECRET_WORD = "(secret|password|passwd|passphrase|token|api[_-]?key|private[_-]?key|access[_-]?key|authorization)";
 const SECRET_NAME = new RegExp(`${SECRET_WORD}(?![a-z])`, "i");
 const SECRET_TEXT = new RegExp(
-  String.raw`${SECRET_WORD}"?\s*[:=](?!=)|\btg_\w{16}|\bbearer \S{16}|\beyJ[\w-]{16,}\.|-----BEGIN|://[^/\s:]+:[^/\s]+@`,
+  String.raw`${SECRET_WORD}"?\s*[:=](?!=)|\btg_\w{16}|\bbearer \S{16}|\beyJ[\w-]{16,}\.|-----BEGIN|[?&](key|sig)=|://[^/\s:]+:[^/\s]+@`,
   "i",
 );
 const KEPT_CONTROLS = `:is(

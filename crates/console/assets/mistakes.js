@@ -26,6 +26,7 @@ function markMistake(problem) {
   const described = control.getAttribute("aria-describedby") ?? "";
   control.setAttribute("aria-invalid", "true");
   control.setAttribute("aria-describedby", `${problem.id} ${described}`.trim());
+  callByLabel(problem, control);
   // The problem itself may be far above.
   control.parentElement.dataset.mistake = problem.textContent;
   reveal(control);
@@ -35,6 +36,12 @@ function markMistake(problem) {
     delete control.parentElement.dataset.mistake;
   };
   control.addEventListener("input", unmark, { once: true });
+}
+
+/** A message starts with the name that the API has for the field, such as `expires_in`. */
+function callByLabel({ firstChild: start }, { name, labels }) {
+  const label = [...labels].find((one) => one.htmlFor && !one.children.length)?.textContent;
+  if (label && start?.data?.toLowerCase().startsWith(`${name}: `)) start.replaceData(0, name.length, label);
 }
 
 function reveal(control) {

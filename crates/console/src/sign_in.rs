@@ -27,6 +27,7 @@ type App = Arc<SignIn>;
 #[template(path = "consent.html")]
 pub struct Consent<'a> {
     pub question: &'a Question,
+    pub is_key_refused: bool,
 }
 
 #[derive(Template)]

@@ -61,7 +61,8 @@ const NARROW_FAULTS = String.raw`() => {
   const faults = [...document.querySelectorAll("main :is(td, button, .button)")].filter(isOff).map((one) => "off the screen: " + one.innerText);
   const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
   while (texts.nextNode()) {
-    if (texts.currentNode.parentElement.closest("pre, textarea, thead, .unseen, .clipped")) continue;
+    const holder = texts.currentNode.parentElement;
+    if (!holder.checkVisibility() || holder.closest("pre, textarea, thead, .unseen, .clipped")) continue;
     for (const { 0: word, index } of texts.currentNode.data.matchAll(/\b[A-Za-z0-9_]{2,24}\b/g)) {
       const range = new Range();
       range.setStart(texts.currentNode, index);

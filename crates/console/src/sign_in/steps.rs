@@ -159,10 +159,13 @@ impl Shown for Step {
             page(StatusCode::OK, &Notice { tone: Tone::Good, ..Notice::bad(title, text).or_console(console) })
         };
         match self {
-            Self::Ask(question) if question.problem.is_some() => {
-                page(StatusCode::BAD_REQUEST, &Consent { question: &question })
+            Self::Ask(question) if question.problem.is_some() => page(
+                StatusCode::BAD_REQUEST,
+                &Consent { question: &question, is_key_refused: browser.form.get("key").is_some() },
+            ),
+            Self::Ask(question) => {
+                page(StatusCode::OK, &Consent { question: &question, is_key_refused: false })
             }
-            Self::Ask(question) => page(StatusCode::OK, &Consent { question: &question }),
             Self::Redirect(url) => redirect(&url),
             Self::SignedIn { secret, next } => {
                 cookies.set_next(None, cookies.set(Cookie::SESSION, Some(&secret), redirect(&next)))
@@ -329,7 +332,10 @@ step!(
                     question.problem = Some(
                         "your session has ended, so nothing was done. Sign in to go back to your form".into(),
                     );
-                    ControlFlow::Break(page(StatusCode::OK, &Consent { question: &question }))
+                    ControlFlow::Break(page(
+                        StatusCode::OK,
+                        &Consent { question: &question, is_key_refused: false },
+                    ))
                 }
                 step => ControlFlow::Continue(step),
             })
