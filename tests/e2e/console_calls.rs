@@ -147,6 +147,9 @@ async fn the_form_states_the_schema_and_marks_each_field_that_breaks_it() {
     };
     let wrong = [(r#"["days"]"#, "8"), (r#"["units"]"#, "metric\nfeet"), (r#"["near","zip"]"#, "123456")];
     assert_eq!(marked(&wrong).await, "[city] [days] [units] [near,zip]");
+    let page = console.post("/catalog/x/weather", &wrong).await;
+    page.reads(200, "days is greater than the maximum of 7.");
+    page.reads(200, "Item 2 of units is not one of");
     assert_eq!(marked(&[(r#"["days"]"#, "x"), (r#"["units"]"#, r#"["metric""#)]).await, "[days] [units]");
     assert_eq!(marked(&[(r#"["days"]"#, "x"), ("json", "{}"), ("send", "json")]).await, "json");
     assert!(backend.calls().is_empty());

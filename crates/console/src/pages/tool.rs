@@ -105,7 +105,7 @@ pub(super) async fn call(mut visit: Visit) -> Reply {
     visit.form = form;
     let Some(arguments) = arguments else {
         if !errors.is_empty() && visit.form.get("send") != "follow" {
-            let all = Vec::from_iter(errors.iter().map(|error| error.message.as_str())).join("; ");
+            let all = all_of(&errors);
             visit.note(Err::<(), _>(Problem::bad_request(format_args!("The tool was not called: {all}"))));
         }
         return show_tool(&visit, &tool, &schema, &errors, None);
@@ -116,6 +116,15 @@ pub(super) async fn call(mut visit: Visit) -> Reply {
     let Some(Called { outcome, is_repeat, mistakes, trace_id }) = visit.note(called) else {
         return show_tool(&visit, &tool, &schema, &[], None);
     };
+    let errors = Sending::place(&inputs(&schema), &visit.form, &mistakes);
+    let refusal = |problem: Problem| Refusal {
+        message: if errors.is_empty() {
+            problem.detail
+        } else {
+            format!("The tool did not run: {}.", all_of(&errors))
+        },
+        facts: problem.facts.map(|facts| *facts),
+    };
     let trial = Trial {
         target: target(&visit),
         form: visit.form.pairs().to_vec(),
@@ -123,9 +132,8 @@ pub(super) async fn call(mut visit: Visit) -> Reply {
         time,
         duration_ms: started.elapsed().as_secs_f64() * 1000.0,
         is_repeat,
-        outcome: outcome
-            .map_err(|problem| Refusal { message: problem.detail, facts: problem.facts.map(|facts| *facts) }),
-        errors: Sending::place(&inputs(&schema), &visit.form, mistakes),
+        outcome: outcome.map_err(refusal),
+        errors,
     };
     // The result gets an address of its own, so that reloading it or coming back to it calls nothing.
     match visit.app.calls.pipeline.results.keep(&visit.caller.principal, trace_id, trial.size(), &trial).await
@@ -170,6 +178,10 @@ async fn call_once(visit: &Visit, arguments: &str) -> Result<Called, Problem> {
         ticket: visit.app.ingress.load.admit(&visit.caller, &HeaderMap::new(), &Body::empty())?,
     };
     Ok(visit.app.calls.clone().call(call).await)
+}
+
+fn all_of(errors: &[FieldError]) -> String {
+    Vec::from_iter(errors.iter().map(|error| error.message.as_str())).join("; ")
 }
 
 fn target(visit: &Visit) -> [String; 2] {

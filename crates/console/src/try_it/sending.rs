@@ -62,17 +62,32 @@ impl Sending {
         form.given(JSON_BOX).is_some() && form.get(JSON_START) != digest(form.get(JSON_BOX))
     }
 
-    /// The fields that the schema's objections are about.
-    pub fn place(inputs: &[Input<'_>], form: &Fields, mistakes: Vec<Mistake>) -> Vec<FieldError> {
-        let placed = |Mistake { pointer, message }| {
+    /// The schema's objections, each with the field that it is about, if there is one.
+    pub fn place(inputs: &[Input<'_>], form: &Fields, mistakes: &[Mistake]) -> Vec<FieldError> {
+        let placed = |mistake: &Mistake| {
             let field = match sends_json(form) {
-                true => JSON_BOX.into(),
-                false => inputs.iter().find(|input| input.covers(&pointer))?.name(),
+                true => Some(JSON_BOX.into()),
+                false => inputs.iter().find(|input| input.covers(&mistake.pointer)).map(Input::name),
             };
-            Some(FieldError { field, message })
+            FieldError { field: field.unwrap_or_default(), message: for_people(mistake) }
         };
-        mistakes.into_iter().filter_map(placed).collect()
+        mistakes.iter().map(placed).collect()
     }
+}
+
+/// Without the remark that an optional value is not null either, and with items counted from one.
+fn for_people(Mistake { pointer, message }: &Mistake) -> String {
+    let clauses = Vec::from_iter(
+        message.split(", and ").filter(|clause| !clause.ends_with(r#"is not of type "null""#)),
+    );
+    let message = if clauses.is_empty() { message.clone() } else { clauses.join(", and ") };
+    let path = pointer.trim_start_matches('/');
+    let place = match path.rsplit_once('/').and_then(|(list, index)| Some((list, index.parse::<u32>().ok()?)))
+    {
+        Some((list, index)) => format!("item {} of `{}`", u64::from(index) + 1, list.replace('/', ".")),
+        None => format!("`{}`", path.replace('/', ".")),
+    };
+    message.replace(&format!("`{path}`"), &place)
 }
 
 /// Where no button was pressed, the box counts only if it did not come with the fields.
