@@ -177,7 +177,7 @@ def find_and_export(console, caller):
     console.fill(principal=caller.principal, text="x-markup")
     console.browser.act("selectOption", "[name=outcome]", "ok")
     found = console.click("Apply")
-    assert found.url.endswith(f"outcome=ok&principal=user%3Acorp%2F{caller.id}&text=x-markup")
+    assert f"outcome=ok&principal=user%3Acorp%2F{caller.id}&text=x-markup&at=" in found.url
     console.wait_for("1 event, with 0 errors")
     exported = console.browser.act("download", "[value=csv]").value
     console.browser.act("click", "svg a:has(.first)")

@@ -25,6 +25,7 @@ def listed(console):
     return console.browser.act("evaluate", LISTED).value
 
 
+@pytest.mark.parametrize("company", ["postgres"], indirect=True)
 def test_a_burst_in_a_hidden_tab_is_all_in_the_tail_or_under_older(company, call):
     call("first")
     console = company.browser("auditors", "/console/audit")
@@ -53,8 +54,12 @@ def test_an_auditor_finds_a_person_and_follows_a_break_to_its_record(company, ca
     console.browser.act("fill", """[name='["text"]']""", "pay up")
     console.click("Call the tool")
 
+    # A replica saves its counts when it is asked for them.
+    for replica in company.replicas:
+        replica.direct.admin.get("/admin/v1/overview").raise_for_status()
     console.go("/overview")
-    console.inspect("overview-figures", "Zoë Quist")
+    console.inspect("overview-figures", person.principal)
+    assert "Zoë Quist" in console.browser.act("innerText", "main").value
     console.click("Records")
     console.wait_for("2 events")
     console.inspect("audit-rules", "users#2 deny mirror/reflect", "Zoë Quist")
