@@ -204,9 +204,8 @@ async fn a_token_is_for_one_resource() {
 
 #[tokio::test]
 async fn the_consent_page_says_in_plain_words_which_tools_are_asked_for() {
-    let gateway = Gateway::start("profiles: [{name: coding, tools: ['git/*']}]").await;
-    let client = App::registration(&gateway, json!({"redirect_uris": [REDIRECT_URI]})).await.expect(201);
-    let (app, browser) = (App::known(&gateway, client.field("client_id")), Browser::new(&gateway));
+    let company = Company::start("profiles: [{name: coding, tools: ['git/*']}]\n").await;
+    let (app, browser) = (&company.app, Browser::new(&company.gateway));
     for (path, said) in [
         ("profiles/full", "every tool that your roles allow"),
         ("profiles/coding", "only those that your admins have put in the profile coding"),

@@ -23,13 +23,7 @@ impl LockControl {
 
     /// One for each lock, in order.
     pub async fn doubts_on(&self, admin: &Admin, locks: &[Lock]) -> Vec<Option<String>> {
-        let needs_users = |lock: &Lock| {
-            let target = lock.target.as_deref().unwrap_or_default();
-            matches!(lock.kind, LockKind::Principal | LockKind::Client)
-                && !target.starts_with("key:")
-                && !target.starts_with("service:")
-        };
-        let users = if locks.iter().any(needs_users) { self.recent_users().await } else { Some(Vec::new()) };
+        let users = self.users_for(locks).await;
         let configuration = admin.snapshots.configuration();
         let doubt = |lock: &Lock| {
             let target = lock.target.as_deref()?;
@@ -53,6 +47,24 @@ impl LockControl {
             }
         };
         tokio::task::block_in_place(|| locks.iter().map(doubt).collect())
+    }
+
+    /// Those that the locks are on. Reading all takes long, so that is done only to look for a client or for what was meant.
+    async fn users_for(&self, locks: &[Lock]) -> Option<Vec<Identity>> {
+        let on_callers =
+            locks.iter().filter(|lock| matches!(lock.kind, LockKind::Principal | LockKind::Client));
+        let targets = on_callers.filter_map(|lock| lock.target.as_deref());
+        let ids = Vec::from_iter(
+            targets.filter(|target| !target.starts_with("key:") && !target.starts_with("service:")),
+        );
+        if ids.is_empty() {
+            return Some(Vec::new());
+        }
+        let mut users = tokio::time::timeout(DOUBT_WAIT, self.seen.among(&ids)).await.ok()?.ok()?;
+        if !ids.iter().all(|id| users.iter().any(|user| user.id == *id)) {
+            users.extend(self.recent_users().await?);
+        }
+        Some(users)
     }
 
     /// `None` if the database is busy.
