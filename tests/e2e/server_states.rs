@@ -90,6 +90,23 @@ async fn a_secret_passes_only_where_a_request_is_refused_without_it() {
 }
 
 #[tokio::test]
+async fn a_guarded_handshake_checks_the_credential() {
+    let (guard, gateway) = (MockProvider::start("").await, Gateway::start("").await);
+    let client =
+        json!({"issuer_url": guard.url, "client_id": "gateway", "client_secret": MockProvider::SECRET});
+    for speaks in Speaks::ALL {
+        let backend = MockMcp::guarded(speaks, &guard).await;
+        for (credential, result) in
+            [(json!({"client_credentials": client}), "ok"), (json!({"bearer": "wrong"}), "failed")]
+        {
+            gateway.put("servers/s", json!({"mcp": {"url": backend.url}, "credential": credential})).await;
+            let probe = gateway.post("servers/s/probe", json!({})).await;
+            assert_contains(results(&probe), &format!("credential {result}"));
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_failed_probe_is_in_every_view_until_the_server_answers() {
     let ((socket, port), gateway) = (closed_port(), Gateway::start(ROLES).await);
     let server = json!({"rest": {"document": document(), "base_url": format!("http://127.0.0.1:{port}")}});
@@ -143,6 +160,9 @@ async fn a_review_or_a_lock_is_named_alike_in_the_api_the_command_and_the_consol
     is_shown_as("withheld").await;
     gateway.accept("s").await;
     is_shown_as("up").await;
+    gateway.post("locks", json!({"kind": "writes"})).await.expect(201);
+    is_shown_as("disabled").await;
+    admin.get("/servers/s").await.reads(200, "stop 1 of its 1 tool");
     gateway.post("locks", json!({"kind": "server", "target": "s"})).await.expect(201);
     assert_eq!(gateway.get("servers/s").await.json["status"]["health"], "down");
     is_shown_as("disabled").await;

@@ -1,4 +1,4 @@
-"""The pages for servers in Chromium: a file that outlives mistakes, warnings before saving, and an honest probe."""
+"""The pages for servers in Chromium: a file that outlives mistakes, warnings before saving, and a probe."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,11 @@ def test_a_server_is_published_changed_and_probed_with_nothing_lost_or_unsaid(co
     console = company.browser("admins", "/console/new-server")
     act = console.browser.act
     act("check", "[value=rest]")
-    act("setInputFiles", "[name=document]", write_document(tmp_path / "1.json", "listBills", "getBill", "wipe"))
+    act(
+        "setInputFiles",
+        "[name=document]",
+        write_document(tmp_path / "1.json", "listBills", "getBill", "wipe"),
+    )
     act("selectOption", "[name=credential]", "bearer")
     console.fill(name="bills", owner="platfrom", base_url="bills.internal", secret="a-wrong-secret")
     console.click("Preview its tools")
@@ -33,7 +37,11 @@ def test_a_server_is_published_changed_and_probed_with_nothing_lost_or_unsaid(co
     console.inspect("server-published", "is added", "served at once")
 
     console.click("Edit")
-    act("setInputFiles", "[name=document]", write_document(tmp_path / "2.json", "listBills", "getBills", "wipe"))
+    act(
+        "setInputFiles",
+        "[name=document]",
+        write_document(tmp_path / "2.json", "listBills", "getBills", "wipe"),
+    )
     act("selectOption", "[name=pin]", "on")
     console.click("Save")
     console.inspect("server-warned", "Not saved yet", "getBill (the nearest is getBills)", "becomes pinned")

@@ -11,6 +11,7 @@ mod curation;
 mod error;
 mod failure;
 mod kinds;
+mod layer;
 mod listing;
 mod media_type;
 mod probe;
@@ -27,8 +28,9 @@ pub use self::curation::first_unknown_name;
 pub use self::error::SetupError;
 pub use self::failure::Report;
 pub use self::kinds::describe;
+pub use self::layer::{FailedProbe, Layer};
 pub use self::listing::{About, Binding, Curated, ListedTool, Listing, Repairs, Skipped, WithheldArgument};
-pub use self::probe::{FailedProbe, Layer, Step, StepResult};
+pub use self::probe::{Step, StepResult};
 pub use self::resilience::Incident;
 
 /// The key in a result's `_meta` under which a caller is told that its session with the server began anew.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 use http::StatusCode;
 use model::{Server, WebUrl};
 use serde::{Deserialize, Serialize};
@@ -11,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::credential::Credential;
 use crate::failure::Failure;
+use crate::layer::Layer;
 use crate::listing::About;
 use crate::resilience::{Credentials, within};
 
@@ -19,19 +19,6 @@ const TOKEN_TIMEOUT: Duration = Duration::from_secs(20);
 
 const CHECK_OAUTH: &str =
     "Check the client id, secret and scopes in `credential` at the authorization server.";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Layer {
-    Dns,
-    Connection,
-    Tls,
-    Process,
-    Credential,
-    Handshake,
-    List,
-    Call,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -53,14 +40,6 @@ pub struct Step {
     pub detail: String,
     /// What to try, if it failed.
     pub advice: Option<String>,
-}
-
-/// A probe that failed, with no sign since that the server works.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct FailedProbe {
-    pub time: DateTime<Utc>,
-    pub layer: Layer,
-    pub error: String,
 }
 
 impl Step {

@@ -19,6 +19,8 @@ pub struct ServerStatus {
     pub pinned: bool,
     /// How many of its tools, prompts and instructions wait for an admin to accept them.
     pub withheld: usize,
+    /// How many of its tools a lock stops: one on the server, on the tool, or on writes.
+    pub locked_tools: usize,
     /// The MCP revision that it speaks.
     pub revision: Option<String>,
     /// How many it offers.
@@ -46,7 +48,7 @@ pub enum ServerState {
     Up,
     Degraded,
     Down,
-    /// A lock is on it.
+    /// A lock is on it, or on every one of its tools.
     Disabled,
     /// It serves nobody until an admin accepts it.
     NotAccepted,
@@ -140,6 +142,7 @@ impl ServerStatus {
             standing: ReviewStatus::Declared,
             pinned: false,
             withheld: 0,
+            locked_tools: 0,
             revision: items.about.revision.map(Revision::as_str).map(Into::into),
             tools: items.tools.len(),
             tokens: model::tokens_in(items.tools.iter().map(Tool::listed_size).sum()),

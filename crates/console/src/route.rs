@@ -136,6 +136,10 @@ async fn serve(kind: Kind, app: App, request: Request, handler: Handler<'_>) -> 
         {
             return Ok(page);
         }
+        // The page that says what was done must show it, also if another replica did it.
+        if visit.frame.said.is_some() {
+            visit.app.control.changes.catch_up().await;
+        }
         visit.read_path(&mut head).await?;
         if let Kind::Action(sender) = kind
             && !visit.read_form(sender, &head, body).await?

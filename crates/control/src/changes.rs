@@ -111,6 +111,13 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// Puts in force what other replicas have changed. If that fails, what this one has stays in use.
+    pub async fn catch_up(&self) {
+        if let Err(error) = self.writer.refresh().await {
+            tracing::debug!(%error, "cannot catch up with the configuration");
+        }
+    }
+
     /// Makes all of the edits, with their audit records, or none.
     pub async fn apply(&self, editor: &Editor, batch: &Batch) -> Result<Applied, AdminError> {
         if batch.dry_run {

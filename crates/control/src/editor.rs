@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use audit::Audit;
 use authn::Caller;
-use catalog::{ResourceDefinition, ReviewStatus, ServerState, ServerStatus, SkillStatus, Snapshots};
+use catalog::{
+    ResourceDefinition, ReviewStatus, ServerState, ServerStatus, SkillStatus, Snapshot, Snapshots, Tool,
+};
 use discovery::ToolEntry;
 use model::{Name, Outcome, ResourceKind, Source};
 use serde_json::{Map, Value, json};
@@ -104,8 +106,12 @@ impl Editor {
     pub fn status(&self, defined: &ResourceDefinition) -> Option<ServerStatus> {
         let snapshot = self.snapshots.load();
         let catalog = snapshot.catalogs.get(defined.resource.as_server()?.name.as_str())?;
-        let (status, is_locked) = (catalog.server.status(), self.is_locked(defined));
+        let status = catalog.server.status();
+        let locked_tools =
+            catalog.items.tools.iter().filter(|tool| is_tool_locked(&snapshot, catalog.name(), tool)).count();
+        let is_locked = self.is_locked(defined) || (locked_tools > 0 && locked_tools == status.tools);
         Some(ServerStatus {
+            locked_tools,
             state: ServerState::of(
                 status.health,
                 catalog.review_status,
@@ -120,17 +126,16 @@ impl Editor {
         })
     }
 
-    /// All of a server's, by name, each with whether it is withheld. The caller may have none of them to call.
-    pub fn tools(&self, defined: &ResourceDefinition) -> Vec<(ToolEntry, bool)> {
+    /// All of a server's, by name, each with what keeps it from every caller. The caller may have none of them to call.
+    pub fn tools(&self, defined: &ResourceDefinition) -> Vec<(ToolEntry, Option<ServerState>)> {
         let snapshot = self.snapshots.load();
         let Some(catalog) = snapshot.catalogs.get(defined.resource.name()) else { return Vec::new() };
-        let mut tools = Vec::from_iter(
-            catalog
-                .items
-                .tools
-                .iter()
-                .map(|tool| (ToolEntry::new(tool), catalog.withholds(Some(&tool.hash)))),
-        );
+        let obstacle = |tool: &Tool| match catalog.withholds(Some(&tool.hash)) {
+            true => Some(ServerState::Withheld),
+            false => is_tool_locked(&snapshot, catalog.name(), tool).then_some(ServerState::Disabled),
+        };
+        let mut tools =
+            Vec::from_iter(catalog.items.tools.iter().map(|tool| (ToolEntry::new(tool), obstacle(tool))));
         tools.sort_by(|a, b| a.0.name.cmp(&b.0.name));
         tools
     }
@@ -181,4 +186,9 @@ impl Editor {
         let kinds = [ResourceKind::Server, ResourceKind::Role, ResourceKind::Profile, ResourceKind::Skill];
         self.compute(|| kinds.into_iter().map(|kind| (format!("{kind}s"), views(kind))).collect()).await
     }
+}
+
+fn is_tool_locked(snapshot: &Snapshot, server: &str, tool: &Tool) -> bool {
+    let target = policy::Target { server, item: tool.item(), aliases: &tool.aliases, hints: tool.hints };
+    snapshot.configuration.inputs.locks.on(target).is_some()
 }

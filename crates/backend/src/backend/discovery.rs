@@ -12,8 +12,9 @@ use serde_json::value::to_raw_value;
 use super::Backend;
 use crate::connector::Connector;
 use crate::failure::Failure;
+use crate::layer::{FailedProbe, Layer};
 use crate::listing::{About, ListedTool, Listing};
-use crate::probe::{FailedProbe, Layer, Probe, Step, StepResult, refusal};
+use crate::probe::{Probe, Step, StepResult, refusal};
 use crate::resilience::within;
 
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(30);

@@ -11,7 +11,7 @@ use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 use crate::failure::Failure;
-use crate::probe::FailedProbe;
+use crate::layer::FailedProbe;
 
 const RECENT_CALLS: u32 = 100;
 const FAILURES_TO_OPEN: u32 = 5;

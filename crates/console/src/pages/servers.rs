@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askama::Template;
-use catalog::{ResourceDefinition, ReviewStatus, ServerStatus};
+use catalog::{ResourceDefinition, ReviewStatus, ServerState, ServerStatus};
 use control::{Admin, AdminError, Batch, Edit, Editor, Probe, References};
 use discovery::ToolEntry;
 use model::{Lock, LockKind, ResourceKind, ServerKind, Source};
@@ -36,8 +36,8 @@ struct Servers {
 #[template(path = "server.html")]
 struct Server<'a> {
     server: Managed,
-    /// Each with whether it is withheld.
-    tools: Paged<(ToolEntry, bool)>,
+    /// Each with what keeps it from every caller.
+    tools: Paged<(ToolEntry, Option<ServerState>)>,
     probe: Option<Probe>,
     /// Only for an admin. Each with the name of who added it.
     locks: Vec<(Lock, String)>,

@@ -7,7 +7,8 @@ use protocol::Capabilities;
 
 use super::McpConnector;
 use crate::connector::Connector;
-use crate::probe::{Layer, Probe, Step, has_shared_credential, refusal};
+use crate::layer::Layer;
+use crate::probe::{Probe, Step, has_shared_credential, refusal};
 use crate::resilience::within;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
