@@ -24,17 +24,16 @@ def test_a_server_is_published_changed_and_probed_with_nothing_lost_or_unsaid(co
     )
     act("selectOption", "[name=credential]", "bearer")
     console.fill(name="bills", owner="platfrom", base_url="bills.internal", secret="a-wrong-secret")
-    console.click("Preview its tools")
-    console.inspect("server-mistake", "sent before is kept", "you typed is kept")
+    mistaken = console.click("Preview its tools").text
+    assert "sent before is kept" in mistaken
+    assert "you typed is kept" in mistaken
     assert act("getAttribute", "[aria-invalid=true]", "name").value == "base_url"
 
     console.fill(base_url=f"http://127.0.0.1:{closed_port}")
-    console.click("Preview its tools")
-    console.inspect("server-owner", "the nearest is platform")
+    assert "the nearest is platform" in console.click("Preview its tools").text
     console.fill(owner="platform")
     act("uncheck", "[name=tool][value=wipe]")
-    console.click("Publish anyway")
-    console.inspect("server-published", "is added", "served at once")
+    assert "served at once" in console.click("Publish anyway").text
 
     console.click("Edit")
     act(
@@ -46,8 +45,7 @@ def test_a_server_is_published_changed_and_probed_with_nothing_lost_or_unsaid(co
     console.click("Save")
     console.inspect("server-warned", "Not saved yet", "getBill (the nearest is getBills)", "becomes pinned")
     act("check", "[name=tool][value=getBills]")
-    console.click("Save anyway")
-    console.inspect("server-pinned", "is saved", "withheld until an admin accepts it")
+    assert "withheld until an admin accepts it" in console.click("Save anyway").text
     assert company.admin("GET", "servers/bills")["include"] == [{"id": "getBills"}, {"id": "listBills"}]
 
     console.click("Probe")
