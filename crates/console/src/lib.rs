@@ -7,6 +7,7 @@ mod form;
 mod frame;
 mod kept_pages;
 mod navigation;
+mod notice;
 mod pages;
 mod paging;
 mod respond;

@@ -9,7 +9,7 @@ use axum::response::Response;
 use serde_json::Value;
 use web::{AdminPort, Ingress};
 
-use crate::sign_in::Notice;
+use crate::notice::Notice;
 use crate::{Fields, respond};
 
 /// The query parameter that has a page say that its form was not taken.

@@ -18,7 +18,7 @@ use web::Problem;
 use crate::cookie::{Cookie, CookiePolicy};
 use crate::frame::Failure;
 use crate::navigation::{self, address_of, wants_page};
-use crate::sign_in::Notice;
+use crate::notice::Notice;
 use crate::visit::{Reply, Sender, Visit};
 use crate::{App, respond};
 

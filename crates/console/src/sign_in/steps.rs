@@ -13,10 +13,11 @@ use utoipa_axum::routes;
 use web::AdminPort;
 use web::extract::{PathParameter, small_body};
 
-use super::{App, Consent, DeviceEntry, Notice, Tone};
+use super::{App, Consent, DeviceEntry};
 use crate::cookie::{Cookie, CookiePolicy};
 use crate::kept_pages::{Reader, SHOWN};
 use crate::navigation::{UNSENT, console_origin, is_in_console, sign_in_link, wants_page};
+use crate::notice::{Notice, Tone};
 use crate::respond::{self, page, redirect};
 
 pub fn routes() -> OpenApiRouter<App> {
