@@ -43,6 +43,7 @@ pub struct Event {
     pub(crate) has_known_server: bool,
     pub(crate) has_known_item: bool,
     needs_own_record: bool,
+    pub(crate) may_use_reserve: bool,
 }
 
 impl Event {
@@ -70,6 +71,7 @@ impl Event {
             has_known_server: true,
             has_known_item: false,
             needs_own_record: false,
+            may_use_reserve: true,
         }
     }
 
@@ -113,6 +115,13 @@ impl Event {
     /// Says whether its server and its item exist. Counts don't tell apart the names that a caller made up.
     pub fn known(&mut self, server: bool, item: bool) -> &mut Self {
         (self.has_known_server, self.has_known_item) = (server, item);
+        self
+    }
+
+    /// For a caller who is told that there is no such item. If a hidden one got a record where a missing one is only
+    /// counted, the wait for that record would give it away.
+    pub fn answered_as_missing(&mut self) -> &mut Self {
+        self.may_use_reserve = false;
         self
     }
 

@@ -86,7 +86,9 @@ impl Refusals {
         }
         let hash = account.counts.hasher().hash_one(&sort);
         let is_allowed = account.allowance.spend(cost, now)
-            || (!account.recorded.contains(&hash) && account.reserve.spend(cost, now));
+            || (event.may_use_reserve
+                && !account.recorded.contains(&hash)
+                && account.reserve.spend(cost, now));
         account.recorded.extend(is_allowed.then_some(hash));
         is_allowed
     }

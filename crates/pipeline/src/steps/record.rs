@@ -7,7 +7,7 @@ use std::time::Duration;
 use audit::{Audit, Event, NotCommitted, Privacy, Receipt};
 use backend::Reply;
 use catalog::{Scope, Snapshot, Tool};
-use model::{AuditKind, CallError, ItemKind, Outcome};
+use model::{AuditKind, CallError, ErrorKind, ItemKind, Outcome};
 use policy::RulesOn;
 use protocol::{Arguments, Method};
 use telemetry::{Activity, Counting, Tracing};
@@ -139,7 +139,10 @@ impl<'a> Draft<'a> {
         self.unrecorded.dismiss();
     }
 
-    pub async fn refuse(self, refusal: CallError) -> CallError {
+    pub async fn refuse(mut self, refusal: CallError) -> CallError {
+        if refusal.kind == ErrorKind::UnknownTool {
+            self.event.answered_as_missing();
+        }
         let record = self.record(refusal.kind.outcome(), &refusal.reason).await;
         record.into_iter().fold(refusal.not_sent(), CallError::recorded_as)
     }
