@@ -8,7 +8,7 @@ const MAX_DRAFTS = 60;
 const SECRET_WORD = "(secret|password|passwd|passphrase|token|api[_-]?key|private[_-]?key|access[_-]?key|authorization)";
 const SECRET_NAME = new RegExp(`${SECRET_WORD}(?![a-z])`, "i");
 const SECRET_TEXT = new RegExp(
-  String.raw`${SECRET_WORD}"?\s*[:=](?!=)|\btg_\w{16}|\bbearer \S{16}|\beyJ[\w-]{16,}\.|-----BEGIN|[?&](key|sig)=|://[^/\s:]+:[^/\s]+@`,
+  String.raw`${SECRET_WORD}([_-]?(key|confirm|value))?"?\s*[:=](?!=)|\b(tg_|gh[opsur]_|github_pat_|glpat-|xox[abprs]-|sk[-_]|AKIA)[\w-]{16}|\bbearer \S{16}|\beyJ[\w-]{16,}\.|-----BEGIN|[?&](key|sig)=|://[^/\s:]+:[^/\s]+@`,
   "i",
 );
 const KEPT_CONTROLS = `:is(
@@ -61,7 +61,10 @@ function valueOf(control) {
   if (control.options) return [...control.selectedOptions].map((option) => option.value);
   // A hidden field that describes another, as a digest does, is as secret as that one.
   if (control.dataset.keptWith && valueOf(control.form.elements[control.dataset.keptWith]) === null) return null;
-  const isSecret = control.closest("[data-secret]") || SECRET_NAME.test(control.name) || SECRET_TEXT.test(control.value);
+  // The box for JSON repeats the other fields.
+  const controls = control.name === "json" ? [...control.form.elements] : [control];
+  const isNamedSo = controls.some(({ name }) => SECRET_NAME.test(name.replace(/([a-z])([A-Z])/g, "$1_$2")));
+  const isSecret = control.closest("[data-secret]") || isNamedSo || SECRET_TEXT.test(control.value);
   return isSecret && control.value ? null : control.value;
 }
 

@@ -20,10 +20,13 @@ pub(crate) const SHOWN: &str = "shown";
 
 const LIFETIME: Duration = Duration::from_secs(3600);
 /// By the most bytes that a page may have. Fewer of the large ones are kept.
-const SIZES: [(usize, RecordKind); 2] = [
+const SIZES: [(usize, RecordKind); 3] = [
     (128 * 1024, RecordKind { name: "page", lifetime: LIFETIME, limit: 2000 }),
     (4 * 1024 * 1024, RecordKind { name: "large_page", lifetime: LIFETIME, limit: 50 }),
+    (128 * 1024, RecordKind { name: "sign_in_page", lifetime: LIFETIME, limit: 1000 }),
 ];
+/// Where in `SIZES` the pages of those who are not signed in begin, so that strangers push out nobody else's.
+const OF_STRANGERS: usize = 2;
 /// A slow database must not hold up the answer to what is already done.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 /// The attribute that marks a page with a secret on it, such as a new key.
@@ -31,6 +34,15 @@ const SHOWN_ONCE: &str = " data-once";
 
 pub struct KeptPages {
     records: Records,
+}
+
+#[derive(Clone)]
+struct Unkept;
+
+/// For a page with a secret or a call's arguments on it, of which no copy may outlast their erasure.
+pub(crate) fn unkept(mut response: Response) -> Response {
+    response.extensions_mut().insert(Unkept);
+    response
 }
 
 /// The only one who is shown a page again.
@@ -59,7 +71,10 @@ impl KeptPages {
     pub(crate) async fn keep(&self, reader: &Reader, path: &str, response: Response) -> Response {
         let headers = response.headers();
         let is_page = headers.get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
-        if !is_page || headers.contains_key(CONTENT_DISPOSITION) {
+        if !is_page
+            || headers.contains_key(CONTENT_DISPOSITION)
+            || response.extensions().get::<Unkept>().is_some()
+        {
             return response;
         }
         let (head, body) = response.into_parts();
@@ -71,7 +86,8 @@ impl KeptPages {
     }
 
     async fn add(&self, reader: &Reader, status: StatusCode, html: &[u8]) -> Option<String> {
-        let size = SIZES.iter().position(|(most, _)| html.len() <= *most)?;
+        let mut allowed = if reader.proof.is_empty() { OF_STRANGERS..SIZES.len() } else { 0..OF_STRANGERS };
+        let size = allowed.find(|size| html.len() <= SIZES[*size].0)?;
         let html = std::str::from_utf8(html).ok().filter(|html| !html.contains(SHOWN_ONCE))?;
         let page = KeptPage {
             status: status.as_u16(),

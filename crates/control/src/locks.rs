@@ -37,6 +37,16 @@ pub struct LockControl {
     pub seen: Arc<SeenUsers>,
 }
 
+/// A key is pasted with whatever stood around it, such as `Bearer` or quotes.
+fn id_of_key_in(text: &str) -> Option<&str> {
+    text.split(authn::SECRET_PREFIX).skip(1).find_map(|rest| {
+        let (id, after) =
+            rest.split_at(rest.find(|mark: char| !mark.is_ascii_alphanumeric()).unwrap_or(rest.len()));
+        // `tg_admin_tools` may be a tool's name.
+        (Locks::may_be_key_id(id) || (id == model::ADMIN_SERVICE && after.len() > 20)).then_some(id)
+    })
+}
+
 impl LockControl {
     /// Oldest first.
     pub fn list(&self, admin: &Admin) -> Vec<Lock> {
@@ -54,6 +64,12 @@ impl LockControl {
     ) -> Result<Lock, AdminError> {
         check_line("/reason", reason.as_deref())?;
         check_line("/target", target.as_deref())?;
+        if reason.as_deref().and_then(id_of_key_in).is_some() {
+            return Err(AdminError::Invalid(Mistake::at(
+                "/reason",
+                "it holds an API key, which would be recorded",
+            )));
+        }
         let reason = reason.filter(|reason| !reason.trim().is_empty());
         let (kind, target) = self.meant(kind, target.map(|target| target.trim().to_owned())).await?;
         let (id, created_by) = (Uuid::now_v7().simple().to_string(), admin.caller().principal.id.clone());
@@ -84,20 +100,18 @@ impl LockControl {
         kind: LockKind,
         target: Option<String>,
     ) -> Result<(LockKind, Option<String>), AdminError> {
-        let Some(text) = target.as_deref().filter(|_| matches!(kind, LockKind::Principal | LockKind::Client))
-        else {
-            return Ok((kind, target));
-        };
         let wrong = |problem: String| AdminError::Invalid(Mistake::at("/target", problem));
+        let is_on_caller = matches!(kind, LockKind::Principal | LockKind::Client);
+        match target.as_deref().and_then(id_of_key_in) {
+            Some(model::ADMIN_SERVICE) => {
+                return Err(wrong("that is the first admin key; lock the principal `service:admin`".into()));
+            }
+            Some(id) if is_on_caller => return Ok((LockKind::Client, Some(format!("key:{id}")))),
+            Some(_) => return Err(wrong("that is an API key, which is locked as a client".into())),
+            None => {}
+        }
+        let Some(text) = target.as_deref().filter(|_| is_on_caller) else { return Ok((kind, target)) };
         let named = text.strip_prefix("key:").unwrap_or(text);
-        let of_secret =
-            named.strip_prefix(authn::SECRET_PREFIX).and_then(|rest| Some(rest.split_once('_')?.0));
-        if of_secret == Some(model::ADMIN_SERVICE) {
-            return Err(wrong("that is the first admin key; lock the principal `service:admin`".into()));
-        }
-        if let Some(id) = of_secret.filter(|id| Locks::may_be_key_id(id)) {
-            return Ok((LockKind::Client, Some(format!("key:{id}"))));
-        }
         if text.starts_with("key:") || self.has_key(|key| key.id.eq_ignore_ascii_case(named)) {
             return Ok((LockKind::Client, Some(format!("key:{}", named.to_ascii_lowercase()))));
         }
@@ -244,4 +258,22 @@ fn record(admin: &Admin, action: &'static str, lock: &Lock) -> audit::Event {
         action,
         json!({"name": lock.id, "kind": lock.kind, "target": lock.target, "reason": lock.reason}),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_found_whatever_stands_around_it() {
+        for (text, id) in [
+            ("Bearer tg_0123456789abcdef_secret", Some("0123456789abcdef")),
+            ("\"tg_0123456789abcdef\"", Some("0123456789abcdef")),
+            ("tg_admin_0123456789abcdef0123456789abcdef", Some("admin")),
+            ("chat/tg_admin_tools", None),
+            ("tg_send", None),
+        ] {
+            assert_eq!(id_of_key_in(text), id, "{text}");
+        }
+    }
 }

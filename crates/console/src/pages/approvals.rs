@@ -77,7 +77,9 @@ pub(super) async fn decide(mut visit: Visit) -> Reply {
     let (approver, is_approved) = (visit.approver().await?, visit.form.get("decision") == "approve");
     let decided =
         approver.decide(&id(&visit)?, is_approved, visit.form.given("reason").map(Into::into)).await;
-    let Some(held) = visit.note(decided) else { return show(&visit, &approver).await };
+    let Some(held) = visit.note(decided) else {
+        return show(&visit, &approver).await.map(crate::kept_pages::unkept);
+    };
     let said = match held.approval.state {
         ApprovalState::Refused => "Refused. Its caller is told your reason.".into(),
         _ if held.has_locked_approver => {

@@ -12,7 +12,7 @@ use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::IntoResponse;
 use chrono::Utc;
 use control::{Auditor, Bin, Followed, Format, Position};
-use model::{AuditFilter, AuditKind, AuditRecord, Counts, Outcome, Outcomes, Period};
+use model::{AuditFilter, AuditKind, AuditRecord, Counts, Identity, Outcome, Outcomes, Period};
 use uuid::Uuid;
 use web::Problem;
 
@@ -141,7 +141,8 @@ fn subject(record: &AuditRecord) -> String {
 
 /// Only what the record itself says, since that is what the filter by principal finds.
 fn who(record: &AuditRecord) -> Vec<String> {
-    let person = Vec::from_iter([&record.name, &record.email].into_iter().flatten().map(show::visible));
+    let identity = Identity { name: record.name.clone(), email: record.email.clone(), ..Identity::default() };
+    let person = Vec::from_iter(identity.readable_names());
     if person.is_empty() { record.principal.iter().map(show::visible).collect() } else { person }
 }
 

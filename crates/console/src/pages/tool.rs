@@ -16,6 +16,7 @@ use uuid::Uuid;
 use web::{Call, Called, Problem};
 
 use super::{Reply, Visit};
+use crate::kept_pages::unkept;
 use crate::try_it::{Answer, FieldError, Input, JSON_BOX, Refusal, Sending, Trial, file_of, inputs};
 use crate::{Fields, respond, show};
 
@@ -125,9 +126,20 @@ pub(super) async fn call(mut visit: Visit) -> Reply {
         },
         facts: problem.facts.map(|facts| *facts),
     };
+    let secrets = Vec::from_iter(inputs(&schema).iter().filter(|input| input.is_secret()).map(Input::name));
+    let (form, arguments) = match secrets.is_empty() {
+        true => (visit.form.pairs().to_vec(), arguments),
+        false => {
+            let hidden = Vec::from_iter(secrets.iter().map(String::as_str).chain(["json", "json_start"]));
+            (
+                visit.form.without(&hidden).pairs().to_vec(),
+                "They are not kept, since this tool takes a secret.".into(),
+            )
+        }
+    };
     let trial = Trial {
         target: target(&visit),
-        form: visit.form.pairs().to_vec(),
+        form,
         arguments,
         time,
         duration_ms: started.elapsed().as_secs_f64() * 1000.0,
@@ -139,7 +151,7 @@ pub(super) async fn call(mut visit: Visit) -> Reply {
     match visit.app.calls.pipeline.results.keep(&visit.caller.principal, trace_id, trial.size(), &trial).await
     {
         Some(handle) => Ok(respond::redirect(&format!("{}?result={handle}#result", visit.frame.path))),
-        None => show_trial(&visit, &tool, &schema, &trial, None).await,
+        None => show_trial(&visit, &tool, &schema, &trial, None).await.map(unkept),
     }
 }
 
@@ -225,7 +237,8 @@ fn show_tool<'a>(
     errors: &'a [FieldError],
     shown: Option<Shown<'a>>,
 ) -> Reply {
-    visit.show(&Tool {
+    let has_secrets = inputs(schema).iter().any(Input::is_secret);
+    let page = visit.show(&Tool {
         tool,
         inputs: inputs(schema),
         takes_more: Shape::of(schema).other_property().is_some(),
@@ -233,5 +246,6 @@ fn show_tool<'a>(
         errors,
         nonce: Uuid::now_v7().to_string(),
         shown,
-    })
+    });
+    page.map(|page| if has_secrets { unkept(page) } else { page })
 }

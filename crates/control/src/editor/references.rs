@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use catalog::ResourceDefinition;
 use model::{LockKind, Resource, ToolPattern};
 
 use super::Editor;
@@ -65,6 +66,16 @@ impl Editor {
     fn references_to(&self, server: &str, is_meant: impl Fn(&str) -> bool) -> References {
         let names_it = |pattern: &ToolPattern| pattern.parts().0 == server && is_meant(pattern.parts().1);
         let (configuration, mut found) = (self.snapshots.configuration(), References::default());
+        // Even the count would tell a publisher which tools another's server has, and which are locked.
+        let is_own = |defined: &ResourceDefinition| {
+            matches!(defined.resource, Resource::Server(_))
+                && defined.resource.name() == server
+                && self.check_owner(defined).is_ok()
+        };
+        if self.owners.is_some() && !configuration.inputs.definitions.values().any(|defined| is_own(defined))
+        {
+            return found;
+        }
         for defined in configuration.inputs.definitions.values() {
             match &defined.resource {
                 Resource::Role(role) => {

@@ -44,12 +44,10 @@ pub(crate) struct AssumedCaller {
     pub basis: Basis,
 }
 
-/// Those with this email or name, in any case.
+/// Those with this email or name, in any case. A name that could pass for an email or an id does not count.
 pub(crate) fn users_called<'a>(users: &'a [Identity], text: &str) -> Vec<&'a Identity> {
     let wanted = text.trim().to_lowercase();
-    let is_called = |user: &&Identity| {
-        [&user.email, &user.name].into_iter().flatten().any(|own| own.to_lowercase() == wanted)
-    };
+    let is_called = |user: &&Identity| user.readable_names().any(|own| own.to_lowercase() == wanted);
     users.iter().filter(is_called).collect()
 }
 

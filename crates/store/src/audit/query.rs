@@ -120,6 +120,7 @@ impl Conditions {
         let is_usual_outcome = filter.outcome.is_none_or(|outcome| outcome == Outcomes::One(Outcome::Ok));
         let may_lead = is_usual_outcome && !is_rare_kind;
         let is_id = |text: &&str| text.starts_with("user:") || text.starts_with("service:");
+        const SERVICE_NAME: &str = "(CASE WHEN e.principal LIKE 'service:%' THEN substr(e.principal, 9) END)";
         let principal = filter.principal.as_deref();
         for (column, text, is_indexed) in [
             ("e.principal", principal.filter(is_id), true),
@@ -135,7 +136,7 @@ impl Conditions {
             }
         }
         for (columns, text) in [
-            (&["e.email", "e.name"][..], principal.filter(|text| !is_id(text))),
+            (&["e.email", "e.name", SERVICE_NAME][..], principal.filter(|text| !is_id(text))),
             (&["e.name"], filter.name.as_deref()),
             (&["e.email"], filter.email.as_deref()),
         ] {

@@ -79,7 +79,12 @@ pub async fn record(visit: Visit) -> Reply {
     let auditor = visit.auditor().await?;
     let missing = || AdminError::NotFound("such record; it may have been pruned".into());
     let filter = AuditFilter {
-        id: Some(visit.parameter("id").parse().map_err(|_| missing())?),
+        id: Some(
+            visit
+                .parameter("id")
+                .parse()
+                .map_err(|_| AdminError::NotFound("such record: that is not a record's id".into()))?,
+        ),
         ..AuditFilter::default()
     };
     let record = auditor.records(&filter, None, 1).await?.0.pop().ok_or_else(missing)?;
