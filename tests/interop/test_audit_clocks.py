@@ -32,7 +32,7 @@ class Host(Cluster):
             return int(database.execute(statement).fetchall()[0][0])
 
     def ahead(self, days: int) -> "Host":
-        return Host(self.port, self.folder, days)
+        return Host(self.port, self.folder, days_ahead=days)
 
     def prune(self) -> tuple[list[str], str]:
         """The kinds of cut that removed something, and the warnings."""

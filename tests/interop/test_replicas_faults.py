@@ -13,7 +13,9 @@ from harness.provider import ISSUER_NAME, start_provider
 from harness.replicas import start_replicas
 from harness.waiting import wait_for
 
-LISTENERS = "SELECT count(*) FROM pg_stat_activity WHERE query ILIKE 'LISTEN%'"
+# Once a connection listens, it does nothing but ask every second whether the server still takes writes.
+LISTENERS = """SELECT count(*) FROM pg_stat_activity WHERE query = 'SHOW transaction_read_only'
+    AND backend_start < query_start - interval '1 s' AND query_start > now() - interval '2 s'"""
 
 
 @pytest.fixture(scope="module")
