@@ -72,7 +72,8 @@ impl Backend {
             idempotent: server.idempotent.iter().map(|pattern| Glob::new(pattern)).collect(),
             load: Load::new(
                 server.name.as_str(),
-                server.max_concurrent_calls.unwrap_or(kind.default_concurrency()),
+                server.max_concurrent_calls,
+                kind.default_concurrency(),
                 server.max_queued_calls,
             ),
             breaker: Breaker::default(),

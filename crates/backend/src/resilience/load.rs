@@ -13,6 +13,8 @@ use crate::failure::Failure;
 const DEFAULT_QUEUED_CALLS: u16 = 1024;
 /// With fewer slots than this, none is kept free for other callers, who only take turns.
 const FEW_SLOTS: usize = 32;
+/// On top of the default of 256, so that one caller's share is just that, and others still get in.
+const SPARE_SLOTS: usize = 35;
 /// Retries may add a fifth to the running calls, and this many in any case.
 const MIN_RETRIES: usize = 3;
 /// A server that ends no call for this long is not worth holding more memory for.
@@ -36,9 +38,18 @@ pub(crate) struct Slot<'a> {
 pub(crate) struct Retrying<'a>(&'a AtomicUsize);
 
 impl Load {
-    pub fn new(server: &str, max_running: u16, max_queued: Option<u16>) -> Self {
-        let (server, concurrency) = (Holder::new(server), max_running.into());
-        let running = Pool::new(concurrency).with_queue(max_queued.unwrap_or(DEFAULT_QUEUED_CALLS).into());
+    /// `max_running` is what the server's definition sets, and `default_running` what its kind has otherwise.
+    pub fn new(
+        server: &str,
+        max_running: Option<u16>,
+        default_running: u16,
+        max_queued: Option<u16>,
+    ) -> Self {
+        let (server, concurrency) =
+            (Holder::new(server), usize::from(max_running.unwrap_or(default_running)));
+        let spare = if max_running.is_none() && concurrency >= FEW_SLOTS { SPARE_SLOTS } else { 0 };
+        let running =
+            Pool::new(concurrency + spare).with_queue(max_queued.unwrap_or(DEFAULT_QUEUED_CALLS).into());
         Self { server, concurrency, running, ended: AtomicUsize::new(0), retrying: AtomicUsize::new(0) }
     }
 
@@ -110,5 +121,25 @@ impl Drop for Slot<'_> {
 impl Drop for Retrying<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_caller_that_has_all_the_slots_that_it_may_leaves_some_unless_there_are_few() {
+        for (set, default, alone, has_spare) in [
+            (None, 256, 256, true),
+            (Some(256), 256, 225, true),
+            (Some(8), 256, 8, false),
+            (None, 5, 5, false),
+        ] {
+            let load = Load::new("s", set, default, None);
+            let held = Vec::from_iter(std::iter::from_fn(|| load.running.try_claim(load.holder("noisy"), 1)));
+            let other = load.running.try_claim(load.holder("quiet"), 1);
+            assert_eq!((held.len(), other.is_some()), (alone, has_spare), "{set:?}");
+        }
     }
 }

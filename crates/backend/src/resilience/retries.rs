@@ -61,7 +61,8 @@ mod tests {
             (true, vec![broken, unsent], unsent, broken),
             (true, vec![broken], wrong, wrong),
         ] {
-            let (load, deadline) = (Load::new("s", 1, None), Deadline::after(Duration::from_secs(3600)));
+            let (load, deadline) =
+                (Load::new("s", Some(1), 256, None), Deadline::after(Duration::from_secs(3600)));
             let mut retries = Retries::new(&load, is_repeatable);
             assert!(retried.iter().all(|failure| retries.pause_after(failure(), &deadline).is_ok()));
             assert_eq!(
