@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use crate::support::*;
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let manual = repository().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["docs", "docs/guides", "docs/reference"].map(|folder| repository().join(folder));
+    let manual =
+        folders.iter().flat_map(|folder| folder.read_dir().unwrap()).map(|entry| entry.unwrap().path());
     let paths = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     paths
         .chain([repository().join("README.md")])

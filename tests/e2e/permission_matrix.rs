@@ -1,4 +1,4 @@
-//! Each kind of caller tries each admin route, and `docs/permissions.md` has who got through.
+//! Each kind of caller tries each admin route, and `docs/reference/permissions.md` has who got through.
 
 use crate::support::*;
 
@@ -93,5 +93,5 @@ async fn who_may_do_what_is_as_committed() {
         }
         table += "\n";
     }
-    assert_current("docs/permissions.md", &table);
+    assert_current("docs/reference/permissions.md", &table);
 }

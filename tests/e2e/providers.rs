@@ -1,10 +1,10 @@
-//! The recipes in docs/providers.md, against tokens in each provider's documented shape.
+//! The recipes in docs/reference/providers.md, against tokens in each provider's documented shape.
 
 use crate::support::*;
 
 /// The issuer of this name in the docs, moved to `provider`.
 pub fn recipe(name: &str, provider: &MockProvider) -> Value {
-    let page = std::fs::read_to_string(repository().join("docs/providers.md")).unwrap();
+    let page = std::fs::read_to_string(repository().join("docs/reference/providers.md")).unwrap();
     let blocks = page
         .split("```yaml\n")
         .skip(1)

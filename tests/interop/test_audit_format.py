@@ -1,4 +1,4 @@
-"""An export is checked with nothing but docs/evidence.md and another implementation of Ed25519."""
+"""An export is checked with nothing but docs/reference/evidence.md and another implementation of Ed25519."""
 
 import datetime
 import json

@@ -87,7 +87,7 @@ VALUES = {"least": LEAST, "sqlite": SQLITE, "everything": EVERYTHING, "routed": 
 
 def documented():
     """The manual's examples. Each one after the first adds to the first."""
-    page = (REPOSITORY / "docs/deployment.md").read_text()
+    page = (REPOSITORY / "docs/reference/deployment.md").read_text()
     first, *others = map(yaml.safe_load, re.findall(r"```yml\n(.*?)```", page, re.DOTALL))
     return {f"manual-{number}": first | more for number, more in enumerate([{}, *others])}
 

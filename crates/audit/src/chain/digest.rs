@@ -1,4 +1,4 @@
-//! What the chain holds for a record. `docs/evidence.md` describes it for other verifiers.
+//! What the chain holds for a record. `docs/reference/evidence.md` describes it for other verifiers.
 
 use std::fmt::Display;
 use std::io::Write;
