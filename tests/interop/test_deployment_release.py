@@ -32,8 +32,10 @@ def test_the_unpacked_archive_runs_the_demo(tmp_path):
     output(run("tar", "-xf", archive, folder=tmp_path))
 
     folder = tmp_path / archive.name.removesuffix(".tar.gz")
-    for path in ["README.md", "docs/reference/cli.md", "examples/toolgate.yaml", "toolgate.schema.json"]:
-        assert (folder / path).is_file()
+    manual = output(run("git", "-C", REPOSITORY, "ls-files", "docs", ":(glob)*.md", folder=tmp_path)).split()
+    assert {"README.md", "CHANGELOG.md", "docs/reference/cli.md", "docs/images/overview.png"} <= set(manual)
+    for path in [*manual, "examples/toolgate.yaml", "toolgate.schema.json"]:
+        assert (folder / path).is_file(), path
     assert (folder / "deploy/toolgate.service").read_text() == UNIT
     with spawn([folder / "toolgate", "demo", "--listen", "127.0.0.1:0"], folder) as demo:
         demo.wait_for_log("Still serving")
