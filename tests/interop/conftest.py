@@ -13,6 +13,7 @@ from harness.clients import REVISIONS, Client, start_client
 from harness.fleet import Fleet, start_fleet
 from harness.gateway import Gateway, start_gateway
 from harness.gitea import Gitea, start_gitea
+from harness.kubernetes import Kubernetes, start_kubernetes
 from harness.mcp_servers import start_everything, start_mirror
 from harness.otlp import Receiver, start_receiver
 from harness.provider import ISSUER_NAME, Account, Caller, Provider, start_provider
@@ -40,6 +41,12 @@ def receiver(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Receiver]:
 @pytest.fixture(scope="session")
 def gitea(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Gitea]:
     with start_gitea(tmp_path_factory.mktemp("gitea")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def kubernetes(tmp_path_factory: pytest.TempPathFactory, certificates: Certificates) -> Iterator[Kubernetes]:
+    with start_kubernetes(tmp_path_factory.mktemp("kubernetes"), certificates) as started:
         yield started
 
 

@@ -13,7 +13,6 @@ from harness.chart import CHART, NAMESPACE, render, template
 from harness.cluster import start_cluster
 from harness.container import REPOSITORY, Network, output, run
 from harness.gateway import ADMIN_KEY, MASTER_KEY
-from harness.kubernetes import start_kubernetes
 
 ADMIN = {"Authorization": f"Bearer {ADMIN_KEY}"}
 PEERS = [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "proxies"}}}]
@@ -112,12 +111,6 @@ def probe(client, scheme, network, release):
         assert get["scheme"] == scheme
         url = f"{scheme}://{network.address(ports[get['port']])}{get['path']}"
         assert client.get(url, headers={"Host": "10.0.0.7:8080"}).status_code == 200
-
-
-@pytest.fixture(scope="module")
-def kubernetes(tmp_path_factory, certificates):
-    with start_kubernetes(tmp_path_factory.mktemp("kubernetes"), certificates) as started:
-        yield started
 
 
 @pytest.mark.parametrize("values", [pytest.param(v, id=name) for name, v in (VALUES | documented()).items()])
