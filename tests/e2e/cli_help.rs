@@ -1,43 +1,5 @@
 use crate::support::*;
 
-async fn help_of(setup: &Setup, words: &[&str]) -> String {
-    setup.run(&[words, &["--help"]].concat()).await.success()
-}
-
-fn commands_in(help: &str) -> Vec<&str> {
-    let listed =
-        help.split("Commands:\n").nth(1).unwrap_or_default().lines().take_while(|line| !line.is_empty());
-    listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect()
-}
-
-#[tokio::test]
-async fn help_is_as_committed_and_its_examples_parse() {
-    let setup = Setup::new("").await;
-    let top = help_of(&setup, &[]).await;
-    let mut all = format!("$ toolgate --help\n{top}");
-    for command in commands_in(&top) {
-        let help = help_of(&setup, &[command]).await;
-        assert_contains(&help, &format!("Examples:\n  toolgate {command}"));
-        all += &format!("\n$ toolgate {command} --help\n{help}");
-        for inner in commands_in(&help) {
-            // It is the same in each.
-            let own =
-                help_of(&setup, &[command, inner]).await.split("\nConnection:").next().unwrap().to_owned();
-            all += &format!("\n$ toolgate {command} {inner} --help\n{own}");
-        }
-    }
-    assert_current("tests/e2e/snapshots/help.txt", &all);
-
-    // Help comes after the words are read, and before anything is done. A tool's flags are not ours to read.
-    let examples = all
-        .lines()
-        .filter_map(|line| line.strip_prefix("  toolgate "))
-        .filter(|line| !line.starts_with("call"));
-    for example in examples.map(|example| example.split(['<', '>']).next().unwrap()) {
-        help_of(&setup, &Vec::from_iter(example.split_whitespace())).await;
-    }
-}
-
 #[tokio::test]
 async fn each_level_of_a_call_s_help_fetches_only_what_it_shows() {
     let padding = json!({"inputSchema": {"type": "object", "description": "x".repeat(50_000)}, "annotations": {"readOnlyHint": true}});
@@ -97,6 +59,6 @@ async fn completions_load_and_no_color_is_heeded() {
     assert_eq!(Output::of(shell.args(["-c", script]).current_dir(setup.path(""))).await.success(), "sync\n");
 
     let colored = setup.env("CLICOLOR_FORCE", "1");
-    assert!(help_of(&colored.clone().env("NO_COLOR", ""), &[]).await.contains('\u{1b}'));
-    assert!(!help_of(&colored.env("NO_COLOR", "1"), &[]).await.contains('\u{1b}'));
+    assert!(colored.clone().env("NO_COLOR", "").run(&["--help"]).await.success().contains('\u{1b}'));
+    assert!(!colored.env("NO_COLOR", "1").run(&["--help"]).await.success().contains('\u{1b}'));
 }

@@ -66,7 +66,6 @@ mod oauth_flows;
 mod oauth_refusals;
 mod overload;
 mod overview;
-mod permission_matrix;
 mod pinning;
 mod processes;
 mod providers;

@@ -6,6 +6,8 @@ use crate::pool::Pool;
 
 pub const DEFAULT_MEMORY_BYTES: usize = 1024 * 1024 * 1024;
 /// A body or a reply of up to this size takes about a millisecond, and is handled where it arrives.
+///
+/// Bound (Requests): A request that opens a standing stream.
 pub const LARGE_BYTES: usize = 64 * 1024;
 /// A call's futures, headers and buffers.
 const CALL_BYTES: usize = 16 * 1024;

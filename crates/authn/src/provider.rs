@@ -28,6 +28,7 @@ use crate::{AuthError, Principal, key_set};
 const METADATA_LIFETIME: Duration = Duration::from_secs(300);
 /// An outage must not become a flood of fetches.
 const FAILURE_LIFETIME: Duration = Duration::from_secs(1);
+/// Bound (Sign-in and tokens): Introspections at once, for one issuer.
 const MAX_INTROSPECTIONS: usize = 128;
 
 type Discovery = Result<Arc<Metadata>, RemoteError>;

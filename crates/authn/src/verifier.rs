@@ -21,7 +21,10 @@ use crate::{
     SECRET_PREFIX, SigningKeys,
 };
 
+/// Bound (Sign-in and tokens): A token.
 const MAX_TOKEN_BYTES: usize = 32 * 1024;
+/// Bound (Sign-in and tokens): Verified tokens in memory. A token stays until it expires, or until it has been replaced and is
+/// idle.
 const CACHED_TOKENS: usize = 20_000;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 

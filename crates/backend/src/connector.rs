@@ -19,6 +19,8 @@ use crate::probe::{Probe, Step};
 use crate::resilience::Deadline;
 
 /// The most that a connector reads of one reply.
+///
+/// Bound (Backends): A backend's reply or event.
 pub(crate) const MAX_REPLY_BYTES: usize = 32 * 1024 * 1024;
 
 /// Speaks to one server. Queueing, retries, the circuit breaker and the choice of credential are done for it.

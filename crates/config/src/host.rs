@@ -10,6 +10,7 @@ use sandbox::Protected;
 
 use crate::{ReadError, YamlFile, read_skill, read_text};
 
+/// Bound (Administration): A file that holds a secret.
 const MAX_SECRET_BYTES: usize = 64 * 1024;
 
 pub struct Host {

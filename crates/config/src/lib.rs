@@ -35,29 +35,31 @@ pub use self::yaml::YamlFile;
 
 const SQLITE_FILE: &str = "toolgate.db";
 
-/// A Toolgate configuration. Everything is optional.
+/// A Toolgate configuration file. Every key is optional.
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The address and port to listen on. By default 127.0.0.1:8080.
+    /// The gateway listens on this IP address and port. Port 0 takes any free port. The default is `127.0.0.1:8080`.
     #[schema(value_type = String)]
     pub listen: SocketAddr,
-    /// Another, which alone serves the admin API and the console. By default there is none.
+    /// If this second address and port is set, the admin API and the console are served only there.
     #[schema(value_type = Option<String>)]
     pub admin_listen: Option<SocketAddr>,
-    /// The origin at which people reach `admin_listen`. By default, `public_url` with that port.
+    /// People reach `admin_listen` at this origin. The default is `public_url` with the port of `admin_listen`.
     pub admin_url: Option<WebUrl>,
-    /// An address and port for Prometheus. By default there is none.
+    /// The gateway serves Prometheus metrics on this address and port, and asks for no token there.
     #[schema(value_type = Option<String>)]
     pub metrics_listen: Option<SocketAddr>,
-    /// The origin at which clients reach the gateway. By default, `listen`.
+    /// Clients reach the gateway at this origin, and the audiences of tokens start with it. The default is the address in
+    /// `listen`.
     pub public_url: Option<WebUrl>,
-    /// The folder for the SQLite file and generated keys. By default `.toolgate`.
+    /// This folder holds the SQLite file, generated keys and any downloaded search model. The default is `.toolgate`.
     #[schema(value_type = String)]
     pub data_dir: PathBuf,
-    /// A `postgres://` URL. Without one, SQLite in `data_dir`.
+    /// The gateway uses the PostgreSQL database at this `postgres://` URL. The default is SQLite in `data_dir`.
     pub database_url: Option<Secret>,
-    /// The first admin key, or `disabled`. By default, generated into `data_dir`.
+    /// This is the first admin key, of at least 32 characters. The value `disabled` retires the key, even if its environment
+    /// variable is set. The default is a key generated into `data_dir`.
     pub admin_key: Option<Secret>,
     #[serde(deserialize_with = "model::or_empty")]
     pub tls: TlsSettings,
@@ -75,54 +77,61 @@ pub struct Config {
     pub search: SearchSettings,
     #[serde(deserialize_with = "model::or_empty")]
     pub results: ResultSettings,
-    /// Host names at which the gateway is reached, besides that of `public_url` and loopback.
+    /// The gateway accepts these names in the `Host` header, besides the host of `public_url` and loopback.
     #[serde(deserialize_with = "model::or_empty")]
     pub allowed_hosts: Vec<String>,
-    /// Origins whose web pages may call the gateway, besides its own.
+    /// Web pages at these origins may call the gateway, besides the gateway's own pages.
     #[serde(deserialize_with = "model::or_empty")]
     pub allowed_origins: Vec<WebUrl>,
-    /// Proxies whose `X-Forwarded-For` is believed.
+    /// The gateway believes the `X-Forwarded-For` header of requests that come from these addresses.
     #[serde(deserialize_with = "model::or_empty")]
     pub trusted_proxies: Vec<AddressRange>,
-    /// How many requests without a good token one address may send. By default 600/min.
+    /// One address may send this many requests without a valid token. The default is `600/min`.
     pub anonymous_rate: Rate,
-    /// How often each server's tools are listed again. By default 1m.
+    /// The gateway lists each server's tools again at this interval. The default is `1m`.
     pub catalog_refresh: Option<Interval>,
-    /// The largest MCP request. By default 16777216.
+    /// An MCP request, the body of a call or a form in the console may have this many bytes. The value is at least 1024. The
+    /// default is `16777216`.
     pub max_request_bytes: usize,
-    /// How many MCP requests and calls are served at once. Further ones get 503. By default 10000.
+    /// Each replica serves this many MCP requests and calls at once. Further requests get 503. The default is `10000`.
     pub max_concurrent_requests: usize,
-    /// The memory that the gateway keeps within. By default the limit of its cgroup, or without one 1073741824.
+    /// The gateway keeps its memory within this many bytes. The value is at least 134217728 (128 MiB). The default is the
+    /// cgroup's limit, or else 1 GiB.
     pub memory_limit_bytes: Option<usize>,
-    /// How long a client has to send a request, and to take each part of a reply. By default 60s.
+    /// A client has this long to send a request, and to take each part of a reply. The default is `60s`.
     pub client_timeout: Option<Interval>,
     #[serde(deserialize_with = "model::or_empty")]
     pub shutdown: ShutdownSettings,
-    /// The longest tool name on `/mcp`, from 43 to 128. By default 48.
+    /// A tool's name on `/mcp` has at most this many characters. The value is from 43 to 128. The default is `48`.
     pub tool_name_length: usize,
+    /// The gateway accepts tokens from these identity providers.
     #[serde(deserialize_with = "model::or_empty")]
     pub issuers: Vec<Issuer>,
-    /// Secrets that servers can name, as `{secret: NAME}`.
+    /// Servers can refer to these secrets by name, as `{secret: NAME}`.
     #[serde(deserialize_with = "model::or_empty")]
     pub secrets: Vec<NamedSecret>,
+    /// The gateway offers the tools of these servers.
     #[serde(deserialize_with = "model::or_empty")]
     pub servers: Vec<Server>,
+    /// These roles say who may call which tools, and who may run the gateway.
     #[serde(deserialize_with = "model::or_empty")]
     pub roles: Vec<Role>,
+    /// Each profile is a further MCP endpoint that shows a selection of the tools.
     #[serde(deserialize_with = "model::or_empty")]
     pub profiles: Vec<Profile>,
+    /// The gateway offers these skills to agents.
     #[serde(deserialize_with = "model::or_empty")]
     pub skills: Vec<Skill>,
 }
 
-/// With both, the gateway serves HTTPS. The files are read again when they change.
+/// With a certificate and a key, the gateway serves HTTPS. It reads both files again when they change.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TlsSettings {
-    /// The certificate chain, in PEM.
+    /// This PEM file holds the certificate chain.
     #[schema(value_type = Option<String>)]
     pub cert: Option<PathBuf>,
-    /// The private key, in PEM.
+    /// This PEM file holds the private key.
     #[schema(value_type = Option<String>)]
     pub key: Option<PathBuf>,
 }
@@ -134,13 +143,14 @@ impl TlsSettings {
     }
 }
 
-/// What happens on SIGTERM.
+/// These settings say how the gateway stops on SIGTERM or SIGINT.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShutdownSettings {
-    /// How long the gateway goes on serving while it is not ready, so that load balancers notice. By default not at all.
+    /// The gateway goes on serving for this long after it reports that it is not ready, so that load balancers can notice. The
+    /// default is no delay.
     delay: Option<Interval>,
-    /// How long running calls then have. By default 25s.
+    /// After the delay, running calls have this long to finish. The default is `25s`.
     timeout: Option<Interval>,
 }
 

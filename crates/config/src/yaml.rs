@@ -11,6 +11,7 @@ use serde_saphyr::{Error, Options, UserMessageFormatter};
 use crate::outline::{Outline, Spelling};
 use crate::read_text;
 
+/// Bound (Administration): A configuration file.
 const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
 
 /// By default, no file: an empty text in the current folder.

@@ -7,6 +7,11 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// In each queue. A caller has one at most, so nobody can keep the others waiting.
+///
+/// Bound (Administration): Dry runs and previews of REST APIs at once. Each caller has one turn at a time, and the rest wait.
+///
+/// Bound (Administration): Large admin bodies, exports and reviews being worked on at once. Each caller has one turn at a time,
+/// and the rest wait.
 const TURNS: usize = 2;
 
 /// The queues are apart, so that no dry run holds up the reading of a real change.

@@ -19,6 +19,7 @@ use crate::explain::users_called;
 use crate::stops::is_same_lock;
 use crate::writer::{ConfigWriter, MAX_ATTEMPTS};
 
+/// Bound (Administration): Locks in force.
 const MAX_LOCKS: usize = 10_000;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -19,11 +19,14 @@ use crate::pattern::Compiled;
 use crate::schema::references::target;
 
 const MAX_REPORTED_ERRORS: usize = 5;
-/// How many subschemas may apply to one value.
+/// Bound (Arguments and rules): Subschemas that apply to one value. A tool with more is skipped.
 const MAX_VISITS: usize = 20_000;
 /// For the patterns of keys.
 const REGEX_BACKTRACK_LIMIT: usize = 100_000;
 /// For all of one call's arguments.
+///
+/// Bound (Arguments and rules): Steps to check one call's arguments against their schema, patterns included. A step takes about a
+/// nanosecond. A call that needs more is refused as `invalid_arguments`.
 const MAX_STEPS: usize = 500_000_000;
 /// An explanation takes this part of that again, and at most twice.
 const EXPLAINING_PARTS: usize = 8;

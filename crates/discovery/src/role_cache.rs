@@ -9,6 +9,7 @@ use policy::RoleSet;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
+/// Bound (Search and lists): Lists of tools that are kept ready for callers with the same roles.
 const MAX_BYTES: u64 = 32 * 1024 * 1024;
 /// So that empty values can't pile up.
 const BYTES_OF_AN_ENTRY: u64 = 1024;

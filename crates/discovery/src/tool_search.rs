@@ -19,7 +19,7 @@ use self::index::{Index, Indexed};
 use crate::role_cache::RoleCache;
 use crate::skills::{FoundSkill, skills_for};
 
-/// After which keywords answer alone.
+/// Bound (Search and lists): The wait for a query's embedding. The query is then ranked by keywords.
 const QUERY_EMBEDDING_WAIT: Duration = Duration::from_secs(3);
 const MAX_SKILL_SUMMARY_BYTES: usize = 240;
 

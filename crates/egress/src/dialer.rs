@@ -17,6 +17,7 @@ use crate::proxy::Proxy;
 use crate::stream::Stream;
 use crate::{Error, Layer, root_cause};
 
+/// Bound (Backends): The time to connect to a backend.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Behind a proxy the gateway may have no resolver that answers for outside names.
 const PROXIED_LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);

@@ -35,6 +35,8 @@ use crate::proxy::Proxy;
 
 /// Node, uvicorn and Apache close an idle connection after 5 s. A request that crosses with that is lost, and
 /// can't be sent again, since nothing tells it from one that the backend acted on.
+///
+/// Bound (Backends): The time that an idle connection to a backend is kept. Many servers close theirs soon after.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const HTTP2_STREAM_WINDOW: u32 = 512 * 1024;
 const MAX_IDLE_PER_HOST: usize = 256;

@@ -10,7 +10,9 @@ use url::{Url, form_urlencoded};
 
 use crate::RemoteError;
 
+/// Bound (Sign-in and tokens): A request to a provider or an authorization server.
 const TIMEOUT: Duration = Duration::from_secs(5);
+/// Bound (Sign-in and tokens): The reply of a provider or an authorization server.
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
 const MAX_REDIRECTS: usize = 3;
 

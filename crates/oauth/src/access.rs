@@ -5,6 +5,7 @@ use url::Url;
 use crate::client::Client;
 use crate::{OauthError, Origin};
 
+/// Bound (Sign-in and tokens): The `scope` of an OAuth request.
 const MAX_SCOPE_BYTES: usize = 1024;
 
 /// What a client asks for, or was given.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::OauthError;
 
+/// Bound (Sign-in and tokens): Redirect URIs of one client.
 const MAX_REDIRECT_URIS: usize = 20;
 
 /// How the gateway knows a client, and so how far its name can be believed.

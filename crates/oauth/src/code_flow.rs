@@ -18,6 +18,7 @@ use crate::grants::{SignedIn, grant_id};
 use crate::{ClientRequest, Clients, Flow, Form, Grants, IssuedTokens, OauthError, Origin, Step};
 
 const CODES: RecordKind = RecordKind { name: "code", lifetime: Duration::from_secs(120), limit: 50_000 };
+/// Bound (Sign-in and tokens): The `state` of an OAuth request.
 const MAX_STATE_BYTES: usize = 4096;
 
 /// A request that has passed every check, and awaits the user.

@@ -16,7 +16,11 @@ use crate::grants::SignedIn;
 use crate::request::network_of;
 use crate::{ClientRequest, Clients, Flow, Grants, IssuedTokens, OauthError, Origin};
 
-const DEVICES: RecordKind = RecordKind { name: "device", lifetime: Duration::from_secs(600), limit: 10_000 };
+const DEVICES: RecordKind = RecordKind { name: "device", lifetime: CODE_LIFETIME, limit: MAX_CODES };
+/// Bound (Sign-in and tokens): The lifetime of a device code.
+const CODE_LIFETIME: Duration = Duration::from_secs(600);
+/// Bound (Sign-in and tokens): Device codes in progress. The oldest from the address that has the most make way.
+const MAX_CODES: i64 = 10_000;
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// No vowels, so no words; and none that looks like a digit.
 const LETTERS: &[u8; 20] = b"BCDFGHJKLMNPQRSTVWXZ";

@@ -28,6 +28,7 @@ use crate::access::Access;
 use crate::relying_party::IssuerTokens;
 use crate::{Clients, OauthError, Origin};
 
+/// Bound (Sign-in and tokens): Grants of one principal.
 const MAX_GRANTS_OF_A_PRINCIPAL: i64 = 10_000;
 const REVOKED_AT_ONCE: usize = 500;
 

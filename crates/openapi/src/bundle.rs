@@ -10,6 +10,7 @@ use crate::error::ImportError;
 use crate::text::parse_text;
 use crate::{Flaw, MAX_DOCUMENT_BYTES};
 
+/// Bound (REST APIs): Files that one OpenAPI document refers to.
 const MAX_FILES: usize = 5000;
 /// Where the other files go in the one document.
 const SECTION: &str = "x-files";

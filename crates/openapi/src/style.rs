@@ -9,8 +9,12 @@ use crate::operation::{Field, Style};
 const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// A long key before many short values would otherwise turn megabytes into terabytes.
+///
+/// Bound (REST APIs): The names repeated before the values of a query or form, however large the arguments are.
 const MAX_NAME_BYTES: usize = 32 * 1024 * 1024;
+/// Bound (REST APIs): The allowance of bytes of repeated names, for each byte of the arguments.
 const NAME_BYTES_FOR_A_BYTE: usize = 32;
+/// Bound (REST APIs): The names repeated before the values of a query or form, besides the allowance for the arguments' size.
 const FREE_NAME_BYTES: usize = 64 * 1024;
 
 /// The bytes that the names before the values may take, for so many bytes of JSON.

@@ -10,6 +10,8 @@ use serde_json::Value;
 use crate::{Flaw, MAX_DOCUMENT_BYTES};
 
 /// Stops an alias bomb early. A scalar is one event, and a list or a map two.
+///
+/// Bound (REST APIs): Parser events under a document's YAML anchors, with aliases expanded.
 const MAX_ANCHORED_EVENTS: usize = 200_000;
 /// YAML is read again after each line that is mended, within both of these.
 const MAX_MENDED_LINES: usize = 200;

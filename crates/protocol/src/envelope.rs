@@ -6,7 +6,9 @@ use serde_json::value::RawValue;
 use crate::RpcError;
 use crate::json::{ObjectWriter, RawObject, parse_strict};
 
+/// Bound (Requests): The `id` of a JSON-RPC request.
 const MAX_ID_BYTES: usize = 1024;
+/// Bound (Requests): Messages in one JSON-RPC batch.
 const MAX_BATCH_MESSAGES: usize = 100;
 const CHECKED_PARAMS: [&str; 7] = ["name", "arguments", "uri", "ref", "taskId", "requestState", "_meta"];
 

@@ -5,7 +5,9 @@ use serde_json::Value;
 
 use crate::words::spell_out;
 
+/// Bound (Search and lists): The part of a tool's text that is embedded.
 pub(crate) const MAX_EMBEDDING_BYTES: usize = 1024;
+/// Bound (Search and lists): The part of each field of a tool that is indexed.
 const MAX_FIELD_BYTES: usize = 8192;
 const MAX_SCHEMA_DEPTH: usize = 4;
 

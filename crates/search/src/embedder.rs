@@ -61,6 +61,8 @@ struct Queue {
 }
 
 const MAX_BATCH: usize = 256;
+/// Bound (Search and lists): Queries that wait to be embedded. Further queries are ranked by keywords.
+const MAX_WAITING_QUERIES: usize = 32;
 
 impl Embedder {
     /// A model from the hub is downloaded into `cache` once. An endpoint is not contacted yet.
@@ -76,7 +78,7 @@ impl Embedder {
         };
         Ok(Self {
             source,
-            queries: Queue::new(32, Duration::from_secs(3)),
+            queries: Queue::new(MAX_WAITING_QUERIES, Duration::from_secs(3)),
             batches: Queue::new(4, Duration::from_secs(300)),
         })
     }

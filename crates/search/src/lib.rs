@@ -21,7 +21,7 @@ pub use crate::keywords::KeywordIndex;
 pub use crate::rank::rank;
 pub use crate::vectors::{VectorError, Vectors};
 
-/// The rest of a longer query is ignored.
+/// Bound (Search and lists): A search query. The rest of a longer query is ignored.
 const MAX_QUERY_BYTES: usize = 2048;
 
 /// Some models embed a query and a document differently.

@@ -47,7 +47,7 @@ pub(crate) fn routes() -> OpenApiRouter {
     OpenApiRouter::new().routes(routes!(api_description))
 }
 
-/// This description
+/// The OpenAPI description of every route
 #[utoipa::path(get, path = "/openapi.json", tag = "operations", security(()),
     responses((status = OK, description = "An OpenAPI 3.1 document", body = Object)))]
 async fn api_description() -> Json<&'static Value> {

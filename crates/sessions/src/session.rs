@@ -25,12 +25,18 @@ pub use self::stream::{Feed, MAX_SUBSCRIPTIONS, PENDING_UPDATES, SessionEvent, S
 const MAX_ATTEMPTS: usize = 20;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(120);
 const SESSION_LIFETIME: Duration = Duration::from_secs(7 * 86_400);
+/// Bound (Connections and sessions): Clients' sessions in memory. The sessions of the principal that has the most make way, and
+/// are read from the database again when needed.
 const MAX_IN_MEMORY: usize = 50_000;
 /// Choosing takes a look at all of them, so many go at a time.
 const EVICTED_AT_ONCE: usize = MAX_IN_MEMORY / 10;
+/// Bound (Connections and sessions): Sessions stored for one principal.
 const MAX_STORED_FOR_A_PRINCIPAL: i64 = 10_000;
+/// Bound (Connections and sessions): The time that an idle session stays in memory.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// For a session that has asked for nothing, and so loses nothing.
+///
+/// Bound (Connections and sessions): The time that an idle session stays in memory if it has asked for nothing.
 const BRIEF: Duration = Duration::from_secs(60);
 /// Covers a slow commit, and the difference between replicas' clocks.
 const POLL_OVERLAP: TimeDelta = TimeDelta::seconds(10);

@@ -22,6 +22,7 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_CONNECTIONS: u32 = 8;
 /// Beside those, for locks and revocations.
 const RESERVED_CONNECTIONS: u32 = 2;
+/// Bound (Database): Queries at once that may read much of the audit trail. A query whose caller has left counts until it ends.
 const MAX_SCANS: usize = 3;
 const MAX_LOOKUPS: usize = 2;
 

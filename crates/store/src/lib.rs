@@ -52,8 +52,12 @@ pub use skills::SkillVersionRow;
 pub use uptime::UptimeCounter;
 
 /// A stalled database must not hold its callers for ever.
+///
+/// Bound (Database): A query.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 /// For a query that may have to read much of the audit trail.
+///
+/// Bound (Database): A query that may read much of the audit trail.
 const SCAN_TIMEOUT: Duration = Duration::from_secs(60);
 /// Far below what either database allows in parameters.
 const ROWS_IN_A_STATEMENT: usize = 500;

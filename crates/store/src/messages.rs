@@ -6,15 +6,19 @@ use uuid::Uuid;
 
 use crate::{Error, Store, on_pool};
 
+/// Bound (Database): The time that an answer waits on its way to another replica.
 const LIFETIME: TimeDelta = TimeDelta::seconds(30);
 /// Of one principal's messages that nobody has taken.
+///
+/// Bound (Database): One principal's answers on their way to another replica.
 const QUOTA_BYTES: i64 = 64 * 1024 * 1024;
-const LEAST_WEIGHT: usize = 16 * 1024;
+/// Bound (Database): The least that one answer on its way to another replica counts as.
+const LEAST_WEIGHT_BYTES: usize = 16 * 1024;
 
 impl Store {
     /// False if the principal is over its quota.
     pub async fn add_message(&self, address: Uuid, principal: &str, encrypted: &[u8]) -> Result<bool, Error> {
-        let (weight, now) = (encrypted.len().max(LEAST_WEIGHT) as i64, Utc::now());
+        let (weight, now) = (encrypted.len().max(LEAST_WEIGHT_BYTES) as i64, Utc::now());
         on_pool!(self, |pool| {
             let query = sqlx::query(
                 "INSERT INTO letters (id, address, principal, weight, expires_at, sealed) SELECT $1, $2, $3, $4, $5, $6

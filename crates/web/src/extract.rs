@@ -19,8 +19,12 @@ use serde_json::Value;
 use crate::problem::Problem;
 
 /// Room for the largest OpenAPI document, escaped as a JSON string.
+///
+/// Bound (Administration): The body of an admin request, or a form with a file in the console.
 pub const MAX_ADMIN_BODY_BYTES: usize = 64 * 1024 * 1024;
+/// Bound (Administration): The body of a request to explain a decision, probe a server, or approve or refuse a call.
 const MAX_RAW_BODY_BYTES: usize = 1024 * 1024;
+/// Bound (Sign-in and tokens): The body of an OAuth request.
 const MAX_OAUTH_BODY_BYTES: usize = 64 * 1024;
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(2);
 

@@ -11,6 +11,8 @@ use crate::recording::entry::{Entry, Room};
 use crate::{Event, Unavailable};
 
 /// What a record takes besides its texts. A running call holds just this, for its outcome.
+///
+/// Bound (Audit trail): The least that a record or a running call takes of the audit queue's memory.
 pub(crate) const RECORD_BYTES: usize = 1024;
 /// Every call waits for the commit that it is in, so larger records take turns at filling one.
 const SMALL_RECORD_BYTES: usize = 8 * 1024;

@@ -17,6 +17,7 @@ use crate::listing::{About, ListedTool, Listing};
 use crate::probe::{Probe, Step, StepResult, refusal};
 use crate::resilience::within;
 
+/// Bound (Backends): The time to read all of a server's lists. The time that a process takes to start comes on top.
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Why a backend could not be listed. The text is for the operator.

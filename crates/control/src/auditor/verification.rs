@@ -12,6 +12,7 @@ use super::Auditor;
 use crate::error::AdminError;
 
 const ACTION: &str = "audit.verify";
+/// Bound (Audit trail): A verification that is started in the console. Each replica runs one at a time.
 const LONGEST: Duration = Duration::from_secs(3600);
 const FAILED_RUNS_READ: usize = 100;
 

@@ -19,24 +19,26 @@ keywords!(ApprovalState {
     Expired = "expired",
 });
 
+/// These settings are for calls that wait for a person's approval.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ApprovalSettings {
-    /// How long a held call may wait to be approved and made again. By default 24h.
+    /// A held call must be approved and made again within this time. The default is `24h`.
     pub lifetime: Option<Interval>,
     #[serde(deserialize_with = "crate::or_empty")]
     pub webhook: Webhook,
 }
 
-/// Announces each held call.
+/// The gateway announces each held call to this webhook, which needs both `url` and `secret`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
-    /// A secret, since a chat service's URL is one.
+    /// The gateway posts to this URL. It is a secret, because a chat service's URL gives access to a channel.
     pub url: Option<Secret>,
-    /// The key of the HMAC in `webhook-signature`.
+    /// This key, of at least 16 characters, signs the HMAC in the `webhook-signature` header.
     pub secret: Option<Secret>,
-    /// The JSON to send, with placeholders such as `{link}` in its strings. By default `{"text": "{summary}"}`.
+    /// The gateway sends this JSON, and fills in placeholders such as `{link}` in its strings. The default is `{"text":
+    /// "{summary}"}`.
     #[schema(value_type = Option<Object>)]
     pub body: Option<Value>,
 }

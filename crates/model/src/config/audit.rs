@@ -11,22 +11,26 @@ const DEFAULT_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(300);
 /// So that `90m` for `90M` does not empty the trail.
 const SHORTEST_RETENTION: Duration = Duration::from_secs(86_400);
 
+/// These settings say what the audit trail records, how long it keeps records and where it sends them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AuditSettings {
+    /// In `strict` mode a call is forwarded only after its record is committed. In `buffered` mode a call is forwarded as soon as
+    /// its record is queued, so a crash can lose records. The default is `strict`.
     pub mode: AuditMode,
-    /// Arguments whose values are never recorded, besides those that look secret.
+    /// The values of these arguments are never recorded, in addition to values that look like secrets.
     #[serde(deserialize_with = "crate::or_empty")]
     pub redact: Vec<Field>,
-    /// How long records are kept. By default, for ever.
+    /// Records are kept for this long, which is at least a day. The default is for ever.
     pub retention: Option<Interval>,
-    /// How long their arguments and results are kept. By default, as long as the record.
+    /// The arguments and results in records are kept for this long, which is at least a day. The default is as long as the
+    /// record.
     pub arguments_retention: Option<Interval>,
-    /// How often a checkpoint is logged, and signed if nothing happens. By default 5m.
+    /// The gateway logs a signed checkpoint at this interval, even if nothing has happened. The default is `5m`.
     pub checkpoint_interval: Option<Interval>,
     #[serde(deserialize_with = "crate::or_empty")]
     pub sink: Sink,
-    /// Where the console's link from a record to its trace leads.
+    /// The console links from a record to its trace at this address.
     pub trace_url: Option<TraceUrl>,
 }
 
@@ -41,13 +45,15 @@ keywords!(
     }
 );
 
-/// Where records and checkpoints are pushed.
+/// The gateway pushes records and checkpoints to this collector, such as a SIEM.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sink {
+    /// The collector takes records at this URL.
     pub url: Option<WebUrl>,
+    /// Records are sent as JSON Lines (`jsonl`), or for Splunk's HTTP Event Collector (`splunk`). The default is `jsonl`.
     pub format: SinkFormat,
-    /// Sent as a bearer token, or as Splunk's.
+    /// The gateway sends this as a bearer token or, in the `splunk` format, as Splunk's token.
     pub token: Option<Secret>,
 }
 
@@ -61,14 +67,15 @@ keywords!(
     }
 );
 
-/// What the audit trail keeps of one server's calls.
+/// These settings say what the audit trail keeps of this server's calls.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ServerAudit {
+    /// Arguments are recorded as text (`plain`), or only as a keyed digest (`digest`). The default is `plain`.
     pub arguments: Recorded,
-    /// Whether results are recorded too.
+    /// If this is true, results are recorded too. The default is `false`.
     pub results: bool,
-    /// Besides those in the operator's `audit.redact`.
+    /// The values of these arguments are never recorded, in addition to those in the operator's `audit.redact`.
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub redact: Vec<Field>,
 }

@@ -4,65 +4,85 @@ use utoipa::ToSchema;
 use crate::checked::keywords;
 use crate::{Mistake, Name, Parameters, Scopes, Secret, WebUrl};
 
-/// What the gateway presents to the backend.
+/// A credential has exactly one of these keys.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Credential {
+    /// The gateway sends this token as `Authorization: Bearer`.
     Bearer(Secret),
+    /// The gateway uses HTTP Basic authentication.
     Basic {
+        /// The gateway sends this user name, which may not contain a colon.
         username: String,
+        /// The gateway sends this password.
         password: Secret,
     },
+    /// The gateway sends a secret in a header.
     Header {
+        /// The header has this name.
         name: String,
+        /// The header has this value.
         value: Secret,
     },
+    /// The gateway sends a secret in a query parameter.
     Query {
+        /// The parameter has this name.
         name: String,
+        /// The parameter has this value.
         value: Secret,
     },
-    /// One token for all callers, from the backend's authorization server.
+    /// The gateway gets one token for all callers from the backend's authorization server.
     ClientCredentials(Box<OauthClient>),
-    /// Each caller's own token, for which they sign in to the backend once.
+    /// Each caller signs in to the backend once, and the gateway then sends that caller's own token.
     UserOauth(#[serde(deserialize_with = "crate::or_empty")] Box<OauthClient>),
-    /// A token for the caller, in exchange for the one from their issuer (RFC 8693).
+    /// The gateway exchanges the token from the caller's issuer for a token for the backend (RFC 8693).
     TokenExchange(Box<Exchange>),
-    /// The same, in Entra's manner.
+    /// The gateway exchanges the caller's token by Entra's on-behalf-of flow.
     OnBehalfOf(Box<Exchange>),
-    /// A short-lived JWT, signed by the gateway, that says who is calling.
+    /// The gateway signs a short-lived JWT that says who is calling.
     Assertion(#[serde(deserialize_with = "crate::or_empty")] Assertion),
 }
 
-/// The gateway as a client of a backend's authorization server.
+/// These keys make the gateway a client of the backend's authorization server. With none of the URLs, `user_oauth` asks an MCP
+/// server which authorization server it uses.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OauthClient {
-    /// The authorization server, whose endpoints are found through discovery.
+    /// The authorization server is at this URL, and its endpoints are found through discovery.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issuer_url: Option<WebUrl>,
+    /// Users sign in at this endpoint. It is only for `user_oauth`, together with `token_url`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub authorization_url: Option<WebUrl>,
+    /// The gateway gets tokens at this endpoint. Set it in place of `issuer_url` if the server has no discovery.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token_url: Option<WebUrl>,
-    /// Where the gateway registers itself, if the server's metadata does not say.
+    /// The gateway registers itself at this endpoint, if the server's metadata names none. It is only for `user_oauth`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub registration_url: Option<WebUrl>,
-    /// Without one, the gateway registers itself.
+    /// The gateway has this id at the authorization server. `client_credentials` needs it. Without it, `user_oauth` names the
+    /// gateway's metadata document where it can, and otherwise registers for each connection.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_id: Option<String>,
+    /// The gateway proves its id with this secret. It needs `issuer_url` or `token_url`, to say who may get the secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_secret: Option<Secret>,
-    /// Register even where the gateway could name its metadata document, which the server must be able to fetch.
+    /// If this is true, the gateway registers itself even where it could name its metadata document. Set it if the authorization
+    /// server cannot reach the gateway to fetch that document. The default is `false`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dynamic_registration: bool,
-    /// By default as the server's metadata says, and the other way if that is refused.
+    /// The secret goes in the `Authorization` header (`basic`) or in the form (`post`). If this is not set and one way is
+    /// refused, the gateway tries the other. The default is as the metadata says, or else `basic`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_auth: Option<ClientAuth>,
+    /// The gateway asks for these scopes. Without any, `user_oauth` asks for the scopes that an MCP server names, and for
+    /// `offline_access` if the user can have it.
     #[serde(skip_serializing_if = "Scopes::is_empty")]
     pub scopes: Scopes,
     #[serde(skip_serializing_if = "Parameters::is_empty")]
     pub parameters: Parameters,
-    /// Whether to name the backend as `resource`. By default, only an MCP server's own authorization server is told.
+    /// If this is true, the gateway names the backend in the `resource` parameter. If it is not set, the gateway does so only
+    /// when the backend named its own authorization server, and that server is not Entra. The default is automatic.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub send_resource: Option<bool>,
 }
@@ -75,16 +95,18 @@ keywords!(
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Exchange {
-    /// The name of one of `issuers`. A caller's token goes to that issuer and nowhere else.
+    /// This is the name of one of `issuers`. A caller's token goes to that issuer and nowhere else.
     pub issuer: Name,
-    /// By default, the client of the issuer's `login`.
+    /// The gateway has this id at the issuer. The default is the client of the issuer's `login`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_id: Option<String>,
+    /// The gateway proves `client_id` with this secret. Give both keys or neither.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_secret: Option<Secret>,
-    /// The backend, as the issuer names it.
+    /// The issuer knows the backend by this name. `on_behalf_of` names the backend in `scopes` instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audience: Option<String>,
+    /// The gateway asks for these scopes. `on_behalf_of` needs them, as in `api://billing/.default`.
     #[serde(default, skip_serializing_if = "Scopes::is_empty")]
     pub scopes: Scopes,
     #[serde(default, skip_serializing_if = "Parameters::is_empty")]
@@ -94,16 +116,18 @@ pub struct Exchange {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Assertion {
-    /// By default it is sent as `Authorization: Bearer`.
+    /// The gateway sends the JWT in this header. The default is `Authorization: Bearer`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<String>,
 }
 
-/// For mutual TLS. Both are in PEM.
+/// The gateway presents this certificate to the backend, for mutual TLS.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClientCertificate {
+    /// This is the certificate chain, in PEM.
     pub cert: Secret,
+    /// This is the private key, in PEM.
     pub key: Secret,
 }
 

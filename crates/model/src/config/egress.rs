@@ -8,19 +8,19 @@ use utoipa::ToSchema;
 use crate::checked::checked_string;
 use crate::{ParseError, Secret};
 
-/// How the gateway reaches other hosts.
+/// These settings say how the gateway reaches other hosts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EgressSettings {
-    /// If set, servers registered through the API may be only at these hosts.
+    /// If this list is set, servers that are registered through the API may be only at these hosts. The default is no list.
     #[serde(deserialize_with = "crate::empty::listed")]
     pub allow: Option<Vec<AllowedHost>>,
-    /// An HTTP proxy for all outbound traffic, as `http://[USER:PASSWORD@]HOST:PORT`.
+    /// All outbound traffic goes through this HTTP proxy, written as `http://[USER:PASSWORD@]HOST:PORT`.
     pub proxy: Option<Secret>,
-    /// Hosts that are reached without the proxy.
+    /// The gateway reaches these hosts without the proxy.
     #[serde(deserialize_with = "crate::or_empty")]
     pub no_proxy: Vec<AllowedHost>,
-    /// A PEM file of certificate authorities to trust besides the system's.
+    /// The gateway trusts the certificate authorities in this PEM file, besides the system's.
     #[schema(value_type = Option<String>)]
     pub ca_bundle: Option<PathBuf>,
 }

@@ -35,44 +35,45 @@ impl WebUrl {
     }
 }
 
-/// An identity provider whose tokens are accepted.
+/// An issuer is an identity provider whose tokens the gateway accepts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Issuer {
-    /// How roles name it: `user:NAME/…`.
+    /// Roles refer to the issuer by this name, as in `user:NAME/SUBJECT`.
     pub name: Name,
-    /// The `iss` of its tokens. Its keys are found through discovery.
+    /// This is the `iss` of the issuer's tokens. The gateway finds the issuer's keys by OpenID or RFC 8414 discovery.
     pub url: WebUrl,
-    /// Where its keys are, if it offers no discovery.
+    /// The issuer's keys are at this URL, for an issuer without discovery. `url` must then equal `iss` exactly.
     pub jwks_url: Option<WebUrl>,
-    /// Audiences that mean `/mcp`, besides `<public_url>/mcp`.
+    /// Tokens with these audiences are valid for `/mcp`, besides tokens for `<public_url>/mcp`.
     #[serde(default, deserialize_with = "crate::or_empty")]
     pub audiences: Vec<String>,
-    /// Audiences that mean the admin API. None by default.
+    /// Tokens with these audiences are valid for the admin API.
     #[serde(default, deserialize_with = "crate::or_empty")]
     pub admin_audiences: Vec<String>,
-    /// By default RS256, PS256, ES256 and EdDSA.
+    /// Tokens must be signed with one of these algorithms. `none` and HMAC are never accepted. The default is `RS256`, `PS256`,
+    /// `ES256` and `EdDSA`.
     #[serde(default = "default_algorithms")]
     pub algorithms: Vec<Algorithm>,
-    /// The immutable id of the caller. By default `/sub`.
+    /// This claim holds the caller's immutable id. The default is `/sub`.
     #[serde(default = "subject_claim")]
     pub subject_claim: ClaimPointer,
-    /// By default `/groups`.
+    /// This claim holds the caller's groups, as a string or a list. The default is `/groups`.
     #[serde(default = "groups_claim")]
     pub groups_claim: ClaimPointer,
-    /// By default `/aud`.
+    /// This claim holds the token's audience, as a string or a list. The default is `/aud`.
     #[serde(default = "audience_claim")]
     pub audience_claim: ClaimPointer,
-    /// Claims that every token must have, each with one of the listed values.
+    /// Every token must have each of these claims, with one of the listed values. A key is a JSON Pointer, such as `/tid`.
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, Vec<String>>)]
     pub required_claims: BTreeMap<ClaimPointer, Vec<String>>,
-    /// Accept only tokens with the header `typ: at+jwt` (RFC 9068).
+    /// If this is true, the gateway accepts only tokens with the header `typ: at+jwt` (RFC 9068). The default is `false`.
     #[serde(default)]
     pub require_at_jwt: bool,
-    /// Lets people sign in here. Without it, the issuer's tokens are only verified.
+    /// This section lets people sign in at the issuer. Without it, the gateway only verifies the issuer's tokens.
     pub login: Option<Login>,
-    /// Lets its opaque tokens in. One issuer at most may have it.
+    /// This section lets the issuer's opaque tokens in. At most one issuer may have it.
     pub introspection: Option<Introspection>,
 }
 

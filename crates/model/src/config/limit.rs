@@ -8,19 +8,23 @@ use crate::{Mistake, ParseError, ServerName, ToolPattern, clip};
 
 const MAX_LIMITS: usize = 100;
 
-/// A rate, a daily quota, or both.
+/// A limit has a rate, a daily quota or both.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Limit {
-    /// By default all. In a role they are written `server/tool`, and in a server without the server.
+    /// The limit counts calls to the tools that match these patterns. A role writes them as `server/tool`, and a server leaves
+    /// its own name out. The default is all tools.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::empty::listed")]
     pub tools: Option<Vec<String>>,
+    /// Calls may come at this rate. The whole number may come in one burst.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,
-    /// Calls from one midnight in UTC to the next.
+    /// This many calls may be made from one midnight in UTC to the next. A call that is refused, held or never sent does not
+    /// count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub daily: Option<u32>,
-    /// What gets a count of its own. By default `principal` in a role, and `server` in a server.
+    /// Each of these things gets a count of its own. `role` counts all of the role's members together. The default is `principal`
+    /// in a role, and `server` in a server.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::one_or_more")]
     pub per: Vec<Per>,
 }
@@ -34,7 +38,7 @@ keywords!(Per {
 });
 
 checked_string!(
-    /// So many in a length of time, such as `10/s`, `600/min` or `50/15m`.
+    /// A number of requests in a time from a second to a day, such as `10/s`, `600/min` or `50/15m`.
     #[schema(value_type = String, examples("600/min"))]
     Rate,
     |text| parse_rate(text).map(drop)

@@ -8,12 +8,14 @@ use crate::{Credential, Mistake, Name, Secret, Server, WebUrl};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NamedSecret {
+    /// A server refers to the secret by this name.
     pub name: Name,
-    /// Only servers that this role owns may use it.
+    /// Only servers that this role owns may use the secret.
     pub owner: Name,
-    /// Where it, and any token that it buys, may go: each a `HOST`, or a `HOST:PORT`.
+    /// The secret, and any token that is obtained with it, may be sent only to these hosts. Each is a `HOST` or a `HOST:PORT`.
     #[serde(deserialize_with = "crate::one_or_more")]
     pub hosts: Vec<String>,
+    /// This is the secret itself.
     pub value: Secret,
 }
 

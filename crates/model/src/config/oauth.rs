@@ -13,54 +13,62 @@ pub const CONSOLE_CLIENT: &str = "toolgate-console";
 const DAY: u64 = 86_400;
 const MIN_SECRET_LENGTH: usize = 16;
 
-/// The gateway as the authorization server that clients see.
+/// These settings are for the gateway's own authorization server, at which clients sign in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OauthSettings {
-    /// By default 15m, and at most 24h.
+    /// An access token is valid for this long, from `1s` to `24h`. The default is `15m`.
     pub access_token_lifetime: Option<Interval>,
-    /// How long a sign-in can be refreshed. By default 30d.
+    /// A client can refresh its tokens for this long after the sign-in. The default is `30d`.
     pub grant_lifetime: Option<Interval>,
-    /// How long a used refresh token still works, for windows of a client that share one. By default 10m, and at most 1h.
+    /// A used refresh token still works for this long, because several windows of a client may share it. The value is at most
+    /// `1h`. The default is `10m`.
     pub refresh_reuse_window: Option<Interval>,
-    /// How long a sign-in to the console lasts. By default 12h.
+    /// A sign-in to the console lasts this long. The default is `12h`.
     pub session_lifetime: Option<Interval>,
-    /// How long a key signs before the next takes over. By default 30d.
+    /// A key signs tokens for this long before the next key takes over. The default is `30d`.
     pub signing_key_lifetime: Option<Interval>,
-    /// Whether clients may register themselves (RFC 7591). On by default.
+    /// If this is true, clients may register themselves (RFC 7591). The default is `true`.
     pub dynamic_registration: bool,
-    /// Whether a client's id may be the URL of a document that describes it. On by default.
+    /// If this is true, a client's id may be the URL of a document that describes the client. The default is `true`.
     pub metadata_documents: bool,
-    /// Whether devices with no browser may sign in (RFC 8628). On by default.
+    /// If this is true, devices without a browser may sign in (RFC 8628). The default is `true`.
     pub device_flow: bool,
-    /// If set, metadata documents may be only at these hosts, which may then be private.
+    /// If this list is set, clients' metadata documents and keys may be only at these hosts, which may then be private. The
+    /// default is any public host.
     #[serde(deserialize_with = "crate::empty::listed")]
     pub metadata_hosts: Option<Vec<AllowedHost>>,
-    /// If set, clients that are not in `clients` may redirect only to these: hosts, `localhost`, or schemes such as `cursor:`.
+    /// If this list is set, clients that are not in `clients` may redirect only to its entries. An entry is a host, a `.domain`,
+    /// `localhost` or a scheme such as `cursor:`. Without `localhost`, such clients have no device flow. The default is any
+    /// address.
     #[serde(deserialize_with = "crate::empty::listed")]
     pub allowed_redirects: Option<Vec<String>>,
+    /// The operator registers these clients in advance.
     #[serde(deserialize_with = "crate::or_empty")]
     pub clients: Vec<KnownClient>,
 }
 
-/// A client that the operator registered.
+/// A known client is an OAuth client that the operator has registered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KnownClient {
+    /// The client sends this as its `client_id`.
     pub id: String,
-    /// What the consent page calls it.
+    /// The consent page calls the client by this name.
     pub name: Option<String>,
+    /// The gateway may send the user back to these addresses after a sign-in.
     #[serde(default, deserialize_with = "crate::or_empty")]
     pub redirect_uris: Vec<RedirectUri>,
+    /// The client proves its id with this secret, of at least 16 characters.
     pub secret: Option<Secret>,
-    /// Its public keys, if it proves itself with a signed JWT.
+    /// The client's public keys are at this URL, if it proves its id with a signed JWT in place of a secret.
     pub jwks_url: Option<WebUrl>,
-    /// Lets it use client credentials, as `service:NAME`.
+    /// The client may use the client credentials grant, and then acts as `service:NAME`. It needs `secret` or `jwks_url`.
     pub service: Option<Name>,
-    /// Lets it use the device flow, in which no redirect URI protects it.
+    /// If this is true, the client may use the device flow, in which no redirect URI protects it. The default is `false`.
     #[serde(default)]
     pub device_flow: bool,
-    /// Lets it ask for tokens for the admin API.
+    /// If this is true, the client may ask for tokens for the admin API. The default is `false`.
     #[serde(default)]
     pub admin: bool,
 }

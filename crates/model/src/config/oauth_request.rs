@@ -37,7 +37,7 @@ impl Scopes {
     }
 }
 
-/// More parameters for every request to the authorization server, such as `audience`.
+/// The gateway adds these parameters to every request to the authorization server, as in `{audience: api}`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "Option<BTreeMap<String, String>>")]
 pub struct Parameters(BTreeMap<String, String>);

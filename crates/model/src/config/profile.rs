@@ -19,38 +19,43 @@ keywords!(
     }
 );
 
-/// A narrower `/mcp`, at `/mcp/profiles/NAME`. It grants nothing.
+/// A profile is a narrower `/mcp`, served at `/mcp/profiles/NAME`. It grants no access.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
+    /// The profile's URL ends with this name. The names `full` and `search` are built in.
     pub name: Name,
+    /// This text says what the profile is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// By default, all that the caller may use.
+    /// The profile shows only the tools that match these patterns. The default is all that the caller may use.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::empty::listed")]
     pub tools: Option<Vec<ToolPattern>>,
+    /// The profile lists its tools in this mode, which has the same meaning as `discovery.mode`. The default is `auto`.
     #[serde(default)]
     pub discovery: Discovery,
-    /// Tools that are listed in every mode.
+    /// The profile lists these tools in every mode.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub pinned: Vec<ToolPattern>,
-    /// Takes the place of `results.budget`, and of servers' and tools' budgets, at this endpoint. 0 for none.
+    /// At this profile, this budget replaces `results.budget` and the budgets of servers and tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_budget: Option<Budget>,
 }
 
-/// How `/mcp` lists tools, and when `auto` turns to search.
+/// These settings say how `/mcp` lists tools.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DiscoverySettings {
-    /// By default `auto`.
+    /// The mode `full` lists every tool, and `search` lists only the meta-tools and the pinned tools. `reveal` is like `search`,
+    /// but adds the tools that a session finds to its list. `auto` is `full` while the caller's tools fit `max_tokens` and
+    /// `max_tools`, and otherwise `search`. The default is `auto`.
     pub mode: Discovery,
-    /// Tools that `/mcp` lists in every mode.
+    /// `/mcp` lists these tools in every mode.
     #[serde(deserialize_with = "crate::or_empty")]
     pub pinned: Vec<ToolPattern>,
-    /// By default 20000.
+    /// The mode `auto` turns to search when a caller's tools would cost more than this many tokens. The default is `20000`.
     pub max_tokens: usize,
-    /// By default 100.
+    /// The mode `auto` turns to search when a caller has more than this many tools. The default is `100`.
     pub max_tools: usize,
 }
 

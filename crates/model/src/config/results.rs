@@ -5,20 +5,20 @@ use utoipa::ToSchema;
 
 use crate::{Interval, ParseError};
 
-/// The most bytes of a result that go to the caller at once; 0 for no limit.
+/// The most bytes of a result that go to the caller at once. It is at least 1000, or 0 for no limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "usize")]
 pub struct Budget(usize);
 
-/// What becomes of a result that is over its budget.
+/// These settings say when a result is too large for a model's context, and how such a result is stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ResultSettings {
-    /// For servers and tools that set none. By default 40000.
+    /// This budget applies to servers and tools that set none of their own. The default is `40000`.
     pub budget: Budget,
-    /// How long a result is stored. By default 1h.
+    /// A result that is over its budget is stored for this long. The default is `1h`.
     pub lifetime: Option<Interval>,
-    /// How many bytes of results one principal may have stored. By default 268435456.
+    /// One principal may have this many bytes of results stored. The default is `268435456`.
     pub quota: u32,
 }
 

@@ -11,56 +11,65 @@ const MAX_MESSAGE_BYTES: usize = 500;
 const MAX_SHARED: usize = 1000;
 const MAX_SHARED_CLAIMS: usize = 10;
 
-/// Who may call which tools, and who may run the gateway.
+/// A role gives its members access to tools, or powers over the gateway.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Role {
+    /// Rules, owners and records refer to the role by this name.
     pub name: Name,
+    /// This text says what the role is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// These users, groups, claims and services have the role.
     #[serde(default, deserialize_with = "crate::or_empty")]
     pub members: Vec<Membership>,
+    /// These rules allow, deny or hold the members' calls.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub rules: Vec<Rule>,
+    /// The members have these powers, none of which grants a tool. `admin` reads and changes everything but the audit trail.
+    /// `publish` looks after the servers and skills that the role owns. `audit` reads the audit trail.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub grants: Vec<Grant>,
-    /// On its members' calls.
+    /// These rates and quotas apply to the members' calls.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub limits: Vec<Limit>,
 }
 
-/// Exactly one of `allow`, `deny` and `require_approval`. Across all of a caller's roles, `deny` wins.
+/// A rule has exactly one of `allow`, `deny` and `require_approval`. Across all of a caller's roles, `deny` wins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
+    /// The members may use the tools and skills that match these patterns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allow: Option<Vec<ToolPattern>>,
+    /// The members may not use the tools and skills that match these patterns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deny: Option<Vec<ToolPattern>>,
-    /// It grants nothing: some rule must also allow the call.
+    /// A call to one of these tools waits for a person's approval. This grants nothing, so another rule must allow the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub require_approval: Option<Vec<ToolPattern>>,
-    /// The role whose members approve.
+    /// The members of this role approve the calls that `require_approval` holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<Name>,
-    /// A condition in CEL over `args`, `caller` and `tool`.
+    /// The rule applies only if this CEL condition holds. The condition can read `args`, `caller` and `tool`.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::empty::listed")]
     pub when: Option<String>,
-    /// OAuth scopes that a token needs, all of them, for an `allow` to count.
+    /// An `allow` rule counts only if the caller's token has all of these OAuth scopes.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::one_or_more")]
     pub scopes: Vec<String>,
-    /// What a caller is told when this rule refuses its arguments, or holds its call.
+    /// The caller is told this text, of up to 500 bytes, when the rule refuses its arguments or holds its call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
-/// Access that a server's own definition gives to it. A role's `deny` still wins.
+/// A server's own definition can give access to the server. A role's `deny` still wins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Share {
+    /// These users, groups, claims and services get access.
     #[serde(deserialize_with = "crate::or_empty")]
     pub members: Vec<Membership>,
-    /// Patterns without the server, such as `get_*`.
+    /// The members may use the tools that match these patterns, which are written without the server, as in `get_*`.
     #[serde(deserialize_with = "crate::or_empty")]
     pub allow: Vec<String>,
 }

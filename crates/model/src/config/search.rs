@@ -3,14 +3,15 @@ use utoipa::ToSchema;
 
 use crate::{Mistake, Secret, WebUrl};
 
-/// How tools are ranked. Without a model, by keywords alone.
+/// These settings add an embedding model to the search for tools. Without a model, tools are ranked by keywords alone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SearchSettings {
-    /// An embedding model: its name on the hub, or its folder. With `url`, that endpoint's name for it.
+    /// This is the embedding model's name on the model hub, or its folder. With `url`, it is that endpoint's name for the model.
     pub model: Option<String>,
-    /// An OpenAI-compatible endpoint, such as `https://api.example.com/v1`, in place of computing in process.
+    /// This OpenAI-compatible endpoint, such as `https://api.example.com/v1`, computes the embeddings in place of the gateway.
     pub url: Option<WebUrl>,
+    /// The gateway sends this key to `url`.
     pub api_key: Option<Secret>,
 }
 

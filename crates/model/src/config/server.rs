@@ -27,14 +27,16 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
 
-/// A source of tools. It has exactly one of `mcp`, `stdio`, `rest` and `command`.
+/// A server is a source of tools. It has exactly one of `mcp`, `stdio`, `rest` and `command`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Server {
+    /// Rules, records and the names of the server's tools use this name.
     pub name: ServerName,
+    /// This text tells people and agents what the server is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// The role that answers for this server. With the `publish` grant, its members look after it.
+    /// This role is responsible for the server. If the role has the `publish` grant, its members may change the server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,69 +47,80 @@ pub struct Server {
     pub rest: Option<RestBackend>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<CommandBackend>,
-    /// By default, the processes of `stdio` and `command` can't reach the gateway's data, file or secrets. `off` lets them.
+    /// The processes of `stdio` and `command` run in a sandbox that hides the gateway's data, file and secrets. The value `off`
+    /// runs them without it. The default is the sandbox.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxSettings>,
-    /// If set, only the tools that one of these selects are offered.
+    /// If this list is set, the gateway offers only the tools that one of its entries selects. The default is all tools.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::empty::listed")]
     pub include: Option<Vec<Selector>>,
-    /// Tools that are not offered, even if included.
+    /// The gateway does not offer the tools that these entries select, even if `include` selects them.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub exclude: Vec<Selector>,
-    /// By the backend's name for each tool.
+    /// Each entry changes how one tool is offered. The entry's key is the backend's name for the tool.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
     pub overrides: BTreeMap<String, Override>,
+    /// The gateway presents this credential to the backend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credential: Option<Credential>,
-    /// A fixed credential with which the gateway lists the tools, where `credential` is each caller's own.
+    /// The gateway lists the tools with this fixed credential, for a server whose `credential` is each caller's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub catalog_credential: Option<Credential>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_certificate: Option<ClientCertificate>,
-    /// How long one call may take: 60s by default, 1h at most.
+    /// One call may take this long, queueing and retries included. The value is at most `1h`. The default is `60s`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Interval>,
-    /// The most bytes of a result that go to a caller of `/mcp` at once. By default `results.budget`.
+    /// A caller of `/mcp` gets at most this many bytes of a result at once. The default is `results.budget`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_budget: Option<Budget>,
-    /// How many calls may run at once on each replica: 256 by default, and 5 for `command`.
+    /// Each replica runs this many calls to the server at once. If you set 32 or more, one caller may have seven eighths of them.
+    /// If you set nothing, one caller may have all 256, and up to 35 more are kept for other callers. The default is 256, or 5
+    /// for `command`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_concurrent_calls: Option<u16>,
-    /// How many more may wait for their turn: 1024 by default.
+    /// This many more calls may wait for their turn. When the queue is full, the caller with the most calls in it gets
+    /// `unavailable`. The default is `1024`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_queued_calls: Option<u16>,
-    /// Tools that are safe to run twice, so that a call in doubt is sent again. `*` matches any run.
+    /// These tools are safe to run twice, so the gateway may send a call again when its outcome is in doubt. A `*` matches any
+    /// characters, as in `get_*`. A tool's own hint does not count.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub idempotent: Vec<String>,
-    /// Whether it may ask to use the agent's own model. Off by default.
+    /// If this is true, the server may ask to use the agent's own model. The default is `false`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sampling: bool,
-    /// Whether it may ask for the agent's roots. On by default, but off for `stdio`.
+    /// If this is true, the server may ask for the agent's roots. A process would mistake the roots for folders on the gateway's
+    /// host. The default is `true`, or `false` for `stdio`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub roots: Option<bool>,
-    /// Whether it keeps nothing for a caller, so that all principals may share one session or process.
+    /// Set this if the server keeps no state for a caller. All principals then share one session or process, instead of each
+    /// having their own. The default is `false`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shareable: bool,
-    /// How long an unused session or process is kept: 30m by default.
+    /// The gateway ends a principal's session or process after it has been unused for this long. A shared session or process
+    /// stays. The default is `30m`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_timeout: Option<Interval>,
-    /// Whether a new or changed tool is withheld until an admin accepts it. By default, only on a publisher's server.
+    /// If this is true, a new or changed tool is withheld until an admin accepts it. The default is `true` only on a publisher's
+    /// server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<bool>,
-    /// Who may use it, besides those whom roles allow.
+    /// These entries let members use the server, in addition to the callers whom roles allow.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub access: Vec<Share>,
-    /// On all calls to it.
+    /// These rates and quotas apply to all calls to the server.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub limits: Vec<Limit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<ServerAudit>,
 }
 
-/// An MCP server on Streamable HTTP or HTTP+SSE, of any revision.
+/// The backend is an MCP server on Streamable HTTP or HTTP+SSE, of any protocol revision.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct McpBackend {
+    /// The server's MCP endpoint is at this URL.
     pub url: WebUrl,
 }
 

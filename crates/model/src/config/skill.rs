@@ -14,7 +14,10 @@ use crate::{Frontmatter, Membership, Mistake, Name, ParseError, Share, SkillFile
 
 pub const SKILL_MD: &str = "SKILL.md";
 /// This and the next are what the Skills over MCP extension asks hosts to take.
+///
+/// Bound (Skills): Files in one skill.
 pub const MAX_SKILL_FILES: usize = 512;
+/// Bound (Skills): All files of one skill together.
 pub const MAX_SKILL_BYTES: usize = 16 * 1024 * 1024;
 /// Of the skills that `toolgate skills sync` writes for servers.
 pub const GENERATED_SKILL_PREFIX: &str = "toolgate-";
@@ -26,24 +29,26 @@ checked_string!(
     check_name
 );
 
-/// Instructions for agents, in the Agent Skills format. Rules name it `skill:NAME`.
+/// A skill is a set of instructions for agents, in the Agent Skills format. Rules refer to it as `skill:NAME`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Skill {
+    /// This name must be the same as in the skill's SKILL.md, and may not start with `toolgate-`.
     pub name: SkillName,
-    /// The role that answers for it.
+    /// This role is responsible for the skill.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<Name>,
-    /// Who may use it besides those whom roles allow. A role's `deny` still wins.
+    /// These members may use the skill, in addition to the callers whom roles allow. A role's `deny` still wins.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub access: Vec<Membership>,
-    /// Whether a new version waits for an admin. By default, only a publisher's does.
+    /// If this is true, a new version waits until an admin accepts it. The default is `true` only for a publisher's skill.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<bool>,
-    /// Its folder, in place of `files`. Only in a file.
+    /// The skill is read from this folder, in place of `files`. The admin API does not accept a path.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub path: Option<PathBuf>,
+    /// These are the skill's files, in the form that the admin API takes.
     #[serde(default)]
     #[schema(value_type = Vec<SkillFile>)]
     pub files: Arc<[SkillFile]>,

@@ -16,10 +16,13 @@ pub enum Membership {
     Expiring(ExpiringMember),
 }
 
+/// A member that is written with these keys loses its membership at a set time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExpiringMember {
+    /// This is the user, group, claim or service.
     pub member: Member,
+    /// The membership ends at this time.
     pub expires_at: Moment,
 }
 

@@ -3,6 +3,7 @@ use url::{Host, Url};
 use crate::checked::checked_string;
 use crate::{ParseError, clip};
 
+/// Bound (Sign-in and tokens): A redirect URI.
 const MAX_BYTES: usize = 2048;
 /// A browser acts on these itself, in place of handing them to an application.
 const BROWSER_SCHEMES: [&str; 11] =

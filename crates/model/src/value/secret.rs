@@ -145,7 +145,7 @@ impl utoipa::PartialSchema for Secret {
                 "additionalProperties": false,
             })
         };
-        serde_json::from_value(json!({"oneOf": [
+        serde_json::from_value(json!({"description": "A string, `{env: NAME}`, `{file: PATH}` or, in a server, `{secret: NAME}`.", "oneOf": [
             {"type": "string"},
             only("env", "string", "The value of an environment variable. Only in files."),
             only("file", "string", "The content of a file. Only in files."),

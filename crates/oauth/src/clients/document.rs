@@ -16,6 +16,7 @@ use crate::grant_type::DEVICE_CODE;
 use crate::{OauthError, Origin};
 
 const MAX_ID_BYTES: usize = 512;
+/// Bound (Sign-in and tokens): A client's metadata document.
 const MAX_DOCUMENT_BYTES: usize = 16 * 1024;
 /// A web filter's page may be larger than any document, and must still be recognized.
 const MAX_REPLY_BYTES: usize = 1024 * 1024;

@@ -18,7 +18,10 @@ use crate::{OauthError, Origin};
 
 /// Anyone may register, so a client counts for little until someone has signed in with it.
 pub(crate) const REGISTERED: RecordKind =
-    RecordKind { name: "client", lifetime: Duration::from_secs(86_400), limit: 10_000 };
+    RecordKind { name: "client", lifetime: Duration::from_secs(86_400), limit: MAX_UNUSED };
+/// Bound (Sign-in and tokens): Registered clients that nobody has used yet. The oldest from the address that has the most make
+/// way.
+const MAX_UNUSED: i64 = 10_000;
 /// Beyond the end of its last grant.
 const LIFETIME_ONCE_USED: Duration = Duration::from_secs(90 * 86_400);
 

@@ -17,7 +17,11 @@ use crate::grants::{SignedIn, event};
 use crate::relying_party::{LoginError, RelyingParty, refusal_by};
 use crate::{Form, OauthError, Step, Visit};
 
-const PENDING: RecordKind = RecordKind { name: "sign_in", lifetime: Duration::from_secs(900), limit: 20_000 };
+const PENDING: RecordKind = RecordKind { name: "sign_in", lifetime: SIGN_IN_LIFETIME, limit: MAX_PENDING };
+/// Bound (Sign-in and tokens): The time to finish a sign-in at a provider.
+const SIGN_IN_LIFETIME: Duration = Duration::from_secs(900);
+/// Bound (Sign-in and tokens): Sign-ins in progress. The oldest from the address that has the most make way.
+const MAX_PENDING: i64 = 20_000;
 
 /// Stored under its `state`, its browser and the address that it must come back to.
 #[derive(Serialize, Deserialize)]

@@ -20,6 +20,9 @@ use crate::steps::{complete, validate};
 /// So much work may hold up the other requests of a runtime worker.
 const STEPS_ON_A_WORKER: usize = 600_000;
 /// For all conditions of one call, and the defaults that they read.
+///
+/// Bound (Arguments and rules): Steps for all conditions of one call, with the defaults that they read. A call that needs more is
+/// `denied`.
 const STEPS_FOR_RULES: usize = 400_000_000;
 
 /// Whatever is learned on the way goes into `draft`, also for a refusal. A call that turns out to be costly is decided

@@ -31,10 +31,14 @@ use crate::request::{Request, Via};
 use crate::steps::find::Subject;
 
 /// How many stored results are loaded or searched at once. Each can take a core, and many times its size in memory.
+///
+/// Bound (Stored results): Results being read at once.
 const READERS: usize = 2;
 /// Outlining and encrypting a result each copy it.
 const WORKING_COPIES: usize = 8;
 /// Paging through a result reads the store once.
+///
+/// Bound (Stored results): Results kept in memory for paging. A small `memory_limit_bytes` lowers this.
 const REMEMBERED_BYTES: usize = 96 * 1024 * 1024;
 const REMEMBERED_FOR: Duration = Duration::from_secs(120);
 

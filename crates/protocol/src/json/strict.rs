@@ -6,8 +6,11 @@ use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
+/// Bound (Requests): Levels of nesting in a request's JSON.
 pub const MAX_DEPTH: usize = 100;
 /// A parsed value takes many times the bytes of its text.
+///
+/// Bound (Requests): Values in a request's JSON.
 const MAX_VALUES: usize = 1_000_000;
 /// Of one value in a tree, with the spare room of the array or the object that holds it.
 const VALUE_BYTES: usize = 160;

@@ -17,10 +17,15 @@ pub(super) const POOLING: &str = "1_Pooling/config.json";
 pub(super) const TOKENIZER: &str = "tokenizer.json";
 pub(super) const WEIGHTS: &str = "model.safetensors";
 
+/// Bound (Search and lists): An embedding model's weights.
+const MAX_WEIGHTS_BYTES: u64 = 3 << 30;
+/// Bound (Search and lists): An embedding model's tokenizer.
+const MAX_TOKENIZER_BYTES: u64 = 64 << 20;
+
 pub(super) fn max_bytes(file: &str) -> u64 {
     match file {
-        WEIGHTS => 3 << 30,
-        TOKENIZER => 64 << 20,
+        WEIGHTS => MAX_WEIGHTS_BYTES,
+        TOKENIZER => MAX_TOKENIZER_BYTES,
         _ => 1 << 20,
     }
 }

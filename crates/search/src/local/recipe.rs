@@ -10,6 +10,8 @@ use super::bert::Config;
 use super::folder::{self, Folder};
 
 /// A text's start says what a tool is for, and time grows with every token.
+///
+/// Bound (Search and lists): Tokens of a text that a model in the gateway's process embeds.
 const MAX_TOKENS: usize = 128;
 const MIN_TOKENS: usize = 8;
 

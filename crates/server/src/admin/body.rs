@@ -11,6 +11,8 @@ use web::Problem;
 use web::extract::{JsonBody, MAX_ADMIN_BODY_BYTES, read_body};
 
 /// Reading this much takes too little time to be worth a wait.
+///
+/// Bound (Administration): The body of a request for a lock or a key.
 const SMALL_BYTES: usize = 64 * 1024;
 
 /// For a lock or a key, which wait for no turn.

@@ -35,21 +35,21 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 macro_rules! resource_routes {
     ($kind:ident, $holder:ident, $name:ident, $tag:literal, $all:literal, $one:literal, $list:ident, $get:ident, $put:ident, $delete:ident) => {
-        /// List them, by name
+        /// List the resources of this kind, by name
         #[utoipa::path(get, path = $all, tag = $tag, params(Paging),
             responses((status = OK, description = "A page of them", body = Page<$kind>)))]
         async fn $list(Granted(editor): Granted<$holder>, State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response, Problem> {
             list(&editor, &app, ResourceKind::$kind, paging).await
         }
 
-        /// Read one
+        /// Read the named resource
         #[utoipa::path(get, path = $one, tag = $tag, params(("name" = $name, Path)),
             responses((status = OK, description = "It, with secrets redacted", body = $kind, headers(("ETag" = String)))))]
         async fn $get(Granted(editor): Granted<$holder>, PathParameter(name): PathParameter) -> Result<Response, Problem> {
             read(&editor, ResourceKind::$kind, &name, &[]).await
         }
 
-        /// Create or replace one
+        /// Create or replace the named resource
         #[utoipa::path(put, path = $one, tag = $tag, request_body = $kind,
             params(("name" = $name, Path), ("If-Match" = Option<String>, Header), ("If-None-Match" = Option<String>, Header)),
             responses(
@@ -61,7 +61,7 @@ macro_rules! resource_routes {
             put(&app, &editor, ResourceKind::$kind, &name, &headers, body).await
         }
 
-        /// Delete one
+        /// Delete the named resource
         #[utoipa::path(delete, path = $one, tag = $tag, params(("name" = $name, Path), ("If-Match" = Option<String>, Header)),
             responses((status = NO_CONTENT, description = "Deleted")))]
         async fn $delete(State(app): State<App>, Granted(editor): Granted<$holder>, PathParameter(name): PathParameter, query: RawQuery, headers: HeaderMap) -> Result<StatusCode, Problem> {

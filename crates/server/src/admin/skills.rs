@@ -66,7 +66,7 @@ async fn skill_history(
     )))
 }
 
-/// Read one of those versions
+/// Read a version that has been in force
 #[utoipa::path(get, path = "/admin/v1/skills/{name}/history/{version}", tag = "skills",
     params(("name" = SkillName, Path), ("version" = i64, Path)),
     responses((status = OK, description = "It, with every file", body = SkillContent)))]

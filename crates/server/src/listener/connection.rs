@@ -27,7 +27,11 @@ use tower::ServiceExt;
 use super::heads::Counted;
 use super::pace::Pace;
 
+/// Bound (Connections and sessions): Connections from clients.
 const MAX_CONNECTIONS: usize = 30_000;
+/// Bound (Connections and sessions): The part of all connections that one address may have.
+const ADDRESS_PERCENT: u8 = 90;
+/// Bound (Connections and sessions): HTTP/2 streams on one connection.
 const MAX_HTTP2_STREAMS: u32 = 100;
 /// A body that waits for memory is not read, so each stream has a window that the others can't use up.
 const HTTP2_STREAM_WINDOW: u32 = 256 * 1024;
@@ -89,7 +93,7 @@ impl Connections {
         tls: Option<TlsAcceptor>,
         router: Router,
     ) {
-        let Some(place) = self.places.try_claim(Holder::new(peer.ip()).up_to(90), 1) else {
+        let Some(place) = self.places.try_claim(Holder::new(peer.ip()).up_to(ADDRESS_PERCENT), 1) else {
             let peer = peer.ip();
             return tracing::warn!(%peer, "a connection was refused: its address has its share of the limit of {MAX_CONNECTIONS}");
         };

@@ -23,7 +23,7 @@ async fn introduce_agent(Agent(caller, _admission): Agent, State(app): State<App
     Json(app.directory.introduce(&caller))
 }
 
-/// The same, with a token for the admin API. It needs no grant
+/// See who you are, with a token for the admin API. It needs no grant
 #[utoipa::path(get, path = "/admin/v1/me", tag = "roles",
     responses((status = OK, description = "You", body = Introduction)))]
 async fn introduce_admin(State(app): State<App>, request: Parts) -> Result<Json<Introduction>, Problem> {

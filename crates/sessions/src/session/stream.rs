@@ -15,6 +15,7 @@ use uuid::Uuid;
 
 use super::{Session, SessionState, Sessions};
 
+/// Bound (Connections and sessions): Subscriptions of one standing stream.
 pub const MAX_SUBSCRIPTIONS: usize = 100;
 pub const PENDING_UPDATES: usize = 128;
 

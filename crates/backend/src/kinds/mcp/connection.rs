@@ -21,7 +21,9 @@ use crate::failure::Failure;
 
 /// How far a request's reader may fall behind before notices for it are dropped.
 const ROUTE_CAPACITY: usize = 1024;
+/// Bound (Backends): Subscriptions to one server. Callers share them fairly.
 pub(super) const MAX_SUBSCRIPTIONS: usize = 2000;
+/// Bound (Backends): A backend's notification. A larger notification is dropped.
 const MAX_NOTICE_BYTES: usize = 1024 * 1024;
 const BEST_EFFORT_TIMEOUT: Duration = Duration::from_secs(5);
 

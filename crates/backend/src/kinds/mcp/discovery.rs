@@ -21,9 +21,13 @@ use crate::failure::Failure;
 use crate::listing::{About, ListedTool, Listing, Skipped};
 use crate::resilience::within;
 
+/// Bound (Backends): Entries in each of a server's lists.
 const MAX_ENTRIES: usize = 20_000;
+/// Bound (Backends): The size of each of a server's lists.
 const MAX_LIST_BYTES: usize = 64 * 1024 * 1024;
 /// For prompts and resources. It is within the time for the whole listing, so that the tools are not lost with them.
+///
+/// Bound (Backends): The time to read a server's list of prompts or resources.
 const OTHER_LISTS_WAIT: Duration = Duration::from_secs(18);
 const ACKNOWLEDGEMENT_WAIT: Duration = Duration::from_millis(500);
 /// A server that keeps ending the stream must not be listed again in a tight loop.

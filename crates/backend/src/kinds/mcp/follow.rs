@@ -27,6 +27,7 @@ use crate::resilience::Deadline;
 const MAX_OPEN_QUESTIONS: usize = 16;
 /// Questions that a server asks at the same time arrive one by one, and are worth one round, not several.
 const GATHER_WAIT: Duration = Duration::from_millis(25);
+/// Bound (Backends): Calls to one server that are held open for the caller's answer. Callers share them fairly.
 const MAX_PARKED: usize = 1000;
 
 /// A call that is under way on a session-era server.

@@ -22,6 +22,7 @@ use crate::credential::Credential;
 use crate::failure::Failure;
 use crate::resilience::within;
 
+/// Bound (Backends): Callers' sessions with one server. The session that has been idle longest makes way.
 const MAX_SESSIONS: usize = 10_000;
 const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 

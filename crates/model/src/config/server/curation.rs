@@ -8,18 +8,21 @@ use utoipa::ToSchema;
 
 use crate::{Budget, Mistake, Server, ServerKind};
 
-/// Picks the tools that match every key given. `*` matches any run. Only `id` applies to all backends.
+/// A selector picks the tools that match all of its keys. A `*` matches any characters. Only `id` applies to backends other than
+/// REST APIs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Selector {
-    /// The tool's name, which for REST is its operation id.
+    /// The tool has this name, which for a REST API is the operation id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// The operation has this tag.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
-    /// As the document writes it, such as `/repos/{owner}/*`.
+    /// The operation has this path, as the document writes it, such as `/repos/{owner}/*`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
+    /// The operation has this HTTP method.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<String>,
 }
@@ -27,26 +30,29 @@ pub struct Selector {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Override {
-    /// Its name on `/mcp`. Rules and records keep the backend's.
+    /// The tool has this name on `/mcp`. Rules and records keep the backend's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rename: Option<String>,
+    /// This text replaces the tool's description.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// A caller of `/mcp` gets at most this many bytes of the tool's result at once. The default is the server's `result_budget`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_budget: Option<Budget>,
+    /// Each entry fixes, defaults or hides the argument that its key names.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
     pub arguments: BTreeMap<String, Preset>,
 }
 
-/// What the gateway does about one argument.
+/// A preset has exactly one of these keys.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Preset {
-    /// Always sent with this value. Callers neither see nor set it.
+    /// The argument is always sent with this value. Callers can neither see nor set it.
     Fixed(Value),
-    /// Sent with this value if the caller leaves it out.
+    /// The argument is sent with this value if the caller leaves it out.
     Default(Value),
-    /// Never sent. Callers neither see nor set it.
+    /// If this is true, the argument is never sent. Callers can neither see nor set it.
     Hidden(bool),
 }
 

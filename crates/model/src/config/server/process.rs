@@ -9,16 +9,17 @@ use utoipa::ToSchema;
 
 use crate::{Mistake, Secret};
 
-/// An MCP server that the gateway runs as a child process. Only in the operator's file.
+/// The backend is an MCP server that the gateway runs as a child process. Only the operator's file may define one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StdioBackend {
-    /// The program and its arguments. No shell reads them.
+    /// The gateway runs this program with these arguments. No shell reads them.
     pub command: Vec<String>,
-    /// Its environment, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`.
+    /// The process gets these variables, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`. Values that come from `env`
+    /// or `file` are kept out of replies and logs.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
     pub env: BTreeMap<String, Secret>,
-    /// The folder that it runs in. By default, the file's.
+    /// The process runs in this folder. The default is the file's folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub cwd: Option<PathBuf>,
@@ -27,19 +28,21 @@ pub struct StdioBackend {
     pub hidden: Vec<String>,
 }
 
-/// Programs as tools, each run once for a call. Only in the operator's file.
+/// The backend is a set of programs, each of which runs once for a call. Only the operator's file may define one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommandBackend {
+    /// Each entry offers one program as a tool.
     pub tools: Vec<CommandTool>,
-    /// Their environment, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`.
+    /// The programs get these variables, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`. Values that come from `env`
+    /// or `file` are kept out of results.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
     pub env: BTreeMap<String, Secret>,
-    /// The folder that they run in. By default, the file's.
+    /// The programs run in this folder. The default is the file's folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub cwd: Option<PathBuf>,
-    /// A program that writes more is killed. By default 4194304.
+    /// A program is killed if it writes more than this many bytes to either output stream. The default is `4194304`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_output_bytes: Option<u32>,
     /// The variables whose values came from `env` or `file`, and are kept out of replies.
@@ -50,19 +53,23 @@ pub struct CommandBackend {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommandTool {
+    /// The tool has this name.
     pub name: String,
+    /// This text tells agents what the tool does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// This JSON Schema describes the tool's arguments. The default is any object.
     #[serde(default = "any_object")]
     #[schema(value_type = Object)]
     pub input_schema: Value,
-    /// MCP's hints, such as `readOnlyHint`.
+    /// The tool is listed with these MCP hints, such as `readOnlyHint`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub annotations: Option<Value>,
-    /// The program and its arguments, with `{name}` for each of the tool's. No shell reads them.
+    /// The gateway runs this program with these arguments. Write `{name}` where one of the tool's arguments goes. No shell reads
+    /// them.
     pub run: Vec<String>,
-    /// `json` gives the program all arguments as a JSON object on its standard input.
+    /// With `json`, the program gets all arguments as a JSON object on its standard input.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stdin: Option<Stdin>,
 }

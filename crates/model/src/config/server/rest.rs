@@ -5,41 +5,47 @@ use utoipa::ToSchema;
 use super::process::any_object;
 use crate::{Mistake, WebUrl};
 
-/// A REST API. It has `openapi` or `document`, or `endpoints`, or both.
+/// The backend is a REST API. Its tools come from an OpenAPI document (`openapi` or `document`), from `endpoints`, or from both.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RestBackend {
-    /// The URL of the OpenAPI document or, only in files, its path.
+    /// The OpenAPI document is at this URL, which is read again every `catalog_refresh`. In a file, the value may also be a path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub openapi: Option<String>,
-    /// The text of the OpenAPI document, in JSON or YAML.
+    /// This is the text of the OpenAPI document, in JSON or YAML, in place of `openapi`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub document: Option<String>,
-    /// Where requests go. By default, the document's first `servers` entry.
+    /// Every request goes to this URL, which includes any base path such as `/v1`. Without it, a fetched document must name a
+    /// server on the document's own origin. The default is the document's first server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_url: Option<WebUrl>,
+    /// These operations are declared by hand, and each becomes a tool.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub endpoints: Vec<Endpoint>,
 }
 
-/// One operation, declared by hand.
+/// An endpoint declares one operation of a REST API by hand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Endpoint {
+    /// The tool has this name.
     pub name: String,
+    /// This text tells agents what the tool does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// The request uses this HTTP method, such as `GET`.
     pub method: String,
-    /// With `{name}` for each argument that goes in it.
+    /// The request goes to this path under `base_url`. Write `{name}` for each argument that goes in the path.
     pub path: String,
-    /// Its other properties go in the query of a GET, HEAD or DELETE, and else in a JSON body.
+    /// This JSON Schema describes the arguments. An argument that is not placed elsewhere goes in the query of a GET, HEAD or
+    /// DELETE, and otherwise in a JSON body. The default is any object.
     #[serde(default = "any_object")]
     #[schema(value_type = Object)]
     pub input_schema: Value,
-    /// Arguments that go in the query whatever the method.
+    /// These arguments go in the query, whatever the method is.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub query: Vec<String>,
-    /// Arguments that go in headers of the same name.
+    /// These arguments go in headers of the same name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub headers: Vec<String>,
 }

@@ -8,24 +8,29 @@ use utoipa::ToSchema;
 use crate::checked::checked_string;
 use crate::{Mistake, ParseError, clip, show_invisible};
 
+/// Bound (Skills): A path in a skill.
 const MAX_PATH_BYTES: usize = 200;
 
 checked_string!(
-    /// Within a skill's folder, with `/` between its parts. It means the same file on every system.
+    /// A path within a skill's folder, with `/` between its parts. It means the same file on every system.
     #[schema(value_type = String, examples("SKILL.md", "scripts/check.sh"))]
     SkillPath,
     check_path
 );
 
-/// It has exactly one of `text` and `base64`.
+/// A file of a skill has exactly one of `text` and `base64`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SkillFile {
+    /// The file has this path within the skill's folder.
     pub path: SkillPath,
+    /// This is the content of a text file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// This is the content of a binary file, in base64.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base64: Option<String>,
+    /// If this is true, the file is installed as executable. The default is `false`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub executable: bool,
 }

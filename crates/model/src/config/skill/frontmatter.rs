@@ -5,6 +5,7 @@ use serde_saphyr::UserMessageFormatter;
 
 use crate::{ParseError, SKILL_MD, SkillFile, SkillName};
 
+/// Bound (Skills): The frontmatter of a SKILL.md. It may not use YAML aliases.
 const MAX_BYTES: usize = 16 * 1024;
 const MAX_DESCRIPTION_CHARACTERS: usize = 1024;
 const MAX_COMPATIBILITY_CHARACTERS: usize = 500;

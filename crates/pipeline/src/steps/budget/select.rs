@@ -7,10 +7,12 @@ use regex::Regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+/// Bound (Stored results): The `path` of a request to read a result.
 const MAX_PATH_BYTES: usize = 500;
 const MAX_COMMAS: usize = 3;
 const MAX_FILTERS: usize = 2;
 const MAX_NESTING: usize = 6;
+/// Bound (Stored results): The `fields` of a request to read a result.
 const MAX_FIELDS_BYTES: usize = 1000;
 const MAX_VALUES: usize = 3_000_000;
 const MAX_SELECTED_BYTES: usize = 64 * 1024 * 1024;

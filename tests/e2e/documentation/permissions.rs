@@ -1,4 +1,6 @@
-//! Each kind of caller tries each admin route, and `docs/reference/permissions.md` has who got through.
+//! Each kind of caller tries each admin route, so that `routes.md` says who really gets through.
+
+use std::collections::HashMap;
 
 use crate::support::*;
 
@@ -33,15 +35,14 @@ fn request_for(route: &str, url: &str) -> (&'static str, Value) {
     }
 }
 
-#[tokio::test]
-async fn who_may_do_what_is_as_committed() {
+/// The callers that got through, by the route's method and path.
+pub async fn measure(description: &Value) -> HashMap<String, Vec<&'static str>> {
     let (backend, gateway) =
         (MockMcp::start(Speaks::Stateless, &["get"]).await, Gateway::start(CONFIG).await);
     let callers = futures_util::future::join_all(
         CALLERS.map(async |name| gateway.service(&format!("the-{name}")).await),
     )
     .await;
-    let description = Reply::to(gateway.request(reqwest::Method::GET, "/openapi.json")).await.json;
     let mut routes = Vec::new();
     for (path, item) in description["paths"].as_object().unwrap() {
         let path = path.strip_prefix("/admin/v1/").into_iter();
@@ -51,16 +52,11 @@ async fn who_may_do_what_is_as_committed() {
     }
     routes.sort();
 
-    let mut table = format!(
-        "# Who may use each admin route\n\n`owner` and `publisher` have the `publish` grant, and the server or skill in the route is \
-         `owner`'s. A rule sends the held call to `approver`.\n\n| Route under `/admin/v1/` | {} |\n|---|{}\n",
-        CALLERS.join(" | "),
-        "---|".repeat(CALLERS.len())
-    );
+    let mut permitted = HashMap::new();
     for (row, (path, method)) in routes.iter().enumerate() {
         let route = format!("{method} {path}");
-        table += &format!("| `{route}` |");
-        for caller in &callers {
+        let mut through = Vec::new();
+        for (name, caller) in CALLERS.into_iter().zip(&callers) {
             let server = json!({"name": "x", "owner": "owner", "mcp": {"url": backend.url}});
             let mut owned = skill("x", "Anew.");
             (owned["owner"], owned["pin"]) = ("owner".into(), false.into());
@@ -84,14 +80,14 @@ async fn who_may_do_what_is_as_committed() {
                     body,
                 )
                 .await;
-            table += match reply.status {
-                403 => " |",
-                200..300 => " yes |",
-                404 if id == "x" && path.contains("{id}") => " yes |",
+            match reply.status {
+                403 => {}
+                200..300 => through.push(name),
+                404 if id == "x" && path.contains("{id}") => through.push(name),
                 _ => panic!("{route}: {}", reply.text),
-            };
+            }
         }
-        table += "\n";
+        permitted.insert(format!("{method} /admin/v1/{path}"), through);
     }
-    assert_current("docs/reference/permissions.md", &table);
+    permitted
 }
