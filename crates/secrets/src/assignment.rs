@@ -35,7 +35,7 @@ pub(crate) enum Style {
 }
 
 /// Most names are passed over by their last two letters, which is what makes a scan of JSON quick.
-fn may_end_in_name(text: &[u8]) -> bool {
+pub(crate) fn may_end_in_name(text: &[u8]) -> bool {
     static PAIRS: [[bool; 32]; 32] = {
         let lists: [&[&str]; 4] =
             [&names::ENDINGS, &names::CARD_CODES, &QUERY_NAMES, &["_PASS", "_KEY", "_AUTH"]];
@@ -96,7 +96,7 @@ pub(crate) fn after_separator(findings: &mut Findings<'_>, at: usize) -> Option<
     };
     // In a shell, what follows `NAME= ` is a command.
     let blanks = if style == Style::Spaced { run(text, after, MAX_NAME_BYTES, is_blank).len() } else { 0 };
-    let (start, quote) = past_quote(text, after + blanks);
+    let (start, quote) = past_quote(text, after + blanks + usize::from(has_prefix(text, after + blanks)));
     let is_password = || {
         let word = run(text, start, MAX_PHRASE_BYTES, |byte| byte > b' ' && !b"\"'\\;&,".contains(&byte));
         str::from_utf8(word).is_ok_and(looks_like_password)
@@ -197,6 +197,11 @@ pub(crate) fn past_quote(text: &[u8], at: usize) -> (usize, Quote) {
         Some(b'"' | b'\'') => (quote + 1, Some(quote)),
         _ => (at, None),
     }
+}
+
+/// Whether a letter comes before the quote, as in SQL's `N'x'` and `E'x'`.
+pub(crate) fn has_prefix(text: &[u8], at: usize) -> bool {
+    matches!(text[at..], [b'N' | b'n' | b'E' | b'e', b'\'', next, ..] if next > b' ')
 }
 
 pub(crate) fn is_no_value(value: &[u8]) -> bool {

@@ -1,14 +1,18 @@
 //! Secrets that follow a program's flag, in a line of text or in a list of arguments.
 
 use crate::assignment::{MAX_NAME_BYTES, Style, after_user, is_blank, is_no_value, past_quote, value_end};
-use crate::value::{could_be_secret, is_reference, names_program};
-use crate::words::{LONG, is_path, is_url_safe, is_word_start, run};
+use crate::programs::{Command, Place, is_port_mapping};
+use crate::value::{could_be_secret, is_inert, is_reference, looks_like_password, names_program};
+use crate::words::{LONG, is_path, is_url_safe, is_word_start, past_space, run};
 use crate::{Findings, Kind, Secret, names};
 
 /// How far after the word `curl` its flags may come. A request's body may stand between them.
 const CURL_REACH: usize = 16 * 1024;
 /// Those of curl's short flags that take no value, and so may be joined to `-u`.
 const CURL_SWITCHES: &[u8] = b"fGgIiJkLNnOqSsv46";
+
+/// These name a secret only as the end of a flag.
+const FLAG_ENDINGS: [&str; 6] = ["--pass", "-passin", "-passout", "keypass", "requirepass", "storepass"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Takes {
@@ -31,7 +35,9 @@ fn flag(text: &[u8], is_of_curl: bool) -> Option<(Takes, usize)> {
     }
     let is_switch =
         ["-", "no-", "ask-", "with-", "show-"].iter().any(|start| name.starts_with(start.as_bytes()));
-    (!is_switch && names::is_secret(name)).then_some((Takes::Secret, word.len()))
+    let is_secret =
+        names::is_secret(name) || FLAG_ENDINGS.iter().any(|ending| word.ends_with(ending.as_bytes()));
+    (!is_switch && is_secret).then_some((Takes::Secret, word.len()))
 }
 
 /// `at` is at a `-`.
@@ -39,6 +45,10 @@ pub(crate) fn read(findings: &mut Findings<'_>, at: usize) -> Option<usize> {
     let text = findings.text;
     if text[..at].ends_with(b"-") || !is_word_start(text, at) {
         return None;
+    }
+    // First, or `-psecret` would be taken for a flag with a secret's name.
+    if let Some(end) = after_short_flag(findings, at) {
+        return Some(end);
     }
     let is_of_curl = findings.last_curl.is_some_and(|curl| at - curl < CURL_REACH);
     let (takes, length) = flag(&text[at..], is_of_curl)?;
@@ -53,18 +63,29 @@ pub(crate) fn read(findings: &mut Findings<'_>, at: usize) -> Option<usize> {
     Some(findings.add(start..end, kind))
 }
 
+fn after_short_flag(findings: &mut Findings<'_>, at: usize) -> Option<usize> {
+    let text = findings.text;
+    let place = findings.command_line.password_place(text, at).filter(|_| !is_inert(text, at - 1))?;
+    let value = next_argument(text, at + 2);
+    if value > at + 2 && (place == Place::Joined || text.get(value) == Some(&b'-')) {
+        return None;
+    }
+    let (start, quote) = past_quote(text, value);
+    let end = value_end(findings, start..text.len(), quote, Style::Tight)?;
+    (!is_port_mapping(&text[start..end])).then(|| findings.add(start..end, Kind::Named))
+}
+
 /// Past blanks and continued lines, or past what parts two items of a list in a program or in YAML.
 fn next_argument(text: &[u8], end: usize) -> usize {
-    let past_space = |at| at + run(text, at, 256, |byte| byte.is_ascii_whitespace()).len();
     let (after_quote, quote) = past_quote(text, end);
     if quote.is_some() && text.get(after_quote) == Some(&b',') {
-        let item = past_space(after_quote + 1);
+        let item = past_space(text, after_quote + 1);
         return if past_quote(text, item).1.is_some() { item } else { end };
     }
     if matches!(text.get(after_quote), Some(b'\r' | b'\n'))
-        && text[past_space(after_quote)..].starts_with(b"- ")
+        && text[past_space(text, after_quote)..].starts_with(b"- ")
     {
-        return past_space(after_quote) + 2;
+        return past_space(text, after_quote) + 2;
     }
     let mut at = end;
     while at - end < 256 {
@@ -90,13 +111,28 @@ fn password_of_login(text: &[u8], user: usize) -> Option<usize> {
 pub struct ArgumentList {
     is_of_curl: bool,
     next: Option<Takes>,
+    command: Command,
+    /// Whether it starts with a flag, so that its program is named elsewhere.
+    lacks_program: Option<bool>,
 }
 
 impl ArgumentList {
     /// Takes each argument in turn, and gives the secret in it that only the earlier ones tell of.
     pub fn secret_in(&mut self, argument: &str) -> Option<Secret> {
         let text = argument.as_bytes();
+        let lacks_program = *self.lacks_program.get_or_insert(argument.starts_with('-'));
+        let is_likely =
+            |value: &str| lacks_program && looks_like_password(value) && !value.contains([':', '=']);
+        let place = self.command.password_place(text);
+        let place =
+            place.or_else(|| argument.strip_prefix("-p").is_some_and(is_likely).then_some(Place::Joined));
+        self.command.take(text);
         let (takes, value) = match (self.next.take(), flag(text, self.is_of_curl)) {
+            (None, _) if place.is_some() && text.len() > 2 => (Takes::Secret, 2),
+            (None, None) if place.is_some_and(|place| place != Place::Joined) => {
+                self.next = Some(Takes::Secret);
+                return None;
+            }
             (_, Some((takes, length))) if length == text.len() => {
                 self.next = Some(takes);
                 return None;
@@ -120,6 +156,7 @@ impl ArgumentList {
         let value = &text[start..];
         let end = match could_be_secret(&argument[start..]) && !names_program(value) {
             true if is_no_value(value) || is_path(value) || is_reference(value, Some(b'\'')) => return None,
+            true if is_port_mapping(value) => return None,
             true => text.len(),
             false => value_end(&Findings::in_text(text), start..text.len(), None, Style::Spaced)?,
         };

@@ -6,10 +6,13 @@
 mod assignment;
 mod escapes;
 mod flags;
+mod markup;
 mod names;
 mod private_key;
+mod programs;
 mod quotes;
 mod scan;
+mod sql;
 mod tokens;
 mod value;
 mod words;
@@ -21,6 +24,7 @@ use std::ops::Range;
 use crate::escapes::Unescaped;
 pub use crate::flags::ArgumentList;
 pub use crate::names::{is_qualified_secret_name, is_secret_name};
+use crate::programs::CommandLine;
 use crate::quotes::Opens;
 pub use crate::value::{could_be_secret, looks_like_password};
 
@@ -57,12 +61,19 @@ struct Findings<'a> {
     secrets: Vec<Secret>,
     /// Where the word `curl` last was.
     last_curl: Option<usize>,
+    command_line: CommandLine,
     quotes: OnceCell<Vec<Opens>>,
 }
 
 impl<'a> Findings<'a> {
     fn in_text(text: &'a [u8]) -> Self {
-        Self { text, secrets: Vec::new(), last_curl: None, quotes: OnceCell::new() }
+        Self {
+            text,
+            secrets: Vec::new(),
+            last_curl: None,
+            command_line: CommandLine::default(),
+            quotes: OnceCell::new(),
+        }
     }
 
     /// Few texts need this, so the quotes are read only when it is first asked.

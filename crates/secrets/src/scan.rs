@@ -3,8 +3,9 @@
 //! A reader is not called again within what it has found, and one that finds nothing reads only a bounded
 //! stretch, or one in which it will not be called again. That keeps the time linear.
 
+use crate::programs::PROGRAMS;
 use crate::tokens::{self, FORMS};
-use crate::{Findings, Secret, assignment, flags, private_key};
+use crate::{Findings, Secret, assignment, flags, markup, private_key, sql};
 
 #[derive(Clone, Copy)]
 enum Reader {
@@ -16,9 +17,13 @@ enum Reader {
     Basic,
     Jwt,
     PrivateKey,
+    Element,
+    Setting,
+    Password,
+    Identified,
 }
 
-const CUES: [(&str, Reader); 13] = [
+const CUES: [(&str, Reader); 21] = [
     ("=", Reader::Assignment),
     (":", Reader::Assignment),
     ("-", Reader::Flag),
@@ -32,17 +37,32 @@ const CUES: [(&str, Reader); 13] = [
     ("BASIC ", Reader::Basic),
     ("eyJ", Reader::Jwt),
     ("-----BEGIN", Reader::PrivateKey),
+    ("<", Reader::Element),
+    ("name=", Reader::Setting),
+    ("key=", Reader::Setting),
+    ("assword", Reader::Password),
+    ("ASSWORD", Reader::Password),
+    ("identified", Reader::Identified),
+    ("Identified", Reader::Identified),
+    ("IDENTIFIED", Reader::Identified),
 ];
+/// The bits of the cues come first, then those of the forms, and from here those of the programs.
+const FIRST_PROGRAM: usize = CUES.len() + FORMS.len();
 
 /// A secret's last bytes may be the start of the next one.
 const OVERLAP: usize = 12;
 
-/// For each of the first three places and each byte, a bit for each cue and each form that can have it there.
+/// For each of the first three places and each byte, a bit for each cue, form and program that can have it there.
 static CANDIDATES: [[u128; 256]; 3] = {
     let mut table = [[0; 256]; 3];
     let mut bit = 0;
-    while bit < CUES.len() + FORMS.len() {
-        let start = if bit < CUES.len() { CUES[bit].0 } else { FORMS[bit - CUES.len()].prefix }.as_bytes();
+    while bit < FIRST_PROGRAM + PROGRAMS.len() {
+        let start = match bit {
+            _ if bit < CUES.len() => CUES[bit].0,
+            _ if bit < FIRST_PROGRAM => FORMS[bit - CUES.len()].prefix,
+            _ => PROGRAMS[bit - FIRST_PROGRAM].stem,
+        }
+        .as_bytes();
         let mut cell = 0;
         while cell < 3 * 256 {
             let (place, byte) = (cell / 256, cell % 256);
@@ -77,6 +97,10 @@ fn try_candidates(findings: &mut Findings<'_>, at: usize, mut candidates: u128, 
     while candidates != 0 {
         let bit = candidates.trailing_zeros() as usize;
         candidates &= candidates - 1;
+        if bit >= FIRST_PROGRAM {
+            findings.command_line.note(findings.text, at, &PROGRAMS[bit - FIRST_PROGRAM]);
+            continue;
+        }
         let read_to = &mut read_to[bit.min(CUES.len())];
         if at < *read_to {
             continue;
@@ -96,6 +120,10 @@ fn try_candidates(findings: &mut Findings<'_>, at: usize, mut candidates: u128, 
                 Reader::Basic => tokens::basic(findings, at + cue.len()),
                 Reader::Jwt => Some(tokens::jwt(findings, at)),
                 Reader::PrivateKey => private_key::read(findings, at),
+                Reader::Element => markup::element(findings, at),
+                Reader::Setting => markup::setting(findings, at + cue.len()),
+                Reader::Password => sql::after_password(findings, at + cue.len()),
+                Reader::Identified => sql::identified(findings, at),
             },
         };
         *read_to = end.unwrap_or(at).saturating_sub(OVERLAP);

@@ -159,8 +159,70 @@ fn a_secret_is_found_after_a_flag_however_that_is_spaced() {
 }
 
 #[test]
+fn a_short_flag_takes_a_password_only_in_the_programs_where_it_does() {
+    [
+        "mysql -p«X» db; mysql -p«secret» db; mysql -uroot -p«my_password» db",
+        "sh -c \"mysql db\"; make -pn",
+        "mysql -u root -p«hunter» -P3306 shop; mkdir -pv a && ssh -p22 h",
+        "/usr/bin/mysqldump -h mongo -u ssh \\\n  -p'«Xk9;word»' shop | ssh -p22 h",
+        "docker exec db mariadb-dump -e \"use mysql; select 1\" -p«1234»",
+        "sh -c \"mysql -p«a1»\"\nmysql.exe -p\"«correct horse»\"",
+        "run(['mysql', '-u', 'root',\n '-p«hunter»']); run([\"mongosh\", \"-p\", \"«hunter»\"])",
+        "command:\n  - mysql\n  - -p«hunter»\nother: -print",
+        "sshpass -p «hunter» ssh -p22 h mysql -p«a1»; sshpass -e ssh -p 22 h",
+        "redis-cli -h mysql -p 6379 -a «hunter»; docker login -u ann -p «hunter» r.test",
+        "sqlcmd -U sa -P «hunter»; ldapsearch -w «hunter»; 7z x -p«hunter» a.7z; unzip -P «hunter» a.zip",
+        "keytool -storepass «hunter» -keypass «hunter»; ffmpeg -pass 1",
+        "mkdir -p dir; ssh -p22 h; mysql -u root -p shop; mysql -p$PASS; mysql -p\"$PASS\"; mysql db\ncp -pr a b",
+        "ssh mysql -p22; ssh ann@mysql -p22; find /var/lib/mysql -print; sudo -u mysql mkdir -pv a",
+        "docker run --name mysql -p3306:3306 a; docker run --name mongo -p 27017:27017 b; gzip -P a",
+        "cargo test login -p web",
+    ]
+    .into_iter()
+    .for_each(check);
+}
+
+#[test]
+fn a_secret_is_found_in_xml() {
+    [
+        "<password>«X»</password><user>ann</user><db.Password>\n  «Xk9;word»\n</db.Password>",
+        "<wsse:Password Type=\"a#PasswordText\">«p&amp;ss(1)»</wsse:Password><apiKey>«correct horse»</apiKey>",
+        "<secret><![CDATA[«a<b9»]]></secret> \\u003cpassword\\u003e«hunter»\\u003c\\/password\\u003e",
+        "<add key=\"DbPassword\" value=\"«hunter»\"/><entry name='password'>«hunter»</entry>",
+        "<name>db.password</name>\n<value>«hunter»</value><key>Password</key><string>«hunter»</string>",
+        "login <password> now</b> Vec<Token> <password/>a</password> <password>${PASS}</password><token></token>",
+        "<credentials><user>ann</user></credentials><input name=\"password\"><name>ann</name><value>1</value>",
+    ]
+    .into_iter()
+    .for_each(check);
+}
+
+#[test]
+fn a_password_is_found_in_sql() {
+    [
+        "CREATE ROLE a LOGIN PASSWORD '«x»' VALID UNTIL '2030-01-01'; DROP TABLE t",
+        "alter user a with encrypted password\n  E'«Xk9;word»'; alter role b password $$«hunter»$$",
+        "psql -c \"ALTER USER a PASSWORD '«correct horse»'\" -c \"ALTER USER b PASSWORD '«it''s9»'\"",
+        "CREATE USER 'a'@'%' IDENTIFIED BY '«x»', b IDENTIFIED WITH caching_sha2_password BY \"«y»\"",
+        "alter user a identified by '«new»' replace '«old»'; GRANT ALL ON *.* TO a IDENTIFIED BY PASSWORD '«*A1»'",
+        "CREATE USER a IDENTIFIED BY «tiger» DEFAULT TABLESPACE t; create user b identified by «tiger»;",
+        "SET PASSWORD FOR 'a'@'h' = '«x»'; SET @a = PASSWORD('«x»'); CREATE LOGIN a WITH PASSWORD = N'«x»'",
+        "EXECUTE 'ALTER ROLE a PASSWORD ''«hunter»''';",
+        "ALTER ROLE a PASSWORD NULL; ALTER USER a IDENTIFIED BY RANDOM PASSWORD; ALTER ROLE a PASSWORD $1",
+        "A row is identified by 'id'. Create a user who is identified by name and address. ask('password ')",
+    ]
+    .into_iter()
+    .for_each(check);
+}
+
+#[test]
 fn a_secret_is_found_in_a_list_of_arguments() {
-    let lists: [&[&str]; 6] = [
+    let lists: [&[&str]; 11] = [
+        &["mysql", "-u", "root", "-p«Xk9;wo'rd»", "-p«secret»", "db", "-p", "shop"],
+        &["sshpass", "-p", "«hunter»", "ssh", "-p22", "h"],
+        &["docker", "run", "--name", "mongo", "-p", "27017:27017"],
+        &["-u", "root", "-p«Hunter2xyz9»", "-p22", "-print", "-p8080:80/tcp"],
+        &["mkdir", "-p", "dir"],
         &["psql", "--password", "«Hunter2xyz9»", "shop"],
         &["x", "--token", "«$Xk9;wo'rd»", "--passphrase", "«correct horse»", "--secret", "«-Xk9pQ2»"],
         &["/usr/bin/curl", "-u", "ann:«Hunter2xyz9»", "-uann:«pw»", "--user=ann:«pw»", "-u", "ann"],
@@ -259,6 +321,12 @@ fn a_command_dressed_as_a_secret_stays() {
         "TOKEN= #",
         "TOKEN=\"#\"",
         "SELECT 'password='#'",
+        "<password>#</password>",
+        "<password><![CDATA[#]]></password>",
+        "SELECT 'password '#'",
+        "ALTER USER a IDENTIFIED BY #",
+        "mysql -p #",
+        "sshpass -p a #",
         "-----BEGIN PRIVATE KEY-----\n#\n-----END PRIVATE KEY-----",
         &format!("-----BEGIN PRIVATE KEY-----\n{RANDOM}\n#\n{RANDOM}\n-----END PRIVATE KEY-----"),
         &format!("ghp_{RANDOM} #"),
@@ -318,6 +386,15 @@ fn megabytes_of_false_starts_are_read_to_the_end() {
         "%2525",
         "\\",
         "ya29.",
+        "mysql -p ",
+        "mysql ' -p/",
+        "name='pwd'>",
+        "<pwd>",
+        "<pwd><![CDATA[",
+        "name='pwd' ",
+        "password 'a''",
+        "password $$",
+        "IDENTIFIED BY ",
     ];
     for start in starts {
         let text = format!("{}\n;{JWT}", start.repeat((1 << 20) / start.len()));
@@ -360,6 +437,14 @@ fn fragments() -> impl Strategy<Value = String> {
         ",",
         "$",
         "a1",
+        "mysql",
+        "sshpass ",
+        " -p",
+        "<pwd>",
+        "</pwd>",
+        "<name",
+        "name=",
+        "IDENTIFIED BY ",
         RANDOM,
         "-----BEGIN PRIVATE KEY-----",
     ];

@@ -16,6 +16,10 @@ pub(crate) fn run_before(text: &[u8], end: usize, most: usize, fits: impl Fn(u8)
     &before[before.iter().rposition(|byte| !fits(*byte)).map_or(0, |place| place + 1)..]
 }
 
+pub(crate) fn past_space(text: &[u8], at: usize) -> usize {
+    at + run(text, at, 256, |byte| byte.is_ascii_whitespace()).len()
+}
+
 pub(crate) fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
 }
