@@ -139,7 +139,10 @@ def test_a_certificate_is_checked_as_the_url_says(cluster, certificates, tmp_pat
     assert error("sslrootcert=system", SSL_CERT_FILE=ours) == ""
     assert error("sslmode=verify-full", SSL_CERT_FILE=ours, PGSSLROOTCERT="system") == ""
     assert error(f"sslmode=verify-full&sslrootcert={ours}") == ""
-    assert error(f"sslmode=verify-ca&sslrootcert={ours}", "localhost") == ""
+    assert error(f"sslmode=verify-ca&sslrootcert={ours}") == ""
+    for mode in ["require", "verify-ca"]:
+        # One of the system's authorities made the certificate, for another name.
+        assert "`hostaddr`" in error(f"sslmode={mode}&sslrootcert={other}", "localhost", SSL_CERT_FILE=ours)
     assert "certificate" in error("sslrootcert=system", SSL_CERT_FILE=other)
     assert "certificate" in error("sslrootcert=system", "localhost", SSL_CERT_FILE=ours)
     assert "certificate" in error(f"sslmode=require&sslrootcert={other}")

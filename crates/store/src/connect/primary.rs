@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use sqlx::postgres::PgSslMode;
 use tokio::sync::watch;
 
 use super::server::{NoServer, Place, Server, addresses};
@@ -39,12 +38,6 @@ impl Debug for Primary {
 impl Primary {
     pub(super) async fn find(url: PostgresUrl) -> Result<Self, NoServer> {
         let server = Server::find(&url, None).await?;
-        if let PgSslMode::VerifyCa = url.hosts[server.place.host].options.get_ssl_mode() {
-            tracing::warn!(
-                "the name in the database's certificate is not checked, and the system's authorities are trusted \
-                 beside `sslrootcert`; set sslmode=verify-full"
-            );
-        }
         Ok(Self { url, state: watch::Sender::new(State::Found(server.into())), is_in_doubt: false.into() })
     }
 

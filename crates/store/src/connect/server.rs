@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustls::CertificateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgExecutor, PgPool, Row};
 use tokio::sync::Notify;
@@ -67,10 +68,27 @@ enum Unfit {
          or PgBouncer 1.21 or later with max_prepared_statements = 200"
     )]
     NoPreparedStatements,
+    #[error(
+        "{0}; the name is checked whenever the certificate is, also with sslmode=verify-ca, so give a name that \
+         the certificate has as `host`, and the address as `hostaddr`"
+    )]
+    OtherName(CertificateError),
     #[error(transparent)]
     Lookup(io::Error),
     #[error(transparent)]
     Driver(#[from] sqlx::Error),
+}
+
+impl Unfit {
+    fn on_connecting(error: sqlx::Error) -> Self {
+        let sqlx::Error::Io(cause) = &error else { return error.into() };
+        match cause.get_ref().and_then(|cause| cause.downcast_ref()) {
+            Some(rustls::Error::InvalidCertificate(
+                why @ (CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. }),
+            )) => Self::OtherName(why.clone()),
+            _ => error.into(),
+        }
+    }
 }
 
 /// What was wrong with each address.
@@ -196,7 +214,7 @@ pub(super) async fn addresses(host: &Host) -> io::Result<Vec<Option<IpAddr>>> {
 }
 
 async fn examine(options: &PgConnectOptions, needs_writes: bool) -> Result<Session, Unfit> {
-    let mut first = options.connect().await?;
+    let mut first = options.connect().await.map_err(Unfit::on_connecting)?;
     let encoding: String = first.fetch_one("SHOW server_encoding").await?.try_get(0)?;
     // In another encoding, one caller's text could fail everyone's audit batch.
     if encoding != "UTF8" && encoding != "SQL_ASCII" {

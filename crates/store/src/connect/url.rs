@@ -236,7 +236,8 @@ fn take_tls(given: &mut Parameters) -> Result<(PgSslMode, bool), UrlError> {
     let mode = mode.map_err(|_| {
         refuse("sslmode", "must be disable, allow, prefer, require, verify-ca or verify-full")
     })?;
-    // Anyone can get a certificate from a public authority, so only the name in it proves anything.
+    // The driver trusts the system's authorities beside those in `sslrootcert`. Anyone can get a certificate from one of
+    // those, so a certificate proves nothing unless the name in it is checked too.
     let mode = match (mode, given.get("sslrootcert").map(String::as_str)) {
         (None | Some(PgSslMode::VerifyFull), Some("system")) => {
             given.remove("sslrootcert");
@@ -249,7 +250,7 @@ fn take_tls(given: &mut Parameters) -> Result<(PgSslMode, bool), UrlError> {
                 "can be verify-ca only with a file as `sslrootcert`; use verify-full",
             ));
         }
-        (Some(PgSslMode::Require), Some(_)) => PgSslMode::VerifyCa,
+        (Some(PgSslMode::Require | PgSslMode::VerifyCa), Some(_)) => PgSslMode::VerifyFull,
         // To the driver, `allow` means never.
         (None | Some(PgSslMode::Allow), _) => PgSslMode::Prefer,
         (Some(mode), _) => mode,

@@ -34,7 +34,8 @@ fn tls_is_as_strict_as_libpq_makes_it() {
         ("sslmode=allow", "Prefer"),
         ("ssl=true", "Require"),
         ("sslmode=verify-full&ssl=true", "VerifyFull"),
-        ("sslmode=require&sslrootcert=ca.pem", "VerifyCa"),
+        ("sslmode=require&sslrootcert=ca.pem", "VerifyFull"),
+        ("sslmode=verify-ca&sslrootcert=ca.pem", "VerifyFull"),
         ("sslrootcert=system", "VerifyFull"),
         ("sslmode=require&host=/run/postgresql", "Disable"),
     ] {
