@@ -181,6 +181,31 @@ async fn it_covers_the_rounds_of_a_question_but_no_replay_of_them() {
 }
 
 #[tokio::test]
+async fn a_later_round_that_did_not_run_can_be_sent_again_but_can_not_start_the_call_anew() {
+    let (office, provider) = (Office::start("").await, MockProvider::start("").await);
+    let arguments =
+        json!({"amount": 500, "ask": {"method": "elicitation/create", "params": {"message": "Sure?"}}});
+    let id = office.approved(&arguments.to_string()).await;
+    let agent = office.agent.declaring(json!({"elicitation": {"form": {}}}));
+    let state = agent.call("s__refund", &arguments).await.json["result"]["requestState"].take();
+    let params = json!({"name": "s__refund", "arguments": arguments, "requestState": state, "inputResponses": {"q": {"action": "accept"}}});
+    let answer = async || Reply::to(agent.rpc_request("tools/call", params.clone())).await;
+
+    office.backend.state().guard = Some(provider);
+    for _ in 0..2 {
+        assert_contains(answer().await.text, "did not run");
+    }
+    office.backend.state().guard = None;
+    assert_eq!(office.gateway.get(&format!("approvals/{id}")).await.json["state"], "used");
+    assert_eq!(agent.call("s__refund", &arguments).await.kind(), "approval_required");
+
+    let replies = join_all((0..4).map(|_| answer())).await;
+    let mut kinds = Vec::from_iter(replies.iter().map(Reply::kind));
+    kinds.sort_unstable();
+    assert_eq!(kinds, ["approval_required", "approval_required", "approval_required", "ok"]);
+}
+
+#[tokio::test]
 async fn a_call_that_never_left_keeps_its_approval() {
     let (api, (_held, port)) =
         (MockRest::start(json!({"/r": {"post": {"operationId": "refund"}}}), json!({})).await, closed_port());

@@ -79,7 +79,7 @@ async fn a_result_that_can_not_be_kept_is_shown_whole() {
 
 #[tokio::test]
 async fn a_repeated_answer_is_no_call() {
-    let (backend, gateway) = start("").await;
+    let (backend, mut gateway) = start("").await;
     let agent = gateway.agent().await;
     let console = Console::with_key(&gateway, &agent.token).await;
     console.post("/catalog/x/get", &[("nonce", "1")]).await.reads(200, "Showing it does not call the tool");
@@ -100,6 +100,14 @@ async fn a_repeated_answer_is_no_call() {
     {
         assert_eq!(gateway.items(figure).await[0]["calls"], calls, "{figure}");
     }
+    // A key that is used for other arguments is a refused call, in both.
+    let misused = gateway.v1(&agent, "tools/x/get", Some(r#"{"a":1}"#)).header("idempotency-key", "k");
+    Reply::to(misused).await.expect(422);
+    gateway.stop().await;
+    let gateway = gateway.setup.start().await;
+    let expected = json!({"calls": 3, "refused": 1});
+    assert_includes(&gateway.get("overview").await.json["total"], expected.clone());
+    assert_includes(&gateway.items("audit/stats").await[0], expected);
 }
 
 #[tokio::test]

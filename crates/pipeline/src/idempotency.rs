@@ -21,7 +21,7 @@ use crate::pipeline::Pipeline;
 use crate::refusal::Stop;
 use crate::request::Request;
 use crate::steps::answer::Answer;
-use crate::steps::{authorize, find};
+use crate::steps::find;
 
 const KEY_LIFETIME: TimeDelta = TimeDelta::days(1);
 const MAX_KEPT_BYTES: usize = 4 * 1024 * 1024;
@@ -104,26 +104,24 @@ impl Idempotency {
 
     /// Refuses a call as it would be refused without its key, before the key costs a canonical form or a row.
     async fn screen(&self, request: &Request<'_>, id: &[u8]) -> Result<(), CallError> {
-        request.prepare_to_parse().await;
-        let (snapshot, recorder) = (self.snapshots.load_full(), &self.pipeline.recorder);
+        let (snapshot, pipeline) = (self.snapshots.load_full(), &self.pipeline);
         let subject = find::subject(&snapshot, &self.vault, request);
-        let mut draft = recorder.draft(request.method.as_str(), &snapshot, request, subject.as_ref());
-        let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
-        let allowed = authorize::request(&snapshot, &gate, subject.as_ref(), request, &mut draft).await;
-        let stop =
-            match allowed.map(|(_, permit)| self.pipeline.limiter.reached(&gate.access, permit.target())) {
-                Ok(None) => None,
-                // The first call may be what reached the limit, and its repeat must not be told that the tool did not run.
-                Ok(Some(_)) if !matches!(self.store.keyed_call(id).await, Ok(None)) => None,
-                Ok(Some(limit)) => Some(Stop::by_limit(limit)),
-                Err(stop) => Some(stop),
-            };
+        let (mut draft, allowed) =
+            pipeline.check(request.method.as_str(), &snapshot, subject.as_ref(), request).await;
+        let stop = match allowed.map(|(gate, permit)| pipeline.limiter.reached(&gate.access, permit.target()))
+        {
+            Ok(None) => None,
+            // The first call may be what reached the limit, and its repeat must not be told that the tool did not run.
+            Ok(Some(_)) if !matches!(self.store.keyed_call(id).await, Ok(None)) => None,
+            Ok(Some(limit)) => Some(Stop::by_limit(limit)),
+            Err(stop) => Some(stop),
+        };
         let Some(stop) = stop else {
             draft.discard();
             return Ok(());
         };
         let Err(refusal) = draft.decided::<Infallible>(Err(stop));
-        recorder.count(request, subject.as_ref()).outcome = refusal.kind.outcome();
+        pipeline.recorder.count(request, subject.as_ref()).outcome = refusal.kind.outcome();
         Err(draft.refuse(refusal).await)
     }
 
@@ -212,14 +210,12 @@ impl Idempotency {
         outcome: Result<ToolResult, CallError>,
         is_repeat: bool,
     ) -> KeyedAnswer {
-        let action = if is_repeat { "tools/repeat" } else { request.method.as_str() };
         let ending = match &outcome {
             Ok(result) if result.is_error() => (Outcome::ToolError, "the first call's answer was repeated"),
             Ok(_) => (Outcome::Ok, "the first call's answer was repeated"),
             Err(error) => (error.kind.outcome(), error.reason.as_str()),
         };
-        request.prepare_to_parse().await;
-        match (self.pipeline.check_again(action, request, ending).await, outcome) {
+        match (self.pipeline.check_again(request, is_repeat, ending).await, outcome) {
             (Err(refusal), _) => KeyedAnswer { outcome: Err(refusal), is_repeat: false },
             (Ok(recorded), Err(error)) => {
                 let record = error.record.or(recorded.map_or_else(|failure| failure.record, Some));

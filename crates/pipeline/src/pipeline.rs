@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use audit::NotCommitted;
-use catalog::{Snapshot, Snapshots};
+use catalog::{Gate, Snapshot, Snapshots};
 use model::{CallError, Outcome};
+use policy::Permit;
 use uuid::Uuid;
 use vault::Vault;
 
@@ -58,8 +59,7 @@ impl Pipeline {
         draft: &mut Draft<'_>,
     ) -> Result<Admitted<'a>, Stop<'a>> {
         let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
-        let (subject, permit) = authorize::request(snapshot, &gate, subject, request, draft).await?;
-        let mut permit = permit;
+        let (subject, mut permit) = authorize::request(snapshot, &gate, subject, request, draft).await?;
         permit.forget_parsed_arguments();
         let (continuation, ticket) =
             resume::previous_round(&self.vault, request, subject, permit.arguments())?;
@@ -116,22 +116,38 @@ impl Pipeline {
         }
     }
 
-    /// For an answer that is repeated: nothing runs, but the caller must still be allowed the call. Records the
-    /// refusal, or else `ending`.
+    /// Authorizes a call without running it, and begins its record.
+    pub(crate) async fn check<'a>(
+        &'a self,
+        action: &str,
+        snapshot: &'a Snapshot,
+        subject: Option<&'a Subject<'a>>,
+        request: &'a Request<'a>,
+    ) -> (Draft<'a>, Result<(Gate<'a>, Permit<'a>), Stop<'a>>) {
+        request.prepare_to_parse().await;
+        let mut draft = self.recorder.draft(action, snapshot, request, subject);
+        let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
+        let checked = authorize::request(snapshot, &gate, subject, request, &mut draft).await;
+        (draft, checked.map(|(_, permit)| (gate, permit)))
+    }
+
+    /// For a call that its idempotency key answers: nothing runs, but the caller must still be allowed the call.
+    /// Records the refusal, or else `ending`. A repeat is on record, but does not count as a call.
     pub(crate) async fn check_again(
         &self,
-        action: &str,
         request: &Request<'_>,
+        is_repeat: bool,
         ending: (Outcome, &str),
     ) -> Result<Result<Uuid, NotCommitted>, CallError> {
+        let action = if is_repeat { "tools/repeat" } else { request.method.as_str() };
         let snapshot = self.snapshots.load_full();
         let subject = find::subject(&snapshot, &self.vault, request);
-        let mut draft = self.recorder.draft(action, &snapshot, request, subject.as_ref());
-        let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
-        let checked = authorize::request(&snapshot, &gate, subject.as_ref(), request, &mut draft).await;
+        let (mut draft, checked) = self.check(action, &snapshot, subject.as_ref(), request).await;
         let checked = checked.map(drop).map_err(|stop| stop.cited_in(&mut draft.event));
-        self.recorder.count(request, subject.as_ref()).outcome =
-            checked.as_ref().map_or_else(|refusal| refusal.kind.outcome(), |()| ending.0);
+        if !is_repeat {
+            self.recorder.count(request, subject.as_ref()).outcome =
+                checked.as_ref().map_or_else(|refusal| refusal.kind.outcome(), |()| ending.0);
+        }
         match checked {
             Ok(()) => Ok(draft.try_record(ending.0, ending.1).await),
             Err(refusal) => Err(draft.refuse(refusal).await),

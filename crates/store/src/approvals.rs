@@ -1,5 +1,7 @@
 //! Held calls. Every change names the version that it follows, so of several that race, one wins.
 
+use std::ops::RangeInclusive;
+
 use chrono::{DateTime, Utc};
 use model::ApprovalState;
 use sqlx::{AssertSqlSafe, QueryBuilder};
@@ -117,12 +119,34 @@ impl Store {
             let mut transaction = pool.transaction().await?;
             match update.execute(&mut *transaction).await {
                 Ok(done) if done.rows_affected() == 1 => {}
-                // It can't open again once a later request for the same call is open.
-                Err(sqlx::Error::Database(error)) if error.is_unique_violation() => return Ok(false),
                 other => return other.map(|_| false),
             }
             transaction.append(records).await?;
             transaction.commit().await.map(|()| true)
+        })
+    }
+
+    /// Adds `step` to its version, if that is one of `versions`, and gives the new one. `None` if nothing changed.
+    pub async fn shift_approval(
+        &self,
+        (id, fingerprint): (&str, &str),
+        versions: RangeInclusive<i64>,
+        step: i64,
+        to: ApprovalState,
+    ) -> Result<Option<i64>, Error> {
+        on_pool!(self, |pool| {
+            let update = sqlx::query_scalar(
+                "UPDATE approvals SET state = $6, version = version + $5
+                 WHERE id = $1 AND fingerprint = $2 AND version BETWEEN $3 AND $4 RETURNING version",
+            );
+            let update = update.bind(id).bind(fingerprint).bind(*versions.start()).bind(*versions.end());
+            let mut transaction = pool.transaction().await?;
+            match update.bind(step).bind(to.as_str()).fetch_optional(&mut *transaction).await {
+                Ok(version) => transaction.commit().await.map(|()| version),
+                // It can't open again once a later request for the same call is open.
+                Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Ok(None),
+                Err(error) => Err(error),
+            }
         })
     }
 

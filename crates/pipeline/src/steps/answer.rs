@@ -101,7 +101,9 @@ pub(crate) fn for_caller(vault: &Vault, admitted: &Admitted<'_>, reply: Reply) -
             Answer::Json(complete_result(&result, request.method, request.client.revision.era()))
         }
         Reply::InputRequired(InputRequired { result, continuation }) => {
-            let ticket = admitted.spending.approval.as_ref().map(|approval| approval.ticket.for_next_round());
+            let spending = &admitted.spending;
+            let ticket =
+                spending.approval.as_ref().and_then(|approval| approval.next_ticket(spending.may_have_run()));
             let state = resume::next_round(
                 vault,
                 request,

@@ -215,8 +215,9 @@ async fn advance(store: &Store, id: &str, version: i64, to: ApprovalState) -> Re
 }
 
 impl Ticket {
-    pub fn for_next_round(&self) -> Self {
-        Self { is_first_round: false, ..self.clone() }
+    /// Erasing a call changes its approval's fingerprint, which voids the ticket.
+    fn key(&self) -> (&str, &str) {
+        (&self.id, &self.fingerprint)
     }
 }
 

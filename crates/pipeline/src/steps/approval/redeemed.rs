@@ -7,7 +7,11 @@ use model::ApprovalState;
 use store::Store;
 use tokio::runtime::Handle;
 
-use super::{Ticket, advance};
+use super::Ticket;
+
+/// Spending adds this to the approval's version. Giving back takes it off and adds one, so the round's ticket is good
+/// again, but no version comes twice, and giving back a second time can't undo a later use.
+const ROUND: i64 = 1 << 32;
 
 /// The database may be why the call was not sent, so giving back outlasts a short outage.
 const RESTORE_ATTEMPTS: usize = 60;
@@ -24,16 +28,25 @@ impl Redeemed {
     /// hangs up, and dropping the task's output then gives the approval back.
     pub(super) async fn spend(store: Store, ticket: Ticket) -> Result<Option<Self>, store::Error> {
         let spending = tokio::spawn(async move {
-            let is_ours = advance(&store, &ticket.id, ticket.version, ApprovalState::Used).await?;
-            // In a later round, the tool has begun to run.
-            let is_settled = AtomicBool::new(!ticket.is_first_round);
-            Ok(is_ours.then(|| Self {
-                ticket: Ticket { version: ticket.version + 1, ..ticket },
+            let last = if ticket.is_first_round { ticket.version } else { ticket.version | (ROUND - 1) };
+            let spent =
+                store.shift_approval(ticket.key(), ticket.version..=last, ROUND, ApprovalState::Used).await?;
+            Ok(spent.map(|version| Self {
+                ticket: Ticket { version, ..ticket },
                 store,
-                is_settled,
+                is_settled: false.into(),
             }))
         });
         spending.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+    }
+
+    /// What the caller brings back with its answers. If this round has not run, that is what it came with.
+    pub fn next_ticket(&self, has_run: bool) -> Option<Ticket> {
+        let ticket = self.ticket.clone();
+        match has_run {
+            true => Some(Ticket { is_first_round: false, ..ticket }),
+            false => (!ticket.is_first_round).then(|| Ticket { version: ticket.version - ROUND, ..ticket }),
+        }
     }
 
     pub fn keep(&self) {
@@ -65,5 +78,7 @@ impl Drop for Redeemed {
 
 /// False if it is worth another try.
 async fn restore(store: &Store, ticket: &Ticket) -> bool {
-    advance(store, &ticket.id, ticket.version, ApprovalState::Approved).await.is_ok()
+    // After the first round the tool has begun to run, so the approval is good only for going on.
+    let state = if ticket.is_first_round { ApprovalState::Approved } else { ApprovalState::Used };
+    store.shift_approval(ticket.key(), ticket.version..=ticket.version, 1 - ROUND, state).await.is_ok()
 }
