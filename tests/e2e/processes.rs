@@ -31,7 +31,9 @@ async fn a_process_gets_a_minimal_environment_and_no_roots_and_its_stderr_is_log
     assert_eq!(values, "[redacted] plain-setting");
     assert_eq!(std::fs::canonicalize(folder).unwrap(), gateway.setup.path("").canonicalize().unwrap());
     assert!(declared.contains("elicitation") && !declared.contains("roots"), "{declared}");
-    for garbled in ["s__nan", "s__late"] {
+    let result = agent.call("s__nan", "{}").await.json["result"].take();
+    assert_eq!(result["structuredContent"], json!({"n": ["NaN", "-Infinity"]}));
+    for garbled in ["s__garbled", "s__late"] {
         assert_contains(agent.call(garbled, "{}").await.said(), "not valid JSON");
     }
     assert_includes(&gateway.logged("stderr")[0], json!({"server": "s", "line": "started with [redacted]"}));

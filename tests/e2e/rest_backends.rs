@@ -135,7 +135,8 @@ async fn replies_become_results() {
     let page =
         agent.speaking(Era::Session).await.call("getItem", json!({"id": "1"})).await.json["result"].take();
     let content = json!([{"type": "text", "text": "[1,2]"}, {"type": "text", "text": "Link: </items?page=2>; rel=next"}]);
-    assert_eq!(page, json!({"content": content, "structuredContent": {"result": [1, 2]}}));
+    let meta = json!({"toolgate/headers": content[1]["text"]});
+    assert_eq!(page, json!({"content": content, "structuredContent": {"result": [1, 2]}, "_meta": meta}));
     api.answer(200, &[("content-type", "image/png")], "PNG");
     assert_eq!(
         call().await.json["result"]["content"][0],
@@ -161,6 +162,35 @@ async fn replies_become_results() {
     api.answer(302, &[("location", &format!("{}/elsewhere", api.url))], "");
     assert_eq!(call().await.kind(), "tool_error");
     assert_eq!(api.received().len(), 9);
+}
+
+#[tokio::test]
+async fn paging_headers_and_declared_ones_reach_the_caller_but_no_credential() {
+    let responses = json!({"200": {"$ref": "#/components/responses/Page"}});
+    let components = json!({
+        "responses": {"Page": {"headers": {"X-Shard": {}, "Set-Cookie": {}, "X-Door": {}}}},
+        "securitySchemes": {"door": {"type": "apiKey", "in": "header", "name": "X-Door"}},
+    });
+    let api = MockRest::start(
+        json!({"/items": {"get": {"operationId": "list", "responses": responses}}}),
+        components,
+    )
+    .await;
+    let (_gateway, agent) = agent_for(&api).await;
+    let headers = [
+        ("x-next-token", "abc"),
+        ("x-shard", "7"),
+        ("link", "</items?api_key=k&sort=k>"),
+        ("set-cookie", "a=b"),
+        ("x-door", "open"),
+        ("x-undeclared", "1"),
+    ];
+    api.answer(200, &headers, "one");
+    let page = agent.call("list", "{}").await;
+    let mut lines = Vec::from_iter(page.json["result"]["content"][1]["text"].as_str().unwrap().lines());
+    lines.sort_unstable();
+    assert_eq!(lines, ["Link: </items?api_key=[redacted]&sort=k>", "X-Next-Token: abc", "X-Shard: 7"]);
+    assert_eq!(page.said(), "one");
 }
 
 #[tokio::test]
@@ -218,4 +248,23 @@ async fn an_endpoint_can_be_declared_by_hand() {
     );
     agent.call("api__read", json!({"id": 1, "note": "n"})).await;
     assert_eq!([api.last().line, api.last().body], ["GET /notes/1?note=n", ""]);
+}
+
+#[tokio::test]
+async fn a_quoted_bound_is_enforced_and_numbers_that_json_lacks_are_passed_on_as_strings() {
+    let limit = json!({"type": "integer", "maximum": "1000"});
+    let operation =
+        json!({"operationId": "list", "parameters": [{"name": "limit", "in": "query", "schema": limit}]});
+    let api = MockRest::start(json!({"/l": {"get": operation}}), json!({})).await;
+    api.answer(200, &[("content-type", "application/json")], r#"{"mean": NaN}"#);
+    let schema = json!({"inputSchema": {"type": "object", "properties": {"limit": limit}}});
+    let mcp = MockMcp::with_tools(Speaks::Stateless, vec![tool("list", "", schema)]).await;
+    mcp.state().fixed_result = Some(r#"{"content": [], "structuredContent": {"mean": NaN}}"#.into());
+    for servers in [api.config(""), mcp.config("api")] {
+        let gateway = Gateway::start(&(servers + ALLOW_ALL)).await;
+        let agent = gateway.agent().await;
+        assert_eq!(agent.call("api__list", json!({"limit": 1001})).await.kind(), "invalid_arguments");
+        let reply = agent.call("api__list", json!({"limit": 1000})).await;
+        assert_eq!(reply.json["result"]["structuredContent"], json!({"mean": "NaN"}), "{}", reply.text);
+    }
 }

@@ -14,6 +14,7 @@ mod kinds;
 mod layer;
 mod listing;
 mod media_type;
+mod non_finite;
 mod probe;
 mod receiving;
 mod refusal;
@@ -35,3 +36,8 @@ pub use self::resilience::Incident;
 
 /// The key in a result's `_meta` under which a caller is told that its session with the server began anew.
 pub const RESET_META: &str = "toolgate/session_reset";
+
+/// The key in a result's `_meta` that repeats its last block, if that has a command's standard error.
+pub const STDERR_META: &str = "toolgate/stderr";
+/// The same for the headers of a REST API's reply.
+pub const HEADERS_META: &str = "toolgate/headers";

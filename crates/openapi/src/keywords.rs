@@ -17,6 +17,8 @@ pub(crate) enum Holds {
     SchemaMap,
     /// Data that a model or a validator can use.
     Data,
+    /// A bound, as it should have been written. Documents put some in quotes.
+    Bound(Value),
     /// Nothing of use to either, such as `xml` or an extension; or a value of the wrong type.
     Nothing,
 }
@@ -36,18 +38,35 @@ pub(crate) fn holds(keyword: &str, value: &Value) -> Holds {
         "description" | "format" | "pattern" | "contentEncoding" | "contentMediaType" => {
             value.as_str().is_some_and(|text| !text.is_empty())
         }
-        "minimum" | "maximum" => value.is_number(),
-        "exclusiveMinimum" | "exclusiveMaximum" => value.is_number() || value.is_boolean(),
-        "multipleOf" => value.as_f64().is_some_and(|factor| factor > 0.0),
+        "minimum" | "maximum" => return bound(value, |bound| bound.is_number().then_some(bound)),
+        "exclusiveMinimum" | "exclusiveMaximum" => return bound(value, Some),
+        "multipleOf" => return bound(value, |factor| (factor.as_f64()? > 0.0).then_some(factor)),
         "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" => {
-            value.is_u64()
+            return bound(value, whole_count);
         }
-        "uniqueItems" | "deprecated" => *value == true,
+        "uniqueItems" => return bound(value, |is_on| (is_on == true).then_some(is_on)),
+        "deprecated" => *value == true,
         "default" => !value.is_null() && value.to_string().len() <= MAX_DEFAULT_BYTES,
         "type" | "const" => true,
         _ => false,
     };
     if is_data { Holds::Data } else { Holds::Nothing }
+}
+
+/// `usable` gets a number or a boolean.
+fn bound(value: &Value, usable: fn(Value) -> Option<Value>) -> Holds {
+    let plain = match value {
+        Value::String(text) => serde_json::from_str(text).ok(),
+        other => Some(other.clone()),
+    };
+    let plain = plain.filter(|plain: &Value| plain.is_number() || plain.is_boolean());
+    plain.and_then(usable).map_or(Holds::Nothing, Holds::Bound)
+}
+
+/// Also one that is written as `10.0`.
+fn whole_count(value: Value) -> Option<Value> {
+    let whole = value.as_f64().filter(|count| (0.0..=9e18).contains(count) && count.fract() == 0.0);
+    value.as_u64().or(whole.map(|count| count as u64)).map(Value::from)
 }
 
 /// Which regular expressions compile. Documents are written in many dialects.

@@ -89,7 +89,7 @@ fn outline(document: &Document, schema: &Value, place_of: &mut PlaceOf<'_>) -> O
                     let all = value.as_object().into_iter().flatten();
                     members(document, all.filter(|(_, field)| !is_read_only(document, field)), place_of)
                 }
-                Holds::Data | Holds::Nothing => None,
+                Holds::Data | Holds::Bound(_) | Holds::Nothing => None,
             },
         };
         kept.extend(part.map(|part| (keyword.clone(), part)));

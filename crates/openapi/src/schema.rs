@@ -88,6 +88,7 @@ fn weigh<'a>(document: &Document, schema: &'a Value, references: &mut Vec<&'a st
                 Holds::Data => value
                     .as_str()
                     .map_or_else(|| value.to_string().len(), |text| text.len().min(MAX_NESTED_PROSE_BYTES)),
+                Holds::Bound(bound) => bound.to_string().len(),
                 Holds::Nothing => 0,
             }
     });
@@ -147,6 +148,7 @@ impl<'a> Converter<'a> {
                 }
                 Holds::Data if keyword == "required" && depth > 0 => self.required(source),
                 Holds::Data => value.clone(),
+                Holds::Bound(bound) => bound,
                 Holds::Nothing => continue,
             };
             if converted != json!([]) {

@@ -14,10 +14,10 @@ use credentials::DiscoveredAs;
 use definitions::defaults::as_declared;
 use model::{CommandBackend, CommandTool, Piece, Server, WebUrl, abridge};
 use policy::Permit;
-use protocol::json::on_one_line;
+use protocol::json::{ObjectWriter, RawObject, on_one_line};
 use protocol::{Arguments, ToolResult};
 use sandbox::Sandbox;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWriteExt};
 
@@ -35,6 +35,7 @@ use crate::receiving::{self, Output};
 use crate::resilience::Deadline;
 
 const DEFAULT_MAX_OUTPUT_BYTES: u32 = 4 * 1024 * 1024;
+/// Bound (Backends): A command's standard error in its result. The rest is cut, and the cut is marked.
 const MAX_ERROR_BYTES: usize = 4096;
 
 pub(crate) struct CommandConnector {
@@ -157,20 +158,26 @@ impl CommandConnector {
     fn to_result(&self, status: ExitStatus, stdout: Bytes, stderr: Bytes) -> Result<ToolResult, Failure> {
         let [stdout, stderr] = [stdout, stderr].map(|output| self.credential.hide_in(output));
 
+        let said = abridge(String::from_utf8_lossy(&stderr).trim_end(), MAX_ERROR_BYTES, " [cut]");
+        let text = std::str::from_utf8(&stdout).ok();
+        let output = text.map_or_else(|| binary_blocks(&stdout), ToolResult::text_block);
         if !status.success() {
-            let said =
-                String::from_utf8_lossy(if stderr.trim_ascii().is_empty() { &stdout } else { &stderr });
             let report = Report::Exit(status);
-            let text =
-                format!("The command failed with {report}.\n{}", abridge(&said, MAX_ERROR_BYTES, " [cut]"));
-            return Err(Failure::Reported(report, Box::new(ToolResult::error(text.trim_end(), None))));
+            let cause =
+                ToolResult::text_block(format!("The command failed with {report}.\n{said}").trim_end());
+            // A linter, `diff` or `grep` fails with its findings on standard output.
+            let content =
+                if stdout.is_empty() { format!("[{cause}]") } else { format!("[{cause},{output}]") };
+            let json = ObjectWriter::new().raw("content", &content).raw("isError", "true").finish();
+            let result = ToolResult::new(&RawObject::parse(&json).map_err(Failure::unusable)?);
+            return Err(Failure::Reported(report, Box::new(result)));
         }
-        let Ok(text) = std::str::from_utf8(&stdout) else { return Ok(binary_output(&stdout)) };
-        let structure = serde_json::from_str::<&RawValue>(text)
-            .ok()
-            .map(RawValue::get)
-            .filter(|json| json.starts_with(['{', '[']));
-        Ok(ToolResult::success(&ToolResult::text_block(text), structure))
+        let structure = text.and_then(crate::non_finite::as_json).filter(|json| json.starts_with(['{', '[']));
+        let mut result = ToolResult::success(&output, structure.as_deref());
+        if !said.is_empty() {
+            result.add_notice(crate::STDERR_META, &format!("Standard error:\n{said}"));
+        }
+        Ok(result)
     }
 
     async fn read(&self, stream: Option<impl AsyncRead + Unpin>) -> Result<Bytes, Failure> {
@@ -189,7 +196,7 @@ impl CommandConnector {
 }
 
 /// As text, output that is not UTF-8 loses bytes, so the exact ones go with it.
-fn binary_output(bytes: &[u8]) -> ToolResult {
+fn binary_blocks(bytes: &[u8]) -> String {
     let note =
         "The output is not UTF-8, so its text has \u{fffd} for some bytes. The embedded resource is exact.";
     let exact = json!({"uri": "toolgate:output", "mimeType": "application/octet-stream", "blob": STANDARD.encode(bytes)});
@@ -198,5 +205,5 @@ fn binary_output(bytes: &[u8]) -> ToolResult {
         ToolResult::text_block(note),
         json!({"type": "resource", "resource": exact}).to_string(),
     ];
-    ToolResult::success(&blocks.join(","), None)
+    blocks.join(",")
 }

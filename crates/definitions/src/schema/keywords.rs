@@ -66,7 +66,8 @@ pub(crate) fn holds(keyword: &str) -> Holds {
         | "minContains" | "maxContains" => Holds::Data(|value| {
             number(value).is_some_and(|count| (0.0..=9e18).contains(&count) && count.fract() == 0.0)
         }),
-        "uniqueItems" | "deprecated" | "readOnly" | "writeOnly" => Holds::Data(|value| value.is_boolean()),
+        "uniqueItems" => Holds::Data(|value| boolean(value).map(|is_on| *value = is_on.into()).is_some()),
+        "deprecated" | "readOnly" | "writeOnly" => Holds::Data(|value| value.is_boolean()),
         "$schema"
         | "$id"
         | "id"
@@ -120,7 +121,7 @@ pub(super) fn drop_siblings(schema: &mut Map<String, Value>, is_root: bool) -> b
 /// Rewrites the forms of earlier drafts and of OpenAPI 3.0. True if there was a tuple.
 pub(super) fn modernize(schema: &mut Map<String, Value>, is_root: bool) -> bool {
     for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
-        if let Some(is_exclusive) = schema.get(exclusive).and_then(Value::as_bool) {
+        if let Some(is_exclusive) = schema.get(exclusive).and_then(boolean) {
             schema.shift_remove(exclusive);
             if is_exclusive {
                 rename(schema, bound, exclusive);
@@ -214,6 +215,11 @@ fn number(value: &mut Value) -> Option<f64> {
         *value = Value::Number(number);
     }
     value.as_f64()
+}
+
+/// Takes one that is written as a string, too.
+fn boolean(value: &Value) -> Option<bool> {
+    value.as_bool().or_else(|| value.as_str()?.trim().parse().ok())
 }
 
 fn without_repeats(values: &mut Vec<Value>) -> &[Value] {

@@ -32,6 +32,10 @@ fn older_drafts_and_other_languages_are_rewritten() {
         json!({"exclusiveMinimum": 0, "maximum": 9}),
     );
     check(
+        json!({"maximum": "9", "exclusiveMaximum": "true", "maxItems": "2", "uniqueItems": "true"}),
+        json!({"exclusiveMaximum": 9, "maxItems": 2, "uniqueItems": true}),
+    );
+    check(
         json!({"type": "Int", "nullable": true, "enum": [1, 1]}),
         json!({"type": ["integer", "null"], "enum": [1, null]}),
     );

@@ -41,7 +41,7 @@ fn flawed_schemas_are_mended() {
     let (text, long) = (json!({"type": "string"}), "x".repeat(100));
     for (written, expected) in [
         (
-            json!({"type": "String", "maxLength": "10", "required": true, "xml": {}, "x-go": 1, "example": long}),
+            json!({"type": "String", "maxLength": "ten", "required": true, "xml": {}, "x-go": 1, "example": long}),
             text.clone(),
         ),
         (json!({"type": "string", "pattern": "(?<"}), text.clone()),

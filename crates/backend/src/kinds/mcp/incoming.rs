@@ -3,6 +3,8 @@
 use protocol::RpcError;
 use protocol::json::{RawObject, items, plain};
 
+use crate::non_finite;
+
 /// How far from either end of a garbled response its `id` is looked for.
 const ENVELOPE_BYTES: usize = 200;
 
@@ -18,7 +20,7 @@ pub(super) enum Incoming {
         id: Option<u64>,
         outcome: Result<String, RpcError>,
     },
-    /// A response that is not JSON, as with Python's `NaN`. Its call should fail now, not at its deadline.
+    /// A response that is not JSON. Its call should fail now, not at its deadline.
     Garbled {
         id: Option<u64>,
     },
@@ -38,13 +40,17 @@ impl Incoming {
         let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
         let text = text.trim_start_matches('\u{feff}').trim_ascii();
         if text.starts_with('[') {
-            return items(text).into_iter().flatten().filter_map(Self::parse).collect();
+            let json = non_finite::as_json(text).unwrap_or_default();
+            return items(&json).into_iter().flatten().filter_map(Self::parse).collect();
         }
         Self::parse(text).into_iter().collect()
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let Ok(envelope) = RawObject::parse_keeping_last(text) else { return Self::garbled(text) };
+        let Ok(envelope) = RawObject::parse_keeping_last(text) else {
+            return non_finite::quoted(text)
+                .map_or_else(|| Self::garbled(text), |mended| Self::parse(&mended));
+        };
         if !is_envelope(&envelope) {
             return None;
         }
@@ -156,13 +162,21 @@ mod tests {
             (r#"{"jsonrpc":"2.0","id":7,"error":"no"}"#, "Some(7) no (error -32603)"),
             (r#"{"jsonrpc":"2.0","id":7,"error":{"code":"-1","message":"no"}}"#, "Some(7) no (error -1)"),
             (r#"{"jsonrpc":"2.0","id":null,"method":"m","params":null}"#, "m {}"),
-            (r#"{"jsonrpc": "2.0", "id": 7, "result": {"id": 1, "n": NaN}}"#, "Some(7) garbled"),
-            (r#"{"result":{"n":NaN,"id":1},"jsonrpc":"2.0","id":7}"#, "Some(7) garbled"),
+            (r#"{"jsonrpc": "2.0", "id": 7, "result": {"id": 1, "n": nan}}"#, "Some(7) garbled"),
+            (r#"{"jsonrpc":"2.0","id":7,"result":{"n":NaN}}"#, r#"Some(7) {"n":"NaN"}"#),
+            (r#"[{"jsonrpc":"2.0","id":7,"result":[-Infinity]}]"#, r#"Some(7) ["-Infinity"]"#),
+            (
+                r#"{"jsonrpc":"2.0","id":7,"error":{"code":1,"message":"no","data":NaN}}"#,
+                "Some(7) no (error 1)",
+            ),
+            (r#"{"jsonrpc":"2.0","method":"m","params":{"n":Infinity}}"#, r#"m {"n":"Infinity"}"#),
+            (r#"{"jsonrpc":"2.0","id":7,"result":[NaN,]}"#, "Some(7) garbled"),
+            (r#"{"result":{"n":nan,"id":1},"jsonrpc":"2.0","id":7}"#, "Some(7) garbled"),
             (r#"{"jsonrpc":"2.0","error":{"message":"a "b"},"id":"7"}"#, "Some(7) garbled"),
-            (r#"{"jsonrpc":"2.0","result":{"n":NaN,"id":1}}"#, "None garbled"),
+            (r#"{"jsonrpc":"2.0","result":{"n":nan,"id":1}}"#, "None garbled"),
             (r#"sending {"jsonrpc":"2.0","id":7,"result":{}}"#, ""),
             (r#"{"level":"warn","id":7,"error":"slow"}"#, ""),
-            (r#"{"jsonrpc":"2.0","method":"m","params":{"id":7,"result":NaN}}"#, ""),
+            (r#"{"jsonrpc":"2.0","method":"m","params":{"id":7,"result":nan}}"#, ""),
             ("[INFO] ready", ""),
         ] {
             assert_eq!(read(text), expected, "{text}");

@@ -2,36 +2,24 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
-use http::{HeaderMap, Response};
+use http::Response;
 use mime::{CHARSET, Mime};
 use model::clip;
 use protocol::ToolResult;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use crate::credential::Credential;
 use crate::media_type::media_type;
+use crate::non_finite;
 
 const MAX_ERROR_BYTES: usize = 4096;
-/// The headers that tell a caller what to do next: when to retry, and where the rest is.
-const SHOWN_HEADERS: [&str; 8] = [
-    "Retry-After",
-    "Link",
-    "Location",
-    "X-Total-Count",
-    "X-Total",
-    "X-Total-Pages",
-    "X-Next-Page",
-    "X-Next-Cursor",
-];
-
-/// Whatever the API answered is the tool's own result, a failure included.
-pub(super) fn to_result(reply: Response<Bytes>, credential: &Credential) -> ToolResult {
+/// Whatever the API answered is the tool's own result, a failure included. `shown` has a line for each header to pass on.
+pub(super) fn to_result(reply: Response<Bytes>, shown: &str, credential: &Credential) -> ToolResult {
     let (head, body) = reply.into_parts();
     let (status, body, declared) = (head.status, credential.hide_in(body), media_type(&head.headers));
     let (media_type, charset) =
         declared.as_ref().map_or(("", UTF_8), |mime| (mime.essence_str(), charset(mime)));
-    let shown = shown_headers(&head.headers, credential);
+
     if !status.is_success() {
         let text = charset.decode(&body).0;
         let cut = if text.len() > MAX_ERROR_BYTES { " [cut]" } else { "" };
@@ -62,11 +50,12 @@ pub(super) fn to_result(reply: Response<Bytes>, credential: &Credential) -> Tool
         }
     }
     blocks.extend((!shown.is_empty()).then(|| ToolResult::text_block(shown.trim_end())));
-    let structure = text
-        .as_deref()
-        .filter(|_| media_type.ends_with("json"))
-        .and_then(|text| serde_json::from_str::<&RawValue>(text).ok());
-    ToolResult::success(&blocks.join(","), structure.map(RawValue::get))
+    let structure = text.as_deref().filter(|_| media_type.ends_with("json")).and_then(non_finite::as_json);
+    let mut result = ToolResult::success(&blocks.join(","), structure.as_deref());
+    if !shown.is_empty() {
+        result.set_meta(crate::HEADERS_META, shown.trim_end());
+    }
+    result
 }
 
 fn as_text<'a>(
@@ -84,15 +73,4 @@ fn as_text<'a>(
 
 fn charset(mime: &Mime) -> &'static Encoding {
     mime.get_param(CHARSET).and_then(|label| Encoding::for_label(label.as_str().as_bytes())).unwrap_or(UTF_8)
-}
-
-/// A line for each. A link often repeats the request's query, with the credential in it.
-fn shown_headers(headers: &HeaderMap, credential: &Credential) -> String {
-    let values =
-        SHOWN_HEADERS.iter().flat_map(|name| headers.get_all(*name).iter().map(move |value| (name, value)));
-    let lines = values.map(|(name, value)| {
-        let value = credential.hide_in(Bytes::copy_from_slice(value.as_bytes()));
-        format!("{name}: {}\n", clip(&String::from_utf8_lossy(&value), MAX_ERROR_BYTES))
-    });
-    lines.collect()
 }
