@@ -192,3 +192,27 @@ async fn a_bad_parameter_is_named_in_plain_words() {
         assert!(reply.field("detail").starts_with(detail), "{path}: {}", reply.text);
     }
 }
+
+#[tokio::test]
+async fn a_tools_form_with_a_mistake_is_not_shown_again_after_a_lock() {
+    let schema = json!({"inputSchema": {"type": "object", "properties": {"days": {"type": "integer"}}}});
+    let backend = MockMcp::with_tools(Speaks::Stateless, vec![tool("weather", "", schema)]).await;
+    for (kind, target) in [("tool", "x/weather"), ("server", "x")] {
+        let gateway = Gateway::start(&(backend.config("x") + ALLOW_ALL)).await;
+        let console = Console::of(&gateway, "agent").await;
+        let form = format!("proof={}&send=fields&%5B%22days%22%5D=umpteen", console.proof);
+        let sending =
+            navigate(&gateway, Method::POST, "/console/catalog/x/weather", &console.browser.cookies());
+        let sent = Reply::to(sending.header("origin", &gateway.url).body(form)).await.expect(303);
+        let id = sent.header("location").split_once("?shown=").unwrap().1;
+        // Any page's address shows a kept page.
+        let paths = ["/catalog/x/weather", "/me"].map(|path| format!("{path}?shown={id}"));
+        for path in &paths {
+            console.get(path).await.reads(400, "umpteen");
+        }
+        gateway.post("locks", json!({"kind": kind, "target": target})).await.expect(201);
+        for path in &paths {
+            assert!(!console.get(path).await.reply.expect(404).text.contains("umpteen"));
+        }
+    }
+}

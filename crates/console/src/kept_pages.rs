@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::body::{Body, to_bytes};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::http::response::Parts;
 use axum::response::Response;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,10 @@ pub(crate) fn unkept(mut response: Response) -> Response {
     response
 }
 
+/// The server and the tool that a page shows. It is shown again only while its reader can see that tool.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ShownTool(pub [String; 2]);
+
 /// The only one who is shown a page again.
 pub(crate) struct Reader {
     /// The principal or the address whose share of the kept pages it takes.
@@ -60,6 +65,7 @@ pub(crate) struct KeptPage {
     pub html: String,
     proof: String,
     pub time: DateTime<Utc>,
+    pub tool: Option<ShownTool>,
 }
 
 impl KeptPages {
@@ -79,21 +85,22 @@ impl KeptPages {
         }
         let (head, body) = response.into_parts();
         let bytes = to_bytes(body, usize::MAX).await.unwrap_or_default();
-        match self.add(reader, head.status, &bytes).await {
+        match self.add(reader, &head, &bytes).await {
             Some(id) => respond::redirect(&format!("{path}?{SHOWN}={id}")),
             None => Response::from_parts(head, Body::from(bytes)),
         }
     }
 
-    async fn add(&self, reader: &Reader, status: StatusCode, html: &[u8]) -> Option<String> {
+    async fn add(&self, reader: &Reader, head: &Parts, html: &[u8]) -> Option<String> {
         let mut allowed = if reader.proof.is_empty() { OF_STRANGERS..SIZES.len() } else { 0..OF_STRANGERS };
         let size = allowed.find(|size| html.len() <= SIZES[*size].0)?;
         let html = std::str::from_utf8(html).ok().filter(|html| !html.contains(SHOWN_ONCE))?;
         let page = KeptPage {
-            status: status.as_u16(),
+            status: head.status.as_u16(),
             html: html.into(),
             proof: reader.proof.clone(),
             time: Utc::now(),
+            tool: head.extensions.get().cloned(),
         };
         let id = format!("{size}-{}", Uuid::now_v7().simple());
         let key = format!("{} {id}", reader.key);

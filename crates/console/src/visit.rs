@@ -19,7 +19,7 @@ use web::extract::{MAX_ADMIN_BODY_BYTES, PathParameter};
 use web::{Load, Problem};
 
 use crate::frame::Kept;
-use crate::kept_pages::SHOWN;
+use crate::kept_pages::{SHOWN, ShownTool};
 use crate::navigation::UNSENT;
 use crate::{App, Fields, Frame, respond};
 
@@ -110,6 +110,9 @@ impl Visit {
             self.frame.aside.get_or_insert(NO_LONGER_KEPT);
             return Ok(None);
         };
+        if let Some(ShownTool([server, tool])) = &page.tool {
+            self.app.directory.describe(&self.caller, server, tool)?;
+        }
         self.frame.is_answer = true;
         self.show_as(page.status(), &kept).map(Some)
     }

@@ -16,7 +16,7 @@ use uuid::Uuid;
 use web::{Call, Called, Problem};
 
 use super::{Reply, Visit};
-use crate::kept_pages::unkept;
+use crate::kept_pages::{ShownTool, unkept};
 use crate::try_it::{Answer, FieldError, Input, JSON_BOX, Refusal, Sending, Trial, file_of, inputs};
 use crate::{Fields, respond, show};
 
@@ -238,7 +238,7 @@ fn show_tool<'a>(
     shown: Option<Shown<'a>>,
 ) -> Reply {
     let has_secrets = inputs(schema).iter().any(Input::is_secret);
-    let page = visit.show(&Tool {
+    let mut page = visit.show(&Tool {
         tool,
         inputs: inputs(schema),
         takes_more: Shape::of(schema).other_property().is_some(),
@@ -246,6 +246,7 @@ fn show_tool<'a>(
         errors,
         nonce: Uuid::now_v7().to_string(),
         shown,
-    });
-    page.map(|page| if has_secrets { unkept(page) } else { page })
+    })?;
+    page.extensions_mut().insert(ShownTool(target(visit)));
+    Ok(if has_secrets { unkept(page) } else { page })
 }
