@@ -275,9 +275,19 @@ async fn a_batch_says_which_results_it_has_no_room_for_and_a_stream_keeps_no_lar
     assert!((12 * MIB..13 * MIB).contains(&reply.text.len()) && reply.json.as_array().unwrap().len() == 3);
     assert!(reply.text.contains("the limit of 16777216 bytes"));
 
-    let padded = json!({"notifications": {"toolsListChanged": true}, "pad": "a".repeat(MIB)});
-    let refusal = Reply::to(noisy.rpc_request("subscriptions/listen", padded)).await;
-    assert_contains(refusal.text, "A request that opens a stream may have 65536 bytes");
+    let listen = |pad: usize| {
+        let padded = json!({"notifications": {"toolsListChanged": true}, "pad": "a".repeat(pad)});
+        noisy.rpc_request("subscriptions/listen", padded)
+    };
+    let fitting = 65_536 - listen(0).build().unwrap().body().unwrap().as_bytes().unwrap().len();
+    for (pad, expected) in [
+        (fitting, "notifications/subscriptions/acknowledged"),
+        (fitting + 8, "A request that opens a stream may have 65536 bytes"),
+        (MIB, "A request that opens a stream may have 65536 bytes"),
+    ] {
+        let first = listen(pad).send().await.unwrap().chunk().await.unwrap().unwrap();
+        assert_contains(String::from_utf8_lossy(&first), expected);
+    }
 }
 
 #[tokio::test]

@@ -50,7 +50,6 @@ impl ReplyRoom {
         if bytes <= HEAVY_BYTES {
             return read();
         }
-        prepare_for_reply(bytes).await;
         Box::pin(cpu::run_with(self.server, bytes * WORKING_COPIES, read)).await
     }
 
@@ -89,10 +88,8 @@ pub async fn prepare_for_reply(bytes: usize) {
 pub async fn hold_result(server: Holder, bytes: usize) -> Result<(), RepliesTooLarge> {
     let Some(ticket) = (bytes > LARGE_BYTES).then(Ticket::current).flatten() else { return Ok(()) };
     let mut replies = ticket.0.replies.lock().await;
+    fit_in_batch(replies.result_bytes, bytes)?;
     let total = replies.result_bytes + bytes;
-    if replies.result_bytes > 0 && total > batch_limit() {
-        return Err(RepliesTooLarge);
-    }
     replies.result_bytes = total;
     let claim = replies.claim.get_or_insert_with(|| memory().replies.empty_claim(holders(&ticket, server)));
     claim.force(total.saturating_sub(claim.size()));
@@ -105,6 +102,11 @@ pub async fn hold_answer(bytes: usize) {
     let mut replies = ticket.0.replies.lock().await;
     let claim = replies.claim.get_or_insert_with(|| memory().replies.empty_claim(ticket.caller()));
     claim.force(bytes.saturating_sub(claim.size()));
+}
+
+/// Whether a result of `bytes` may join the `earlier` ones of its request. The first always may.
+pub fn fit_in_batch(earlier: usize, bytes: usize) -> Result<(), RepliesTooLarge> {
+    if earlier == 0 || earlier + bytes <= batch_limit() { Ok(()) } else { Err(RepliesTooLarge) }
 }
 
 /// Of the results of all the calls in one batch.

@@ -68,12 +68,7 @@ impl Ticket {
         self.0.claims.lock().push(claim);
     }
 
-    /// Of the claims that [`Self::hold`] was given, together.
-    pub fn held(&self) -> usize {
-        self.0.claims.lock().iter().map(Claim::size).sum()
-    }
-
-    /// Gives back so much of each of them.
+    /// Gives back so much of each claim that [`Self::hold`] was given.
     pub fn release(&self, amount: usize) {
         let parts = Vec::from_iter(self.0.claims.lock().iter_mut().map(|claim| claim.split_off(amount)));
         drop(parts);

@@ -137,6 +137,7 @@ struct Exchange {
     caller: Caller,
     scope: Scope,
     http: Parts,
+    body_bytes: usize,
     /// Absent if the client takes no event stream.
     outbox: Option<Outbox>,
     ticket: Ticket,
@@ -218,7 +219,8 @@ async fn serve(app: App, scope: Result<Scope, Problem>, request: Request) -> Res
     let outbox = takes_events.then_some(outbox);
     let recipient =
         Recipient { ingress: app.ingress.clone(), caller: caller.clone(), ticket: ticket.clone() };
-    let exchange = Exchange { app, caller, scope, http, outbox, ticket: ticket.clone() };
+    let body_bytes = body.as_ref().map_or(0, |body| body.len());
+    let exchange = Exchange { app, caller, scope, http, body_bytes, outbox, ticket: ticket.clone() };
     let work = async move {
         if let Some(large) = body.as_ref().filter(|body| body.len() > LARGE_BYTES) {
             cpu::heavy(working_bytes(large)).await;

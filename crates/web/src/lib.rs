@@ -7,6 +7,7 @@ pub mod extract;
 mod ingress;
 mod load;
 mod outgoing;
+mod pieces;
 mod problem;
 mod work;
 
@@ -16,5 +17,6 @@ pub use export::audit_export;
 pub use ingress::{AdminPort, Ingress, RESOURCE_METADATA, Settings, bearer_token};
 pub use load::{HeldBack, Load, LoadReport, MemoryPart};
 pub use outgoing::Recipient;
+pub use pieces::Pieces;
 pub use problem::Problem;
 pub use work::Work;

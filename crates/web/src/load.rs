@@ -23,8 +23,9 @@ pub use self::report::{HeldBack, LoadReport, MemoryPart};
 use crate::extract::BodyReader;
 use crate::problem::Problem;
 
+/// Bound (Connections and sessions): Standing streams. Callers share them fairly.
 const MAX_STANDING_STREAMS: usize = 20_000;
-/// Tokens whose check has to wait, for the database or for their issuer.
+/// Bound (Sign-in and tokens): Tokens whose check waits for the database or an issuer. Addresses share the places fairly.
 const MAX_SLOW_CHECKS: usize = 2_000;
 /// How long a large body waits for memory. Clients give up after a minute.
 const BODY_WAIT: Duration = Duration::from_secs(30);
@@ -129,8 +130,8 @@ impl Load {
     }
 
     /// An open stream is idle, so it gives up its place among the requests, and as much memory as an ordinary one has.
-    pub fn open_stream(&self, ticket: &Ticket, caller: &Caller) -> Result<Claim, Problem> {
-        if ticket.held() > call_cost(2 * LARGE_BYTES) {
+    pub fn open_stream(&self, ticket: &Ticket, caller: &Caller, body_bytes: usize) -> Result<Claim, Problem> {
+        if body_bytes > LARGE_BYTES {
             let detail = format_args!("A request that opens a stream may have {LARGE_BYTES} bytes.");
             return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
         }

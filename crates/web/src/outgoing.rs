@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use admission::{LARGE_BYTES, Ticket};
+use admission::Ticket;
 use authn::Caller;
 use axum::body::{Body, HttpBody};
 use axum::response::Response;
@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::ingress::Ingress;
+use crate::pieces::Pieces;
 
 /// A larger part of a reply is taken back from a caller that is locked or too slow.
 const WATCHED_BYTES: usize = 1024 * 1024;
@@ -34,19 +35,18 @@ struct Outgoing {
 }
 
 struct Held {
-    body: Body,
-    rest: Bytes,
+    pieces: Pieces,
     _ticket: Ticket,
 }
 
 impl Recipient {
     pub fn send(self, response: Response) -> Response {
-        if response.body().size_hint().upper().is_some_and(|size| size <= LARGE_BYTES as u64) {
+        if !Pieces::are_needed_for(response.body()) {
             return response;
         }
         let Self { ingress, caller, ticket } = self;
         response.map(|body| {
-            let held = Arc::new(Mutex::new(Some(Held { body, rest: Bytes::new(), _ticket: ticket })));
+            let held = Arc::new(Mutex::new(Some(Held { pieces: Pieces::new(body), _ticket: ticket })));
             Body::new(Outgoing { ingress, caller, held, watcher: None })
         })
     }
@@ -78,33 +78,29 @@ impl HttpBody for Outgoing {
     ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
         let shared = self.held.clone();
         let mut held = shared.lock();
-        let Some(Held { body, rest, .. }) = &mut *held else {
+        let Some(Held { pieces, .. }) = &mut *held else {
             return Poll::Ready(Some(Err(axum::Error::new("the reply was dropped"))));
         };
-        if rest.is_empty() {
+        if pieces.bytes_left() == 0 {
             self.watcher = None;
-            match ready!(Pin::new(body).poll_frame(context)).transpose()?.map(Frame::into_data) {
-                Some(Ok(data)) if data.len() > WATCHED_BYTES => {
-                    (self.watcher, *rest) = (Some(self.watch(data.len())), data);
-                }
-                other => {
-                    return Poll::Ready(other.map(|frame| Ok(frame.map_or_else(|other| other, Frame::data))));
-                }
-            }
         }
-        // A slice in the connection's buffer would keep all of it in memory.
-        let piece = Bytes::copy_from_slice(&rest.split_to(rest.len().min(LARGE_BYTES)));
-        Poll::Ready(Some(Ok(Frame::data(piece))))
+        let frame = ready!(Pin::new(&mut *pieces).poll_frame(context)).transpose()?;
+        let watched = |piece: Bytes| {
+            let bytes = piece.len() + pieces.bytes_left();
+            if self.watcher.is_none() && bytes > WATCHED_BYTES {
+                self.watcher = Some(self.watch(bytes));
+            }
+            // A slice in the connection's buffer would keep all of it in memory.
+            if self.watcher.is_some() { Bytes::copy_from_slice(&piece) } else { piece }
+        };
+        Poll::Ready(frame.map(|frame| Ok(frame.map_data(watched))))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.held.lock().as_ref().is_some_and(|held| held.rest.is_empty() && held.body.is_end_stream())
+        self.held.lock().as_ref().is_some_and(|held| held.pieces.is_end_stream())
     }
 
     fn size_hint(&self) -> SizeHint {
-        let held = self.held.lock();
-        let size =
-            held.as_ref().and_then(|held| Some(held.body.size_hint().exact()? + held.rest.len() as u64));
-        size.map_or_else(SizeHint::new, SizeHint::with_exact)
+        self.held.lock().as_ref().map_or_else(SizeHint::new, |held| held.pieces.size_hint())
     }
 }

@@ -11,11 +11,12 @@ use bytes::Bytes;
 use hyper::body::{Body as HttpBody, Frame, Incoming, SizeHint};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::time::{Instant, Sleep};
+use web::Pieces;
 
 /// Longer than load balancers keep an idle connection, so that they are the ones to close it.
+///
+/// Bound (Connections and sessions): The time that a client's connection may be idle.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
-/// A reply is handed over in pieces of this size, so that it shows whether they are taken.
-const PIECE_BYTES: usize = 64 * 1024;
 
 /// Of one connection.
 pub(super) struct Pace {
@@ -44,9 +45,9 @@ pub(super) struct Receiving {
     deadline: Option<Pin<Box<Sleep>>>,
 }
 
+/// A reply is handed over in pieces, so that it shows whether they are taken.
 struct Sending {
-    body: Body,
-    rest: Bytes,
+    pieces: Pieces,
     transfer: Transfer,
 }
 
@@ -103,9 +104,9 @@ impl Transfer {
     }
 
     pub fn send(self, body: Body) -> Body {
-        match body.size_hint().upper() {
-            Some(size) if size <= PIECE_BYTES as u64 => body,
-            _ => Body::new(Sending { body, rest: Bytes::new(), transfer: self }),
+        match Pieces::are_needed_for(&body) {
+            true => Body::new(Sending { pieces: Pieces::new(body), transfer: self }),
+            false => body,
         }
     }
 }
@@ -151,26 +152,20 @@ impl HttpBody for Sending {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
-        let Self { body, rest, transfer } = &mut *self;
+        let Self { pieces, transfer } = &mut *self;
         transfer.pace.state().unread.remove(&transfer.number);
-        if rest.is_empty() {
-            match ready!(Pin::new(body).poll_frame(context)).transpose()?.map(Frame::into_data) {
-                Some(Ok(data)) => *rest = data,
-                trailers => return Poll::Ready(trailers.and_then(Result::err).map(Ok)),
-            }
+        let frame = ready!(Pin::new(pieces).poll_frame(context));
+        if matches!(&frame, Some(Ok(frame)) if frame.is_data()) {
+            transfer.pace.state().unread.insert(transfer.number, Instant::now());
         }
-        transfer.pace.state().unread.insert(transfer.number, Instant::now());
-        Poll::Ready(Some(Ok(Frame::data(rest.split_to(rest.len().min(PIECE_BYTES))))))
+        Poll::Ready(frame)
     }
 
     fn is_end_stream(&self) -> bool {
-        self.rest.is_empty() && self.body.is_end_stream()
+        self.pieces.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.body
-            .size_hint()
-            .exact()
-            .map_or_else(SizeHint::new, |size| SizeHint::with_exact(size + self.rest.len() as u64))
+        self.pieces.size_hint()
     }
 }

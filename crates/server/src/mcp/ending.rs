@@ -1,7 +1,7 @@
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use admission::{LARGE_BYTES, RepliesTooLarge, batch_limit};
+use admission::{LARGE_BYTES, fit_in_batch};
 
 use axum::body::Body;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
@@ -58,10 +58,8 @@ impl Ending {
             return self;
         }
         let earlier = total.fetch_add(result.len(), Ordering::Relaxed);
-        if earlier == 0 || earlier + result.len() <= batch_limit() {
-            return self;
-        }
-        let message = format!("The request was carried out, but its result is left out: {RepliesTooLarge}.");
+        let Err(why) = fit_in_batch(earlier, result.len()) else { return self };
+        let message = format!("The request was carried out, but its result is left out: {why}.");
         Self::error(StatusCode::OK, Some(id), &RpcError::new(RpcError::INTERNAL, message))
     }
 

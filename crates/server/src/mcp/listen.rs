@@ -178,7 +178,7 @@ impl Exchange {
             .outbox
             .as_ref()
             .ok_or_else(|| Problem::bad_request("This request needs `Accept: text/event-stream`."))?;
-        let place = self.app.ingress.load.open_stream(&self.ticket, &self.caller)?;
+        let place = self.app.ingress.load.open_stream(&self.ticket, &self.caller, self.body_bytes)?;
         Ok(OpenStream {
             outbox,
             lists: ListWatcher::new(&self.app.snapshots, &self.caller, &self.scope),
