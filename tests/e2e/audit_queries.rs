@@ -215,3 +215,32 @@ async fn no_cell_of_a_csv_export_can_act_as_a_formula() {
         json!({"format": "csv", "filter": {"kind": "call"}}),
     );
 }
+
+#[tokio::test]
+async fn text_is_found_in_any_case_of_any_alphabet() {
+    let (gateway, agent, _issuer) = start().await;
+    let (alphabets, long) = ("абвгдежзийклмнопрстуфхцчшщъыьэюяαβγδεζηθικλμνξοπρστυφχψω", "ж".repeat(2100));
+    let notes =
+        ["Émile MÜLLER", "ΟΔΟΣ İstanbul STRAẞE", &alphabets.to_uppercase(), "É[a]*?(b).", "Éa-xb!", &long];
+    for note in notes {
+        agent.call("s__echo", json!({"note": note})).await;
+    }
+    let calls = gateway.calls().await;
+    for (text, expected) in [
+        ("éMILE müller", &[0][..]),
+        ("emile", &[]),
+        ("οδος", &[1]),
+        ("istanbul", &[1]),
+        ("straße", &[1]),
+        (alphabets, &[2]),
+        ("é[A]*?(b).", &[3]),
+        ("é*", &[]),
+        ("é?", &[]),
+        ("é.", &[]),
+        (&long.to_uppercase(), &[5]),
+    ] {
+        let encoded = String::from_iter(text.bytes().map(|byte| format!("%{byte:02X}")));
+        let expected: Vec<_> = expected.iter().map(|index| calls[*index].clone()).collect();
+        assert_eq!(gateway.items(&format!("audit?kind=call&text={encoded}")).await, expected, "{text}");
+    }
+}

@@ -19,6 +19,9 @@ servers:
         - {name: quiet, run: [cat]}
         - {name: env, run: [env]}
         - {name: fail, run: [sh, -c, "echo partial; echo no such disk >&2; exit 3"]}
+        - {name: differ, run: [sh, -c, "seq 3000; exit 1"]}
+        - {name: warn, run: [sh, -c, "echo done; echo careful $TOKEN >&2"]}
+        - {name: list, run: [sh, -c, "echo [$(seq -s, 15000)]; echo careful >&2"]}
         - {name: flood, run: ["yes"]}
         - {name: straggle, run: [sh, -c, "sleep 600 & echo $!"]}
         - {name: hang, run: [sh, -c, "sleep 600 & echo $$ $! >> pids; wait"]}
@@ -134,4 +137,26 @@ async fn mistakes_show_at_start_and_the_api_defines_no_command() {
         "only in the operator's file",
     );
     assert_contains(gateway.post("preview", server).await.expect(400).text, "only in the operator's file");
+}
+
+#[tokio::test]
+async fn neither_stream_is_lost_and_standard_output_stays_apart() {
+    let (gateway, agent) = start(CONFIG).await;
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let content = async |tool| agent.call(tool, "{}").await.json["result"]["content"].take();
+    assert_eq!(content("fail").await[1], text("partial\n"));
+    let lines = String::from_iter((1..=3000).map(|number| format!("{number}\n")));
+    assert_eq!(content("differ").await, json!([text("The command failed with exit code 1."), text(&lines)]));
+    assert_eq!(content("warn").await, json!([text("done\n"), text("Standard error:\ncareful [redacted]")]));
+
+    let printed = gateway.cli_as(&agent, &["call", "ops", "warn"]).await;
+    assert_contains(&printed.stderr, "careful");
+    assert_eq!(printed.success(), "done\n");
+
+    let agent = gateway.agent().await;
+    let stored = agent.call("ops__list", "{}").await.json["result"].take();
+    assert_eq!(stored["content"][1], text("Standard error:\ncareful"));
+    let asked =
+        json!({"handle": stored["_meta"]["toolgate/result"]["handle"], "part": "text", "path": "$[-1]"});
+    assert_eq!(agent.call("read_result", asked).await.said(), "[15000]");
 }

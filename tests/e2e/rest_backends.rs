@@ -178,6 +178,7 @@ async fn paging_headers_and_declared_ones_reach_the_caller_but_no_credential() {
     .await;
     let (_gateway, agent) = agent_for(&api).await;
     let headers = [
+        ("content-type", "text/plain"),
         ("x-next-token", "abc"),
         ("x-shard", "7"),
         ("link", "</items?api_key=k&sort=k>"),

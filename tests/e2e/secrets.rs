@@ -183,3 +183,15 @@ async fn no_secret_of_a_sign_in_or_a_connection_is_left_anywhere() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_short_secret_is_hidden_and_spoils_no_message() {
+    let backend = MockMcp::start(Speaks::SessionsOverSse, &["echo"]).await;
+    for secret in ["hunter2", "text", "object", "2.0", "1"] {
+        let server = backend.config_with("s", &format!("credential: {{bearer: '{secret}'}}"));
+        let gateway = Gateway::start(&(server + ALLOW_ALL)).await;
+        let reply = gateway.agent().await.call("s__echo", json!({"show_request": true})).await;
+        assert_eq!((reply.kind(), &reply.json["result"]["content"][0]["type"]), ("ok", &json!("text")));
+        assert_contains(reply.said(), "Bearer [redacted]");
+    }
+}

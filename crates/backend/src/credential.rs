@@ -1,4 +1,5 @@
 mod redaction;
+mod short;
 
 use std::sync::Arc;
 
@@ -12,8 +13,10 @@ use memchr::memmem::Finder;
 use openapi::HttpRequest;
 use protocol::json::quote;
 
-/// Hiding a shorter secret would mangle ordinary text.
-const MIN_HIDDEN_BYTES: usize = 8;
+use self::short::{Scope, ShortSecrets};
+
+/// A shorter secret can be a part of ordinary text by chance.
+const LONG_SECRET_BYTES: usize = 8;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CredentialError {
@@ -30,15 +33,26 @@ pub enum CredentialError {
 pub(crate) struct Credential {
     header: Option<(HeaderName, HeaderValue)>,
     query_pair: Option<String>,
-    spellings: Vec<Finder<'static>>,
+    hidden: Hidden,
     /// What it was made of, unless it is fixed.
     pub token: Option<Arc<Token>>,
 }
 
+/// The spellings of its secrets.
+#[derive(Default)]
+struct Hidden {
+    long: Vec<Finder<'static>>,
+    short: ShortSecrets,
+}
+
 impl Credential {
-    /// For a process, which has its secrets already.
-    pub fn hiding<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
-        Self { spellings: finders(secrets.flat_map(spellings).collect()), ..Self::default() }
+    /// A process has its secrets already, so this only hides them.
+    pub fn of_process(server: &model::Server) -> Self {
+        let of_stdio = server.stdio.iter().flat_map(|stdio| &stdio.hidden);
+        let names = of_stdio.chain(server.command.iter().flat_map(|command| &command.hidden));
+        let hidden =
+            Hidden::new(server.hidden_values().flat_map(spellings).collect(), names.map(String::as_str));
+        Self { hidden, ..Self::default() }
     }
 
     /// As a bearer token, or else bare in the header of this name.
@@ -48,9 +62,9 @@ impl Credential {
             None => sensitive_header(AUTHORIZATION.as_str(), format!("Bearer {}", token.expose()))?,
         };
         Ok(Self {
+            hidden: Hidden::new(spellings(token.expose()), [header.0.as_str()]),
             header: Some(header),
             query_pair: None,
-            spellings: finders(spellings(token.expose())),
             token: Some(token),
         })
     }
@@ -58,22 +72,25 @@ impl Credential {
     pub fn fixed(declared: &model::Credential) -> Result<Self, CredentialError> {
         let secret = declared.secret().and_then(model::Secret::value).unwrap_or_default();
         let mut spellings = spellings(secret);
-        let mut query_pair = None;
+        let (mut query_pair, mut names) = (None, Vec::new());
         let header = match declared {
             model::Credential::Bearer(_) => Some((AUTHORIZATION.as_str(), format!("Bearer {secret}"))),
             model::Credential::Basic { username, .. } => {
                 let encoded = STANDARD.encode(format!("{username}:{secret}"));
                 spellings.extend(self::spellings(&encoded));
+                names.push(username.as_str());
                 Some((AUTHORIZATION.as_str(), format!("Basic {encoded}")))
             }
             model::Credential::Header { name, .. } => {
                 // In `token abc123`, the part after the scheme is the secret.
                 spellings
                     .extend(secret.split_once(' ').into_iter().flat_map(|(_, token)| self::spellings(token)));
+                names.push(name.as_str());
                 Some((name.as_str(), secret.to_owned()))
             }
             model::Credential::Query { name, .. } => {
                 query_pair = Some(HttpRequest::query_pair(name, secret));
+                names.push(name.as_str());
                 None
             }
             _ => return Err(CredentialError::NotFixed),
@@ -81,7 +98,7 @@ impl Credential {
         Ok(Self {
             header: header.map(|(name, value)| sensitive_header(name, value)).transpose()?,
             query_pair,
-            spellings: finders(spellings),
+            hidden: Hidden::new(spellings, names),
             token: None,
         })
     }
@@ -90,6 +107,10 @@ impl Credential {
         if let Some((name, value)) = &self.header {
             headers.insert(name, value.clone());
         }
+    }
+
+    pub fn is_sent_in(&self, header: &HeaderName) -> bool {
+        self.header.as_ref().is_some_and(|(name, _)| name == header)
     }
 
     /// `url` with the credential's query parameter, if that is its form.
@@ -117,7 +138,34 @@ impl Credential {
     }
 
     pub fn hide_in(&self, reply: Bytes) -> Bytes {
-        redaction::redact(&reply, &self.spellings).map_or(reply, Bytes::from)
+        self.hidden.remove(reply, Scope::Data)
+    }
+
+    /// For JSON-RPC, whose own words and ids must stay even if a short secret is one of them.
+    pub fn hide_in_message(&self, message: Bytes) -> Bytes {
+        self.hidden.remove(message, Scope::Message)
+    }
+
+    /// The same for an OpenAPI document.
+    pub fn hide_in_document(&self, document: Bytes) -> Bytes {
+        self.hidden.remove(document, Scope::Structure)
+    }
+}
+
+impl Hidden {
+    /// `names` are those that the secrets are sent under.
+    fn new<'a>(mut spellings: Vec<String>, names: impl IntoIterator<Item = &'a str>) -> Self {
+        spellings.sort();
+        spellings.dedup();
+        let (long, short): (Vec<_>, Vec<_>) =
+            spellings.into_iter().partition(|spelling| spelling.len() >= LONG_SECRET_BYTES);
+        let long = long.iter().map(|spelling| Finder::new(spelling).into_owned()).collect();
+        Self { long, short: ShortSecrets::new(&short, names) }
+    }
+
+    fn remove(&self, reply: Bytes, scope: Scope) -> Bytes {
+        let reply = redaction::redact(&reply, &self.long).map_or(reply, Bytes::from);
+        self.short.redact(&reply, scope).map_or(reply, Bytes::from)
     }
 }
 
@@ -150,13 +198,6 @@ fn spellings(secret: &str) -> Vec<String> {
     let once = [in_json.replace('/', "\\/"), by_go, by_dotnet, in_json];
     let twice = once.clone().map(|spelling| escape(&spelling));
     [secret.to_owned(), in_url].into_iter().chain(once).chain(twice).collect()
-}
-
-fn finders(mut spellings: Vec<String>) -> Vec<Finder<'static>> {
-    spellings.retain(|spelling| spelling.len() >= MIN_HIDDEN_BYTES);
-    spellings.sort();
-    spellings.dedup();
-    spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect()
 }
 
 fn sensitive_header(name: &str, value: String) -> Result<(HeaderName, HeaderValue), CredentialError> {

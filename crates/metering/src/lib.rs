@@ -7,11 +7,13 @@
 //! interrupted, and no `not` or `||` around the place can turn the failure into a success.
 
 mod pattern;
+mod search;
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub use pattern::{Pattern, PatternError};
+pub use search::{Outcome, Search};
 
 const UNLIMITED: usize = usize::MAX;
 

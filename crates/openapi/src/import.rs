@@ -11,9 +11,13 @@ use crate::outline::Outlines;
 use crate::request::NOT_IN_A_PATH;
 use crate::{Document, Flaw, Operation, Place, Routes, body, parameters, prose, schema, swagger};
 
+/// Bound (REST APIs): Tools that one document yields.
 const MAX_TOOLS: usize = 20_000;
+/// Bound (REST APIs): The definitions of one document's tools together.
 const MAX_TOOLS_BYTES: usize = 64 * 1024 * 1024;
 /// References let a small document hold millions.
+///
+/// Bound (REST APIs): Operations that are read from one document. Later paths are skipped.
 const MAX_OPERATIONS: usize = 50_000;
 const MAX_NAME_BYTES: usize = 240;
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "query", "trace"];
@@ -229,6 +233,7 @@ impl Import {
             method: method.clone(),
             path: path.to_owned(),
             fixed_query,
+            reply_headers: crate::reply_headers::declared(document, source),
         };
         let mut definition =
             json!({"name": name, "description": prose::description(source, method, candidate.path)});
@@ -236,7 +241,7 @@ impl Import {
         parameters::note_implied(&mut operation.parameters, &definition["inputSchema"]);
         definition["annotations"] = prose::annotations(method);
         let definition = to_raw_value(&definition)?;
-        self.bytes += definition.get().len();
+        self.bytes += definition.get().len() + operation.reply_headers.iter().map(String::len).sum::<usize>();
         let shared_id =
             candidate.id().map(str::trim).filter(|id| !id.is_empty() && id != name).map(Into::into);
         Ok(ImportedTool { definition, operation, shared_id })

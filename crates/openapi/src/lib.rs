@@ -17,6 +17,7 @@ mod outline;
 mod parameters;
 mod payload;
 mod prose;
+mod reply_headers;
 mod request;
 mod routes;
 mod schema;
@@ -35,6 +36,7 @@ pub use operation::{Operation, Place};
 pub use request::HttpRequest;
 pub use routes::Routes;
 
+/// Bound (REST APIs): An OpenAPI document, with the files that it refers to.
 pub const MAX_DOCUMENT_BYTES: usize = 32 * 1024 * 1024;
 
 /// Why a document, or one operation in it, can't be used.

@@ -15,12 +15,15 @@ pub struct Operation {
     /// The JSON text of an outline: a schema that has all of its arguments' defaults, and no constraint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub defaults: Option<String>,
+    /// The headers that its responses declare, in lower case.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reply_headers: Vec<String>,
 }
 
 impl Operation {
     /// All that decides a call's request, but for what the tool's definition says already.
     pub fn as_pinned(&self) -> Self {
-        let mut pinned = Self { defaults: None, ..self.clone() };
+        let mut pinned = Self { defaults: None, reply_headers: Vec::new(), ..self.clone() };
         for (_, field) in pinned.parameters.iter_mut().filter(|(_, field)| field.escaping.is_implied) {
             field.escaping = Escaping::default();
         }

@@ -7,7 +7,7 @@ use secrets::{REDACTED, redact_bytes};
 use serde::de::IgnoredAny;
 
 /// JSON within a string is kept sound too, and so is JSON within that.
-const MAX_LEVELS_OF_STRINGS: usize = 4;
+pub(super) const MAX_LEVELS_OF_STRINGS: usize = 4;
 /// A longer secret is no part of another number by chance.
 const MAX_NUMBER_BYTES: usize = 19;
 
@@ -49,13 +49,13 @@ fn redact_within(text: &[u8], spellings: &[Finder<'_>], levels: usize) -> Option
 }
 
 /// An object or an array, or one on each line.
-fn is_json(text: &[u8]) -> bool {
+pub(super) fn is_json(text: &[u8]) -> bool {
     matches!(text.trim_ascii_start(), [b'{' | b'[', ..])
         && serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>().all(|value| value.is_ok())
 }
 
 /// Of the string, the number or the single byte at `start` in JSON.
-fn token_end(json: &[u8], start: usize) -> usize {
+pub(super) fn token_end(json: &[u8], start: usize) -> usize {
     if json[start] != b'"' {
         let is_in_number = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
         return start + json[start..].iter().take_while(is_in_number).count().max(1);

@@ -1,5 +1,6 @@
 //! A REST API, described by an OpenAPI document.
 
+mod headers;
 mod import;
 mod reply;
 
@@ -154,12 +155,19 @@ impl RestConnector {
         let server = Holder::new(self.server.name.as_str());
         let mut room = receiving::room(server);
         let reply = Response::from_parts(head, receiving::whole_body(body, &mut room).await?);
-        let result = room.read(reply.body().len(), || self.to_result(reply, credential)).await?;
+        let result = room
+            .read(reply.body().len(), || self.to_result(reply, &operation.reply_headers, credential))
+            .await?;
         admission::hold_result(server, result.size()).await?;
         Ok(result)
     }
 
-    fn to_result(&self, reply: Response<Bytes>, credential: &Credential) -> Result<ToolResult, Failure> {
+    fn to_result(
+        &self,
+        reply: Response<Bytes>,
+        declared_headers: &[String],
+        credential: &Credential,
+    ) -> Result<ToolResult, Failure> {
         if reply.status() == StatusCode::UNAUTHORIZED && credential.token.is_some() {
             return Err(Failure::Status { status: reply.status(), detail: String::new(), error: None });
         }
@@ -169,7 +177,8 @@ impl RestConnector {
                 return Err(refusal);
             }
         }
-        let (status, result) = (reply.status(), reply::to_result(reply, credential));
+        let shown = headers::shown(reply.headers(), declared_headers, credential);
+        let (status, result) = (reply.status(), reply::to_result(reply, &shown, credential));
         let report = match status {
             _ if status.is_success() => return Ok(result),
             StatusCode::UNAUTHORIZED if self.server.credential.is_some() => Report::CredentialRefused,
@@ -206,6 +215,6 @@ impl RestConnector {
                 error: None,
             });
         }
-        Ok(Some(credential.hide_in(body)))
+        Ok(Some(credential.hide_in_document(body)))
     }
 }

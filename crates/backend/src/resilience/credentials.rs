@@ -32,9 +32,7 @@ impl Credentials {
         let declared = if is_fixed { &server.credential } else { &server.catalog_credential };
         Ok(Self {
             fixed: Arc::new(
-                declared
-                    .as_ref()
-                    .map_or_else(|| Ok(Credential::hiding(server.hidden_values())), Credential::fixed)?,
+                declared.as_ref().map_or_else(|| Ok(Credential::of_process(server)), Credential::fixed)?,
             ),
             header: server.credential.as_ref().and_then(model::Credential::header_name).map(Into::into),
             lists_with_fixed: declared.is_some(),

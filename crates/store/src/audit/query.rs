@@ -3,7 +3,7 @@
 use model::{AuditFilter, AuditKind, AuditRecord, Outcome, Outcomes};
 use uuid::Uuid;
 
-use super::text::{equals_in_any_case, stored_forms};
+use super::text::{contains_in_any_case, equals_in_any_case, stored_forms};
 
 use crate::sql::{Parameters, Value};
 use crate::{Error, Store};
@@ -175,9 +175,7 @@ impl Conditions {
         }
         let mut has = |column: &str, text: &str| {
             let forms = stored_forms(text);
-            let tests = forms
-                .iter()
-                .map(|form| format!("{find}(lower({column}), lower({})) > 0", self.parameters.text(form)));
+            let tests = forms.iter().map(|form| contains_in_any_case(&mut self.parameters, column, form));
             format!("({})", tests.collect::<Vec<_>>().join(" OR "))
         };
         self.on_events.extend(filter.detail.as_ref().map(|text| has("e.detail", text)));

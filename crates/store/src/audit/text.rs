@@ -1,11 +1,64 @@
 //! Finding text as people give it: in another case, or copied from a page that lays JSON out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use crate::sql::Parameters;
 
 /// Each is one more level in the statement. Further letters match only in the case that was given.
 const MAX_FOLDED_LETTERS: usize = 40;
+/// Both databases refuse a long pattern, so a longer text is looked for in pieces.
+const MAX_PATTERN_LETTERS: usize = 2000;
+/// No later character has a case.
+const LAST_CASED: char = '\u{1e943}';
+
+/// For a [`folded`] letter, its other cases beyond ASCII.
+static OTHER_CASES: LazyLock<BTreeMap<char, Vec<char>>> = LazyLock::new(|| {
+    let mut cases = BTreeMap::<_, Vec<_>>::new();
+    for letter in ('\u{80}'..=LAST_CASED).filter(|letter| folded(*letter) != *letter) {
+        cases.entry(folded(letter)).or_default().push(letter);
+    }
+    cases
+});
+
+/// In SQL, whether `column` contains `text` in any case.
+///
+/// `lower` is trusted only with ASCII. Any other letter becomes a choice between its cases, in a pattern.
+pub(super) fn contains_in_any_case(parameters: &mut Parameters, column: &str, text: &str) -> String {
+    let (letters, is_postgres) = (Vec::from_iter(text.chars().map(folded)), parameters.is_postgres);
+    let mut column = format!("lower({column}{})", if is_postgres { r#" COLLATE "C""# } else { "" });
+    // A few are cases of an ASCII letter, as `İ` is of `i`.
+    for (letter, others) in OTHER_CASES.range(..='z').filter(|(letter, _)| letters.contains(letter)) {
+        column = others.iter().fold(column, |sql, other| format!("replace({sql}, '{other}', '{letter}')"));
+    }
+    let other_cases = |letter: &char| OTHER_CASES.get(letter).filter(|_| !letter.is_ascii());
+    if letters.iter().all(|letter| other_cases(letter).is_none()) {
+        let find = if is_postgres { "strpos" } else { "instr" };
+        return format!("{find}({column}, {}) > 0", parameters.text(&String::from_iter(letters)));
+    }
+    let pattern_of = |letter: &char| match (other_cases(letter), is_postgres) {
+        (Some(others), true) => {
+            format!("(?:{letter}{})", String::from_iter(others.iter().flat_map(|other| ['|', *other])))
+        }
+        (Some(others), false) => format!("[{letter}{}]", String::from_iter(others)),
+        (None, true) if letter.is_ascii_punctuation() => format!("\\{letter}"),
+        (None, false) if "*?[".contains(*letter) => format!("[{letter}]"),
+        (None, _) => letter.to_string(),
+    };
+    let tests = letters.chunks(MAX_PATTERN_LETTERS).map(|piece| {
+        let pattern = String::from_iter(piece.iter().map(pattern_of));
+        match is_postgres {
+            true => format!("{column} ~ {}", parameters.text(&pattern)),
+            false => format!("{column} GLOB {}", parameters.text(&format!("*{pattern}*"))),
+        }
+    });
+    format!("({})", Vec::from_iter(tests).join(" AND "))
+}
+
+/// The same for all cases of a letter, as `σ` is for `Σ` and `ς`.
+fn folded(letter: char) -> char {
+    single(letter.to_uppercase()).unwrap_or(letter).to_lowercase().next().unwrap_or(letter)
+}
 
 /// In SQL, whether one of `columns` is `text` in any case.
 ///

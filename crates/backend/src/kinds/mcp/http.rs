@@ -130,11 +130,12 @@ impl Endpoint {
         let mut room = receiving::room(self.server);
         let body = receiving::whole_body(body, &mut room).await?;
         let reading = room.read(body.len(), || {
-            let body = credential.hide_in(body);
+            let body = credential.hide_in_message(body);
             match Incoming::all_in(&body) {
-                none if none.is_empty() => {
-                    Err(Failure::Unusable(format!("its reply is not JSON-RPC: `{}`", quote(&body))))
-                }
+                none if none.is_empty() => Err(Failure::Unusable(format!(
+                    "its reply is not JSON-RPC: `{}`",
+                    quote(body, &credential)
+                ))),
                 messages => Ok(Messages::whole(messages)),
             }
         });
@@ -221,10 +222,10 @@ fn redirect(
 
 async fn read_failure(reply: Response<Body>, credential: Arc<Credential>) -> Failure {
     let (head, body) = reply.into_parts();
-    let body = credential.hide_in(body.read(MAX_ERROR_BYTES).await.unwrap_or_default());
+    let body = credential.hide_in_message(body.read(MAX_ERROR_BYTES).await.unwrap_or_default());
     let (detail, error) = match Incoming::all_in(&body).pop() {
         Some(Incoming::Response { outcome: Err(error), .. }) => (error.to_string(), Some(error)),
-        _ => (quote(&body), None),
+        _ => (quote(body, &credential), None),
     };
     refusal::read(head.status, &head.headers, &detail, &credential).unwrap_or(Failure::Status {
         status: head.status,
@@ -233,6 +234,7 @@ async fn read_failure(reply: Response<Body>, credential: Arc<Credential>) -> Fai
     })
 }
 
-fn quote(body: &[u8]) -> String {
-    clip(String::from_utf8_lossy(body).trim(), MAX_QUOTED_BYTES).into()
+/// It is no message after all, so a short secret may be anywhere in it.
+fn quote(body: Bytes, credential: &Credential) -> String {
+    clip(String::from_utf8_lossy(&credential.hide_in(body)).trim(), MAX_QUOTED_BYTES).into()
 }

@@ -108,8 +108,12 @@ impl Events {
     async fn messages_in(&mut self, event: sse::Event) -> Vec<Incoming> {
         let Self { room, opened_with, credential, .. } = self;
         let reading = room.read(event.data.len(), || {
-            let (data, newest) = (opened_with.hide_in(event.data.into()), credential.load());
-            Incoming::all_in(&if Arc::ptr_eq(&newest, opened_with) { data } else { newest.hide_in(data) })
+            let (data, newest) = (opened_with.hide_in_message(event.data.into()), credential.load());
+            Incoming::all_in(&if Arc::ptr_eq(&newest, opened_with) {
+                data
+            } else {
+                newest.hide_in_message(data)
+            })
         });
         reading.await
     }

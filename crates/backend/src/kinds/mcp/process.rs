@@ -25,6 +25,8 @@ use crate::kinds::child::{EXIT_GRACE, ProcessGroup};
 use crate::receiving::Output;
 
 /// For principals. The gateway's own, which list, probe or are shared, come on top.
+///
+/// Bound (Backends): Callers' processes of one server. The process that has been idle longest makes way.
 pub(super) const MAX_PROCESSES: usize = 64;
 const MAX_OWN_PROCESSES: usize = 8;
 /// For a process that makes way to exit.
@@ -32,7 +34,9 @@ const PLACE_WAIT: Duration = Duration::from_secs(10);
 /// How long a process may take to start. A first `npx` or `uvx` downloads the server.
 pub(super) const START_TIMEOUT: Duration = Duration::from_secs(180);
 const INPUT_CAPACITY: usize = 64;
+/// Bound (Backends): A line of a process's standard error.
 const MAX_STDERR_LINE_BYTES: usize = 64 * 1024;
+/// Bound (Backends): The part of a line of standard error that is logged.
 const MAX_LOGGED_BYTES: usize = 4096;
 const READING_POLL: Duration = Duration::from_millis(200);
 /// A longer pause is not waited out by a caller.
@@ -148,7 +152,8 @@ impl Program {
                 return connection
                     .close(format_args!("it wrote a line over the limit of {MAX_REPLY_BYTES} bytes"));
             };
-            let reading = output.room.read(text.len(), || Incoming::all_in(&self.credential.hide_in(text)));
+            let reading =
+                output.room.read(text.len(), || Incoming::all_in(&self.credential.hide_in_message(text)));
             for message in reading.await {
                 connection.route(message).await;
             }

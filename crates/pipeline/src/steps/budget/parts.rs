@@ -1,3 +1,4 @@
+use backend::{HEADERS_META, STDERR_META};
 use protocol::json::{RawObject, items};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,8 @@ pub(super) enum Part {
 pub(super) struct Parts<'a> {
     pub members: RawObject<'a>,
     pub text: String,
+    /// A command's standard error or an API's headers. It is no part of `text`, which may be JSON.
+    pub note: Option<String>,
     /// The JSON of its images and sounds, which clients pass to a model in a way of their own.
     pub media: Vec<&'a str>,
     /// The size of the blocks that are neither.
@@ -41,7 +44,10 @@ impl<'a> Parts<'a> {
                 (_, None) => other_bytes += json.len(),
             }
         }
-        Self { members, text: texts.join("\n"), media, other_bytes, raw }
+        let meta = members.object("_meta").unwrap_or_default();
+        let noted = [HEADERS_META, STDERR_META].into_iter().find_map(|key| meta.string(key));
+        let note = texts.pop_if(|last| Some(&**last) == noted.as_deref()).map(String::from);
+        Self { members, text: texts.join("\n"), note, media, other_bytes, raw }
     }
 
     pub fn get(&self, part: Part) -> Option<&str> {

@@ -54,12 +54,13 @@ impl Results {
         }
         let offset = view.text.floor_char_boundary(offset);
         let (text, next) = match pattern {
-            Some(pattern) => {
+            Some(mut pattern) => {
                 let searched = view.clone();
                 let (lines, next) = work(self.reader(request).await, move || {
-                    grep::grep(&searched.text, &pattern, offset, limit)
+                    grep::grep(&searched.text, &mut pattern, offset, limit)
                 })
-                .await;
+                .await
+                .map_err(CallError::invalid_arguments)?;
                 (if lines.is_empty() { "No match.".into() } else { lines }, next)
             }
             None => {

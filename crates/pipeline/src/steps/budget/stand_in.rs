@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use backend::RESET_META;
-use model::{RECORD_META, clip};
+use model::{RECORD_META, abridge, clip};
 use protocol::ToolResult;
 use protocol::json::{ObjectWriter, RawObject};
 use serde_json::json;
@@ -70,8 +70,11 @@ impl StandIn<'_> {
         } else {
             ""
         };
+        // It may say that this is one page of several, so it takes its room from the preview.
+        let note = parts.note.as_deref().map(|note| abridge(note, share * 2 / 3, " [cut; see `raw`]"));
+        let room = share - note.as_ref().map_or(0, String::len);
         let (shape, start) =
-            (outline(text, share.min(MAX_OUTLINE_BYTES)), clip(text, share.min(MAX_PREVIEW_BYTES)));
+            (outline(text, share.min(MAX_OUTLINE_BYTES)), clip(text, room.min(MAX_PREVIEW_BYTES)));
         notice += &format!(
             "\nBytes in each `part`: {}.{others}\nShape of {}: {shape}\nIt starts:\n{start}",
             json!(sizes),
@@ -99,7 +102,10 @@ impl StandIn<'_> {
             .filter(|text| main != Part::Text && text.len() <= share)
             .map(ToolResult::text_block);
         let structure_as_text = small_structure.filter(|_| structure.is_none()).map(ToolResult::text_block);
-        let texts = [Some(&first), short_text.as_ref(), structure_as_text.as_ref()].into_iter().flatten();
+        let note = note.as_deref().map(ToolResult::text_block);
+        let texts = [Some(&first), short_text.as_ref(), structure_as_text.as_ref(), note.as_ref()]
+            .into_iter()
+            .flatten();
         let blocks: Vec<&str> = texts.map(String::as_str).chain(parts.media.iter().copied()).collect();
         let mut reply = ObjectWriter::new();
         reply.raw("content", &format!("[{}]", blocks.join(","))).raw("_meta", &meta.finish());

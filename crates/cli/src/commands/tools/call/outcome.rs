@@ -70,7 +70,16 @@ pub(super) fn show(json: &str, as_json: bool) -> anyhow::Result<()> {
                 cite_record(record.as_deref())
             ));
         }
-        Some(texts) => show_success(&texts, structure)?,
+        Some(mut texts) => {
+            // The gateway repeats a block of its own in `_meta`. It is no part of what the tool printed.
+            let meta = result.object("_meta").unwrap_or_default();
+            let own_keys = meta.iter().map(|(key, _)| key).filter(|key| key.starts_with("toolgate/"));
+            let notices = Vec::from_iter(own_keys.filter_map(|key| meta.string(key)));
+            while let Some(notice) = texts.pop_if(|last| notices.contains(last)) {
+                remark(&format!("note: {}", on_plain_lines(notice.trim())));
+            }
+            show_success(&texts, structure)?;
+        }
     }
     if is_error { Err(Exit::TOOL_ERROR.into()) } else { Ok(()) }
 }
