@@ -9,21 +9,21 @@ use tokio::task::JoinHandle;
 use crate::support::*;
 
 /// Enough that importing them takes many times as long as all that a test does meanwhile.
-const OPERATIONS: usize = if cfg!(debug_assertions) { 5_000 } else { 50_000 };
+const OPERATIONS: usize = 5_000;
 
 async fn setup(backend: &MockMcp, more: &str) -> Setup {
     let setup = Setup::new(&[&backend.config("s"), ALLOW_ALL, more].concat()).await;
     setup.env("TOKIO_WORKER_THREADS", "1").env("TOOLGATE_LOG", "info,catalog=debug")
 }
 
-fn large_server() -> Value {
+fn large_server(operations: usize) -> Value {
     let parameter = |name| json!({"name": name, "in": "query", "schema": {"type": "string"}});
     let operation = |number| {
         let get =
             json!({"operationId": format!("get{number}"), "parameters": [parameter("a"), parameter("b")]});
         (format!("/things/{number}"), json!({"get": get}))
     };
-    let document = json!({"openapi": "3.1.0", "paths": Value::from_iter((0..OPERATIONS).map(operation))});
+    let document = json!({"openapi": "3.1.0", "paths": Value::from_iter((0..operations).map(operation))});
     json!({"name": "large", "rest": {"base_url": "http://127.0.0.1:9", "document": document.to_string()}})
 }
 
@@ -80,7 +80,7 @@ async fn a_dry_run_holds_up_no_lock_revocation_call_or_change() {
     let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
     let gateway = setup(&backend, "").await.start().await;
     let targets = Targets::on(&gateway).await;
-    let dry_run = apply(&gateway, &json!({"servers": [large_server()], "dry_run": true}));
+    let dry_run = apply(&gateway, &json!({"servers": [large_server(OPERATIONS)], "dry_run": true}));
     until_compiling(&gateway).await;
 
     Reply::to(gateway.request(Method::GET, "/healthz")).await.expect(200);
@@ -94,33 +94,44 @@ async fn a_dry_run_holds_up_no_lock_revocation_call_or_change() {
 
 #[tokio::test]
 async fn a_large_change_neither_delays_nor_loses_a_lock_on_any_replica() {
+    // A fast machine can finish a change between two of the follower's polls. A lock that waits does so at every size.
+    for operations in [OPERATIONS, 3 * OPERATIONS, 9 * OPERATIONS] {
+        if locks_overtake_a_change_of(operations).await {
+            return;
+        }
+    }
+    panic!("the locks waited for the change");
+}
+
+async fn locks_overtake_a_change_of(operations: usize) -> bool {
     let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
     let writer = setup(&backend, "").await.start().await;
     let (targets, follower) = (Targets::on(&writer).await, writer.setup.start().await);
-    let applying = apply(&writer, &json!({"servers": [large_server()]}));
+    let applying = apply(&writer, &json!({"servers": [large_server(operations)]}));
     until_compiling(&writer).await;
     let slow = compilation(&writer);
     targets.stop(&writer).await;
     assert!(targets.are_stopped(&writer).await);
-    assert_eq!(compilation(&writer), slow, "they waited for the change");
+    let on_the_writer = slow.is_some() && compilation(&writer) == slow;
     eventually("the follower has them", async || targets.are_stopped(&follower).await).await;
 
     // The follower's turn to compile it has come once it is stored.
     let stored = "SELECT count(*) FROM resources WHERE name = 'large'";
     eventually("it is stored", async || writer.setup.database.count(stored).await == 1).await;
-    until_compiling(&follower).await;
+    let has_the_change = async || follower.get("servers/large").await.status == 200;
+    eventually("its turn comes", async || compilation(&follower).is_some() || has_the_change().await).await;
     follower.post("locks", json!({"kind": "tool", "target": "large/get1"})).await.expect(201);
     writer.post("locks", json!({"kind": "principal", "target": "service:agent"})).await.expect(201);
     eventually("the follower has it", async || targets.agent.via(&follower).list().await.status == 403).await;
-    assert_eq!(follower.get("servers/large").await.status, 404, "it waited for the change");
+    let on_the_follower = !has_the_change().await;
 
     applying.await.unwrap().expect(200);
-    eventually("the follower has the change", async || follower.get("servers/large").await.status == 200)
-        .await;
+    eventually("the follower has the change", has_the_change).await;
     for gateway in [&writer, &follower] {
         assert!(targets.are_stopped(gateway).await);
         assert_eq!(gateway.items("locks").await.len(), 4);
     }
+    on_the_writer && on_the_follower
 }
 
 #[tokio::test]
@@ -128,7 +139,7 @@ async fn a_server_that_is_locked_and_lifted_during_a_reload_works_again() {
     let backend = MockMcp::start(Speaks::Sessions, &["echo"]).await;
     let gateway = setup(&backend, "").await.start().await;
     let agent = gateway.agent().await;
-    let servers = json!([{"name": "s", "mcp": {"url": backend.url}}, large_server()]);
+    let servers = json!([{"name": "s", "mcp": {"url": backend.url}}, large_server(OPERATIONS)]);
     gateway.setup.write("toolgate.yaml", format!("servers: {servers}\n{ALLOW_ALL}"));
     gateway.signal("HUP").await;
     until_compiling(&gateway).await;

@@ -26,7 +26,9 @@ impl Reply {
         let response = request.send().await.unwrap();
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let text = response.text().await.unwrap();
-        Self { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text }
+        // On a busy machine any call can be slow enough to be answered as a stream, kept alive by comments.
+        let json = text.trim_start_matches([':', '\n']).trim_start_matches("event: message\ndata: ");
+        Self { status, headers, json: serde_json::from_str(json).unwrap_or_default(), text }
     }
 
     #[track_caller]
