@@ -7,7 +7,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Required. The origin at which clients reach the gateway, such as https://tools.example.com.
+# Required. Where clients reach the gateway, such as https://tools.example.com or https://apps.example.com/tools.
 publicUrl: ""
 
 # The chart makes no Secret. Each `secret` names one that exists, and `key` an entry in it.
@@ -55,7 +55,7 @@ shutdown:
   timeoutSeconds: 25
 
 service: {type: ClusterIP, port: 80, annotations: {}}
-# Either one, for the host of publicUrl.
+# Either one, for the host and the path of publicUrl.
 ingress: {enabled: false, className: "", tlsSecret: "", annotations: {}}
 httpRoute:
   enabled: false

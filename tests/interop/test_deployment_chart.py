@@ -160,7 +160,7 @@ def test_the_chart_is_of_this_version_and_passes_lint(tmp_path):
         (SQLITE | {"database": {"type": "sqlite", "url": {"secret": "s"}}}, "are for PostgreSQL"),
         (LEAST | {"image": {}}, "image.repository is required"),
         (LEAST | {"publicUrl": ""}, "publicUrl is required"),
-        (LEAST | {"publicUrl": "https://example.com/tools"}, "/publicUrl"),
+        (LEAST | {"publicUrl": "https://example.com/tools?a=b"}, "/publicUrl"),
         (LEAST | {"masterKey": {}}, "masterKey.secret is required"),
         (LEAST | {"adminKey": {}}, "set adminKey.secret"),
         (LEAST | {"database": {}}, "database.url.secret is required"),
@@ -184,6 +184,27 @@ def test_refusals(tmp_path, values, refusal):
     done = template(tmp_path, values)
     assert done.returncode == 1
     assert refusal in done.stderr
+
+
+def test_a_path_is_routed_with_its_metadata_and_nothing_else(tmp_path):
+    under = {"publicUrl": "https://apps.example.com/tools/"}
+    routed, everything = render(tmp_path, ROUTED | under), render(tmp_path, EVERYTHING | under)
+
+    metadata = [
+        "/.well-known/oauth-authorization-server/tools",
+        "/.well-known/oauth-protected-resource/tools",
+    ]
+    expected = {"apps.example.com": ["/tools", *metadata], "admin.example.com": ["/"]}
+    assert expected == {
+        route["spec"]["hostnames"][0]: [
+            match["path"]["value"] for match in route["spec"]["rules"][0]["matches"]
+        ]
+        for route in routed.all("HTTPRoute")
+    }
+    rules = [rule for ingress in everything.all("Ingress") for rule in ingress["spec"]["rules"]]
+    assert expected == {rule["host"]: [path["path"] for path in rule["http"]["paths"]] for rule in rules}
+    kinds = {path["path"]: path["pathType"] for rule in rules for path in rule["http"]["paths"]}
+    assert kinds == {"/": "Prefix", "/tools": "Prefix"} | dict.fromkeys(metadata, "ImplementationSpecific")
 
 
 def test_routes_and_the_monitor_lead_to_the_right_ports(tmp_path):

@@ -1,5 +1,6 @@
 //! How commands reach a running gateway.
 
+mod address;
 mod arguments;
 mod credential;
 mod failure;
@@ -14,10 +15,11 @@ use hyper::body::Incoming;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::arguments::{ClientArgs, References, address};
+pub use self::address::Address;
+pub use self::arguments::{ClientArgs, References};
 pub use self::credential::Credential;
 pub use self::failure::{Failure, cite_record};
-pub use self::http_client::HttpClient;
+pub use self::http_client::{HttpClient, SERVER_METADATA};
 pub use self::logins::{Login, Logins, Purpose, Tokens};
 
 pub struct Client {

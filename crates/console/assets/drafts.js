@@ -3,7 +3,8 @@
 // Each entry of the tab's history has its own draft, for Back, Forward and Reload. A page that is opened anew gets
 // the latest draft of its form, unless that one is finished.
 
-const STORAGE_KEY = "toolgate-drafts";
+// Gateways under different paths of one host share the storage.
+const STORAGE_KEY = `toolgate-drafts${new URL("..", import.meta.url).pathname.slice(0, -1)}`;
 const MAX_DRAFTS = 60;
 const SECRET_WORD = "(secret|password|passwd|passphrase|token|api[_-]?key|private[_-]?key|access[_-]?key|authorization)";
 const SECRET_NAME = new RegExp(`${SECRET_WORD}(?![a-z])`, "i");

@@ -6,6 +6,7 @@ mod fields;
 mod form;
 mod frame;
 mod kept_pages;
+mod links;
 mod navigation;
 mod notice;
 mod pages;
@@ -32,6 +33,7 @@ use self::frame::Frame;
 use self::paging::Paged;
 
 pub use self::kept_pages::KeptPages;
+pub use self::links::prefix_links;
 pub use self::navigation::{Navigation, at_another_port, wants_page};
 pub use self::pages::routes;
 pub use self::sign_in::{SignIn, routes as sign_in_routes};

@@ -1,11 +1,14 @@
 //! Telling a person's browser from a program, and never leaving it at a problem document or with no way on.
 
+use std::sync::Arc;
+
 use axum::body::to_bytes;
 use axum::extract::Request;
 use axum::http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, REFERER};
 use axum::http::request::Parts;
 use axum::http::{Extensions, HeaderMap, Method, StatusCode, Uri};
 use axum::response::Response;
+use model::BaseUrl;
 use serde_json::Value;
 use web::{AdminPort, Ingress};
 
@@ -46,9 +49,12 @@ pub(crate) fn console_origin<'a>(ingress: &'a Ingress, request: &Extensions) -> 
 
 /// Whether an address that anyone may have written leads nowhere but into the console.
 pub(crate) fn is_in_console(address: &str) -> bool {
+    // A browser takes `%2e%2e` for `..` too.
+    let path = address.split('?').next().unwrap_or_default().to_ascii_lowercase();
     address.starts_with("/console/")
         && address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
-        && !address.split('?').next().unwrap_or_default().contains("/.")
+        && !path.contains("/.")
+        && !path.contains("/%2e")
 }
 
 pub(crate) fn address_of(uri: &Uri) -> &str {
@@ -62,9 +68,15 @@ pub(crate) fn sign_in_link(next: &str) -> String {
 /// The address of the page that a form was sent from.
 pub(crate) fn page_of_form(request: &Parts) -> String {
     let referrer = request.headers.get(REFERER).and_then(|referrer| Uri::try_from(referrer.as_bytes()).ok());
-    let page = referrer.as_ref().filter(|uri| is_in_console(address_of(uri))).unwrap_or(&request.uri);
-    let query = Fields::parse(page.query().unwrap_or_default().as_bytes());
-    format!("{}?{}", page.path(), query.without(&["said", UNSENT]).query()).trim_end_matches('?').into()
+    let base = request.extensions.get::<Arc<BaseUrl>>();
+    let referrer = referrer
+        .as_ref()
+        .map(address_of)
+        .and_then(|address| base.map_or(Some(address), |base| base.strip(address)));
+    let page = referrer.filter(|address| is_in_console(address)).unwrap_or(address_of(&request.uri));
+    let (path, query) = page.split_once('?').unwrap_or((page, ""));
+    let query = Fields::parse(query.as_bytes()).without(&["said", UNSENT]).query();
+    format!("{path}?{query}").trim_end_matches('?').into()
 }
 
 /// That page leads through the sign-in if need be, says that nothing was done, and puts back what was typed.
@@ -124,6 +136,7 @@ impl Navigation {
             respond::page(head.status, &notice.or_console(&format!("{origin}/console"))).into_parts();
         head.headers.remove(CONTENT_LENGTH);
         head.headers.extend(page.headers);
+        head.extensions.extend(page.extensions);
         Response::from_parts(head, body)
     }
 
@@ -173,6 +186,7 @@ mod tests {
             ("https://gw.test/console/keys?page=2&said=x&unsent=1", "/console/keys?page=2"),
             ("https://other.test//other.test/", "/console/locks"),
             ("https://gw.test/console/../oauth/device", "/console/locks"),
+            ("https://gw.test/console/%2E%2e/%2e./other", "/console/locks"),
             ("", "/console/locks"),
         ] {
             let request =

@@ -1,6 +1,7 @@
 //! What every web page is sent with.
 
 use askama::Template;
+use axum::Extension;
 use axum::http::StatusCode;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HeaderName, REFERRER_POLICY,
@@ -12,6 +13,7 @@ use utoipa_axum::routes;
 use web::Problem;
 
 use crate::App;
+use crate::links::Rendered;
 
 /// No `form-action`: browsers apply it to the redirect that follows, which leads to an issuer or a client.
 pub(crate) const SIGN_IN_POLICY: &str =
@@ -58,7 +60,7 @@ pub(crate) fn html(
     rendered: Result<String, impl std::fmt::Display>,
 ) -> Response {
     match rendered {
-        Ok(html) => guarded(policy, (status, Html(html))),
+        Ok(html) => guarded(policy, (status, Extension(Rendered), Html(html))),
         Err(error) => Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error).into_response(),
     }
 }

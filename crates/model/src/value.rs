@@ -1,5 +1,6 @@
 //! Small types that are checked when they are made, so that whoever holds one can rely on it.
 
+pub(crate) mod base_url;
 pub(crate) mod hex_bytes;
 pub(crate) mod interval;
 pub(crate) mod item;

@@ -1,4 +1,5 @@
 use authn::Audience;
+use model::BaseUrl;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -72,13 +73,15 @@ impl Access {
     }
 }
 
-/// The bare origin means `/mcp`, since that is what its metadata describes.
+/// `public_url` by itself means `/mcp`, since that is what its metadata describes.
 fn path_of(public_url: &str, resource: &str) -> Result<String, OauthError> {
-    let is_ours = |url: &Url| url.origin().ascii_serialization() == public_url && url.fragment().is_none();
-    let url = Url::parse(resource).ok().filter(is_ours);
-    let audience = url.as_ref().and_then(|url| match url.path().trim_end_matches('/') {
-        "" => Some(Audience::AllTools),
-        path => Audience::at(path),
+    let url = Url::parse(resource).ok().filter(|url| url.fragment().is_none());
+    let audience = url.as_ref().and_then(|url| {
+        let own = Url::parse(public_url).ok().filter(|own| own.origin() == url.origin())?;
+        match BaseUrl::new(&own).ok()?.strip(url.path())?.trim_end_matches('/') {
+            "" => Some(Audience::AllTools),
+            path => Audience::at(path),
+        }
     });
     audience.map(Audience::path).ok_or_else(|| {
         OauthError::new(

@@ -1,16 +1,18 @@
 //! The OpenAPI description, generated from the routes.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use axum::Json;
+use axum::{Extension, Json};
 use catalog::{ServerStatus, SkillStatus};
 use control::{ApprovalView, Format, Pin, SkillVersion, Usage};
 use credentials::Connection;
 use discovery::{FoundSkill, ServerEntry};
 use model::{
-    ApprovalState, AuditKind, AuditRecord, ErrorFacts, ErrorKind, GroupBy, Lock, Name, Outcome, Source, When,
+    ApprovalState, AuditKind, AuditRecord, BaseUrl, ErrorFacts, ErrorKind, GroupBy, Lock, Name, Outcome,
+    Source, When,
 };
 use oauth::OauthGrant;
+use serde::Serialize;
 use serde_json::{Value, json};
 use supervisor::TaskStatus;
 use utoipa::{OpenApi, PartialSchema};
@@ -50,8 +52,17 @@ pub(crate) fn routes() -> OpenApiRouter {
 /// The OpenAPI description of every route
 #[utoipa::path(get, path = "/openapi.json", tag = "operations", security(()),
     responses((status = OK, description = "An OpenAPI 3.1 document", body = Object)))]
-async fn api_description() -> Json<&'static Value> {
-    Json(&DOCUMENT)
+async fn api_description(base: Option<Extension<Arc<BaseUrl>>>) -> Json<Served> {
+    Json(Served { document: &DOCUMENT, servers: base.map(|base| json!([{"url": base.url()}])) })
+}
+
+#[derive(Serialize)]
+struct Served {
+    #[serde(flatten)]
+    document: &'static Value,
+    /// Without it, the routes start at the host's root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    servers: Option<Value>,
 }
 
 static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
@@ -61,7 +72,7 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
 
     let components = &mut document["components"];
     components["securitySchemes"] = json!({"bearer": {"type": "http", "scheme": "bearer", "description": "An API key, or an access token from the gateway or from an issuer."},
-        "session": {"type": "apiKey", "in": "cookie", "name": "__Host-toolgate-session", "description": "A sign-in to the console."}});
+        "session": {"type": "apiKey", "in": "cookie", "name": "__Host-toolgate-session", "description": "A sign-in to the console. Its name differs over plain HTTP, and under a path."}});
     components["schemas"]["Problem"] = PROBLEM.clone();
     for resource in ["Server", "Role", "Profile", "Skill"] {
         components["schemas"][resource]["properties"]["source"] = read_only("Source");

@@ -28,7 +28,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "toolgate.url" -}}
 {{- $url := index . 1 -}}
 {{- if (index . 0).Values.tls.secret -}}
-{{- $url = regexReplaceAll "^http(://(localhost|127[.]0[.]0[.]1|[[]::1])(:[0-9]+)?/?)$" $url "https${1}" -}}
+{{- $url = regexReplaceAll "^http(://(localhost|127[.]0[.]0[.]1|[[]::1])(:[0-9]+)?(/.*)?)$" $url "https${1}" -}}
 {{- end -}}
 {{- $url -}}
 {{- end }}
@@ -42,6 +42,13 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
 {{- range $doors -}}
 {{- $_ := set . "host" (regexReplaceAll ":[0-9]+$" (urlParse .url).host "") -}}
+{{- $path := trimSuffix "/" (urlParse .url).path -}}
+{{- $paths := list (default "/" $path) -}}
+{{- if $path -}}
+{{- /* OAuth clients look for metadata at these two before they look under the path. */ -}}
+{{- $paths = concat $paths (list (print "/.well-known/oauth-authorization-server" $path) (print "/.well-known/oauth-protected-resource" $path)) -}}
+{{- end -}}
+{{- $_ = set . "paths" $paths -}}
 {{- end -}}
 {{- toYaml $doors -}}
 {{- end }}

@@ -14,7 +14,11 @@ spec:
   parentRefs: {{- toYaml .httpRoute.parentRefs | nindent 4 }}
   hostnames: [{{ quote .host }}]
   rules:
-    - backendRefs:
+    - matches:
+        {{- range .paths }}
+        - path: {type: PathPrefix, value: {{ quote . }}}
+        {{- end }}
+      backendRefs:
         - {name: {{ .name }}, port: {{ .service.port }}}
       {{- with .httpRoute.timeouts }}
       timeouts: {{- toYaml . | nindent 8 }}

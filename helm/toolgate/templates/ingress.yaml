@@ -22,9 +22,12 @@ spec:
     - host: {{ quote .host }}
       http:
         paths:
-          - path: /
-            pathType: Prefix
+          {{- range .paths }}
+          - path: {{ quote . }}
+            {{- /* Some releases of ingress-nginx refuse any other character in a Prefix. */}}
+            pathType: {{ regexMatch "^[A-Za-z0-9/_-]+$" . | ternary "Prefix" "ImplementationSpecific" }}
             backend:
-              service: {name: {{ .name }}, port: {number: {{ .service.port }}}}
+              service: {name: {{ $door.name }}, port: {number: {{ $door.service.port }}}}
+          {{- end }}
 {{- end }}
 {{- end }}

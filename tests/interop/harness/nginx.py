@@ -14,6 +14,8 @@ from harness import PEER_SOURCES
 from harness.process import Process, spawn
 from harness.tls import Certificates
 
+WHOLE_HOST = "location / { proxy_pass http://replicas; }"
+
 
 @dataclass
 class Request:
@@ -53,13 +55,16 @@ def _configure(folder: Path, settings: dict[str, object], ports: Sequence[int]) 
 
 
 @contextmanager
-def start_nginx(folder: Path, certificates: Certificates, port: int, ports: Sequence[int]) -> Iterator[Nginx]:
+def start_nginx(
+    folder: Path, certificates: Certificates, port: int, ports: Sequence[int], locations: str = WHOLE_HOST
+) -> Iterator[Nginx]:
     program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if not program:
         raise RuntimeError("no `nginx` on PATH or in /usr/sbin; install Debian's nginx-light")
     # Root's workers would run as nobody, who can't enter the test's folder.
     user = "user root;" if os.geteuid() == 0 else ""
     settings = {"USER": user, "PORT": port, "CERT": certificates.cert, "KEY": certificates.key}
+    settings["LOCATIONS"] = locations
     _configure(folder, settings, ports)
     with spawn([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], folder) as process:
         process.wait_for_log("start worker process ")

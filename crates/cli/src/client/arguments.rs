@@ -1,9 +1,8 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
-use model::WebUrl;
+use anyhow::{Context, ensure};
 
-use super::{Client, Credential, HttpClient, Login, Logins};
+use super::{Address, Client, Credential, HttpClient, Login, Logins};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:8080";
 
@@ -40,7 +39,7 @@ pub struct References {
 
 impl ClientArgs {
     /// The gateway's address, with its saved login and that login's name if it has one.
-    pub fn locate(&self) -> anyhow::Result<(WebUrl, Option<(String, Login)>)> {
+    pub fn locate(&self) -> anyhow::Result<(Address, Option<(String, Login)>)> {
         let others = [
             (&self.url, "TOOLGATE_URL"),
             (&self.token, "TOOLGATE_TOKEN"),
@@ -51,22 +50,26 @@ impl ClientArgs {
             self.gateway.is_none() || !others.iter().any(is_typed),
             "--gateway has its own address and token; give no other"
         );
-        let url = given(&self.url).filter(|_| self.gateway.is_none()).map(address).transpose()?;
+        let url = given(&self.url).filter(|_| self.gateway.is_none()).map(Address::parse).transpose()?;
         let saved = match Logins::read() {
             // A pipeline that says all it needs depends on no file.
             Err(_) if url.is_some() && given(&self.token).or(given(&self.token_file)).is_some() => None,
             logins => logins?.find(self.gateway.as_deref(), url.as_ref())?,
         };
-        let url = url.or(saved.as_ref().map(|(_, login)| login.url.clone()));
-        Ok((url.map_or_else(|| address(DEFAULT_URL), Ok)?, saved))
+        let url = saved.as_ref().map(|(_, login)| login.url.clone().into()).or(url);
+        Ok((url.map_or_else(|| Address::parse(DEFAULT_URL), Ok)?, saved))
     }
 
     /// The options that take another command to the same gateway.
     pub fn repeated(&self) -> anyhow::Result<[String; 2]> {
         Ok(match &self.gateway {
             Some(name) => ["--gateway".into(), name.clone()],
-            None => ["--url".into(), self.locate()?.0.to_string()],
+            None => ["--url".into(), self.locate()?.0.longest().to_string()],
         })
+    }
+
+    pub fn ca_bundle(&self) -> Option<&Path> {
+        self.ca_bundle.as_deref()
     }
 
     pub fn connect(self) -> anyhow::Result<Client> {
@@ -88,13 +91,6 @@ impl ClientArgs {
         Client::new(http, credential.unwrap_or(Credential::None))
             .with_admin_port(admin_url, ca_bundle.as_deref())
     }
-}
-
-/// People paste the address that their MCP client has, or leave the scheme out. A gateway's has no path.
-pub fn address(text: &str) -> anyhow::Result<WebUrl> {
-    let whole = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
-    let origin = whole.parse::<WebUrl>().and_then(|url| url.url().origin().ascii_serialization().parse());
-    origin.map_err(|why| anyhow!(why))
 }
 
 /// An empty variable counts as unset.

@@ -2,28 +2,34 @@
 
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderValue, Method, Request, Response};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use model::{CLI_CLIENT, WebUrl};
 use protocol::sse::{Decoder, Event};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
-use super::Failure;
+use super::{Address, Failure};
 
 /// Of silence. The gateway keeps a slow call's stream alive.
 const TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REPLY_BYTES: usize = 256 * 1024 * 1024;
+pub const SERVER_METADATA: &str = "/.well-known/oauth-authorization-server";
 
 #[derive(Clone)]
 pub struct HttpClient {
+    /// For messages and saved logins. Requests go to [`HttpClient::gateway`].
     pub url: WebUrl,
+    address: Address,
+    gateway: Arc<OnceCell<WebUrl>>,
     inner: egress::Client,
 }
 
@@ -36,8 +42,36 @@ pub struct OauthRefusal {
 }
 
 impl HttpClient {
-    pub fn new(url: WebUrl, ca_bundle: Option<&Path>) -> anyhow::Result<Self> {
-        Ok(Self { inner: egress::Client::for_command(&url, ca_bundle).map_err(|why| anyhow!(why))?, url })
+    pub fn new(address: impl Into<Address>, ca_bundle: Option<&Path>) -> anyhow::Result<Self> {
+        let address: Address = address.into();
+        let url = address.likeliest().clone();
+        let inner = egress::Client::for_command(&url, ca_bundle).map_err(|why| anyhow!(why))?;
+        Ok(Self { url, address, gateway: Arc::default(), inner })
+    }
+
+    /// The gateway's own address. Where there are several readings the host is asked, with no token, since a wrong one
+    /// would send the token to another of its applications.
+    pub async fn gateway(&self) -> anyhow::Result<&WebUrl> {
+        self.gateway.get_or_try_init(|| Box::pin(self.find_gateway())).await
+    }
+
+    async fn find_gateway(&self) -> anyhow::Result<WebUrl> {
+        for url in self.address.longer() {
+            let reply =
+                self.send_to(url, Method::GET, SERVER_METADATA, HeaderMap::new(), Bytes::new()).await?;
+            let (status, body) = (reply.status(), self.read(reply).await?);
+            if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS {
+                return Err(Failure::of_problem(status, &body).into());
+            }
+            let metadata: Value = serde_json::from_slice(&body).unwrap_or_default();
+            if let Some(issuer) = metadata["issuer"].as_str().and_then(|issuer| issuer.parse::<WebUrl>().ok())
+            {
+                // Behind a proxy that strips `/mcp`, the gateway answers under `/mcp/mcp` as well.
+                let is_named = |reading: &&WebUrl| reading.url().path() == issuer.url().path();
+                return Ok(self.address.readings().find(is_named).unwrap_or(url).clone());
+            }
+        }
+        Ok(self.url.clone())
     }
 
     pub async fn send(
@@ -47,7 +81,17 @@ impl HttpClient {
         headers: HeaderMap,
         body: Bytes,
     ) -> anyhow::Result<Response<Incoming>> {
-        let url = &self.url;
+        self.send_to(self.gateway().await?, method, path, headers, body).await
+    }
+
+    async fn send_to(
+        &self,
+        url: &WebUrl,
+        method: Method,
+        path: &str,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> anyhow::Result<Response<Incoming>> {
         let request =
             Request::builder().method(method).uri(format!("{}{path}", url.without_trailing_slash()));
         let mut request = request.body(body).context("an argument can't be sent")?;

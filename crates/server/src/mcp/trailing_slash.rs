@@ -16,10 +16,7 @@ fn without_slash(uri: &Uri) -> Option<Uri> {
     if endpoint != "/mcp" && !endpoint.starts_with("/mcp/") {
         return None;
     }
-    let mut parts = uri.clone().into_parts();
-    let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-    parts.path_and_query = Some(format!("{path}{query}").parse().ok()?);
-    Uri::from_parts(parts).ok()
+    crate::prefix::with_path(uri, path)
 }
 
 #[cfg(test)]

@@ -22,6 +22,7 @@ const NO_STORE: [(axum::http::HeaderName, &str); 1] = [(CACHE_CONTROL, "no-store
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(authorization_server_metadata))
+        .routes(routes!(openid_metadata))
         .routes(routes!(jwks))
         .routes(routes!(register))
         .routes(routes!(token))
@@ -82,6 +83,15 @@ impl FromRequest<App> for Posted {
     responses((status = OK, description = "The metadata", body = Object)))]
 async fn authorization_server_metadata(State(app): State<App>) -> Json<Value> {
     Json(app.oauth.metadata.document())
+}
+
+/// The authorization server's metadata, for clients that use OpenID discovery
+///
+/// If `public_url` has a path, this is the only place under that path in which MCP clients look.
+#[utoipa::path(get, path = "/.well-known/openid-configuration", tag = "oauth", security(()),
+    responses((status = OK, description = "The metadata", body = Object)))]
+async fn openid_metadata(State(app): State<App>) -> Json<Value> {
+    Json(app.oauth.metadata.openid_document())
 }
 
 /// The keys that verify the gateway's access tokens, and its assertions to backends

@@ -36,7 +36,8 @@ impl Sync {
     pub async fn run(self, client: &Client, options: &str, as_json: bool) -> anyhow::Result<()> {
         let (skills, servers): (Vec<FoundSkill>, Vec<ServerEntry>) =
             (client.list("/v1/skills").await?, client.list("/v1/servers").await?);
-        let mut folder = Folder::open(&self.folder, client.http.url.without_trailing_slash())?;
+        let gateway = client.http.gateway().await?;
+        let mut folder = Folder::open(&self.folder, gateway.without_trailing_slash())?;
         let place = |name: &str| if self.plugin { format!("skills/{name}") } else { name.to_owned() };
         let mut outcomes = Vec::new();
         for skill in skills {
@@ -47,7 +48,7 @@ impl Sync {
             outcomes.push(install(&mut folder, &part, &skill.digest, fetch).await);
         }
         let manifest =
-            json!({"name": "toolgate", "description": format!("Skills and tools from {}", client.http.url)});
+            json!({"name": "toolgate", "description": format!("Skills and tools from {gateway}")});
         let made = servers
             .iter()
             .map(|server| generated::skill(server, options))
