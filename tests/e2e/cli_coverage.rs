@@ -11,7 +11,7 @@ profiles list; profiles edit x
 skills list --managed; skills accept x; skills history x; skills rollback x 1
 approvals list; approvals show 1; approvals approve 1; approvals refuse 1 --reason no
 locks add writes; locks list; locks remove 1; keys create a; keys list; keys revoke 1
-grants list; grants revoke service:a; grants revoke 1; connections remove user:corp/u1 wiki
+grants list; grants revoke service:a; grants revoke 1; connections remove user:corp/u1 wiki; connections remove user:corp/u1
 audit query; audit stats; audit export; audit status
 servers remove x; roles remove x; profiles remove x; skills remove x";
 

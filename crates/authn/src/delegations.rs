@@ -58,6 +58,14 @@ impl Delegations {
         self.revocations.has(id)
     }
 
+    /// Resolves when it has ended, on any replica.
+    pub async fn revoked(&self, id: &str) {
+        let mut announcements = self.revocations.watch();
+        while !self.is_revoked(id) {
+            _ = announcements.changed().await;
+        }
+    }
+
     pub async fn find<H: Secrets>(&self, filter: DelegationFilter<'_>) -> Result<Option<Stored<H>>, Error> {
         let Some(row) = self.store.delegations(H::KIND, filter, 1).await?.pop() else { return Ok(None) };
         Ok(Some(Stored {

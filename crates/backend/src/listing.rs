@@ -1,7 +1,9 @@
 //! What a backend offers, in the form that is stored.
 
 mod curated;
+mod outline;
 
+use chrono::{DateTime, Utc};
 use credentials::DiscoveredAs;
 use model::{Mistake, WebUrl};
 use openapi::{Operation, Routes};
@@ -29,6 +31,30 @@ pub struct Listing {
     /// What the server's `overrides` and `exclude` name that it does not have.
     #[serde(skip)]
     pub mistakes: Vec<Mistake>,
+    /// What its users were offered, if the server lists only to those who have connected.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub personal: Vec<PersonalListing>,
+    /// Whether its tools have been reduced to what any caller may see of a user's list.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_outline: bool,
+}
+
+/// One list, with all the users to whom the server gave it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PersonalListing {
+    pub users: Vec<ListedUser>,
+    pub listing: Listing,
+    /// Of the list as the server gave it.
+    pub(crate) digest: model::Hex<32>,
+    pub(crate) bytes: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ListedUser {
+    pub principal: String,
+    pub(crate) connection: String,
+    /// Absent once another user of the same list has been given a different one.
+    pub(crate) listed_at: Option<DateTime<Utc>>,
 }
 
 /// What discovery learned of the backend as a whole.

@@ -36,6 +36,7 @@ impl<'a> Gate<'a> {
     }
 
     pub fn reach(&self, catalog: &'a ServerCatalog, item: Item<'a>) -> Result<Reachable<'a>, Barrier<'a>> {
+        let catalog = catalog.seen_by(&self.access.caller().id);
         self.reach_listed(catalog, item, catalog.items.find(item))
     }
 

@@ -1,15 +1,18 @@
 //! What one server offers, ready to list and to call.
 
+mod personal;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use backend::{About, ListedTool, Listing, Repairs, Skipped};
+use backend::{About, DiscoveredAs, ListedTool, Listing, Repairs, Skipped};
 use definitions::{RepairedTool, Source, readable, repair_entry, repair_tool};
 use model::digest::{Digest, sha256};
 use model::{Hex, Item, ItemKind};
 use protocol::{Entry, Era, List, ToolDefinition};
 use serde_json::value::RawValue;
 
+use self::personal::{PersonalItems, reduce_to_outline};
 use crate::exposed_name::exposed_name;
 use crate::pins::{PinKind, Pinnable, tool_definition};
 use crate::schema_keys::SchemaKeys;
@@ -29,6 +32,9 @@ pub struct Items {
     pub is_listed: bool,
     pub instructions_hash: Option<Digest>,
     by_name: HashMap<String, usize>,
+    pub personal: PersonalItems,
+    /// Its tools have only what any caller may see of a user's list.
+    pub is_outline: bool,
 }
 
 /// A prompt, a resource or a template.
@@ -54,6 +60,18 @@ pub enum CatalogItem<'a> {
 impl Items {
     pub fn new(server: &str, mut listing: Listing, name_length: usize, trusts_annotations: bool) -> Self {
         vet(&mut listing);
+        let mut personal = PersonalItems::default();
+        // A user whose token gives no tools keeps the outline, and so a way to the link.
+        let lists =
+            std::mem::take(&mut listing.personal).into_iter().filter(|own| !own.listing.tools.is_empty());
+        for (place, own) in lists.enumerate() {
+            personal.by_principal.extend(own.users.into_iter().map(|user| (user.principal, place)));
+            personal.lists.push(Self::of_vetted(server, own.listing, name_length, trusts_annotations).into());
+        }
+        Self { personal, ..Self::of_vetted(server, listing, name_length, trusts_annotations) }
+    }
+
+    fn of_vetted(server: &str, listing: Listing, name_length: usize, trusts_annotations: bool) -> Self {
         let instructions = listing.about.instructions.as_ref();
         let instructions_hash =
             instructions.map(|text| Pinnable::text(PinKind::Instructions, server, text).hash());
@@ -62,6 +80,7 @@ impl Items {
             skipped: listing.skipped,
             excluded: listing.excluded,
             is_listed: true,
+            is_outline: listing.is_outline,
             instructions_hash,
             ..Self::default()
         };
@@ -136,7 +155,8 @@ impl Items {
     /// The names of all tools that the backend has, offered or not.
     pub fn known_names(&self) -> impl Iterator<Item = &str> + Clone {
         let others = self.skipped.iter().map(|tool| &tool.name).chain(&self.excluded);
-        self.tools.iter().map(Tool::name).chain(others.map(String::as_str))
+        let of_users = self.personal.lists.iter().flat_map(|list| &list.tools);
+        self.tools.iter().chain(of_users).map(Tool::name).chain(others.map(String::as_str))
     }
 
     /// A tool or a prompt. Resources need no listing to be read.
@@ -149,7 +169,7 @@ impl Items {
     }
 
     /// Those whose hash `is_wanted`.
-    pub fn pinnables(&self, server: &str, is_wanted: impl Fn(&Digest) -> bool) -> Vec<Pinnable> {
+    fn own_pinnables(&self, server: &str, is_wanted: impl Fn(&Digest) -> bool) -> Vec<Pinnable> {
         let instructions =
             self.about.instructions.iter().map(|text| Pinnable::text(PinKind::Instructions, server, text));
         let tools = self.tools.iter().filter(|tool| is_wanted(&tool.hash)).map(|tool| Pinnable {
@@ -167,7 +187,7 @@ impl Items {
         others.chain(tools).collect()
     }
 
-    pub fn pinned_hashes(&self) -> impl Iterator<Item = &Digest> {
+    fn own_hashes(&self) -> impl Iterator<Item = &Digest> {
         let tools = self.tools.iter().map(|tool| &tool.hash);
         tools.chain(self.prompts.iter().map(|prompt| &prompt.hash)).chain(&self.instructions_hash)
     }
@@ -222,8 +242,17 @@ impl<'a> CatalogItem<'a> {
     }
 }
 
-/// Repairs and hashes the tools, unless that is done, and sets aside those that are beyond repair.
+/// Makes a listing fit to serve, unless that is done. What was listed to a user is left whole only in their own list.
 pub fn vet(listing: &mut Listing) {
+    listing.personal.iter_mut().for_each(|own| repair(&mut own.listing));
+    repair(listing);
+    if listing.about.listed_by == DiscoveredAs::User && !std::mem::replace(&mut listing.is_outline, true) {
+        reduce_to_outline(listing);
+    }
+}
+
+/// Repairs and hashes the tools, and sets aside those that are beyond repair.
+fn repair(listing: &mut Listing) {
     if std::mem::replace(&mut listing.is_repaired, true) {
         return;
     }

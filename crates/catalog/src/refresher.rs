@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use backend::{DiscoveredAs, Skipped};
+use backend::{DiscoveredAs, Listing, PersonalLister, Skipped};
 use futures_util::future::BoxFuture;
 use model::digest::{Digest, sha256};
 use opentelemetry::KeyValue;
@@ -23,8 +23,6 @@ const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
 /// Announcements come in bursts, which one refresh serves.
 const ANNOUNCEMENT_PAUSE: Duration = Duration::from_millis(100);
-/// A listing under a borrowed connection is done in that user's name, so it is done seldom.
-const BORROWED_REFRESH: Duration = Duration::from_secs(3600);
 
 /// What a server offered until now, and what it is about to.
 pub struct CatalogChange {
@@ -85,34 +83,45 @@ impl Refresher {
         if server.is_locked {
             return server.report(Err(ListError::Locked));
         }
-        let (mut stored_digest, mut retry) = (None, FIRST_RETRY);
+        let (mut stored_digest, mut retry, mut personal) = (None, FIRST_RETRY, None);
         loop {
-            let outcome = self.refresh(server, &mut stored_digest).await;
+            let outcome = self.refresh(server, &mut stored_digest, &mut personal).await;
             let is_final = outcome.is_ok() && server.is_self_described();
             let pause = if outcome.is_ok() { Duration::MAX } else { retry };
             retry = if outcome.is_ok() { FIRST_RETRY } else { (retry * 2).min(LONGEST_RETRY) };
             server.report(outcome);
             let (Ok(backend), false) = (server.backend(), is_final) else { return };
-            let is_borrowed = server.items().about.listed_by == DiscoveredAs::User;
-            let interval = if is_borrowed { self.interval.max(BORROWED_REFRESH) } else { self.interval };
-            if tokio::time::timeout(pause.min(interval), backend.announced_change()).await.is_ok() {
+            let change = async {
+                match &mut personal {
+                    Some(lister) => lister.due(backend).await,
+                    None => backend.announced_change().await,
+                }
+            };
+            if tokio::time::timeout(pause.min(self.interval), change).await.is_ok() {
                 tokio::time::sleep(ANNOUNCEMENT_PAUSE).await;
             }
         }
     }
 
     /// `stored` is the digest of what the backend offered when its catalog was last stored.
-    async fn refresh(&self, server: &LiveServer, stored: &mut Option<Digest>) -> Result<(), ListError> {
+    /// `personal` is set while the server lists only to its users.
+    async fn refresh(
+        &self,
+        server: &LiveServer,
+        stored: &mut Option<Digest>,
+        personal: &mut Option<PersonalLister>,
+    ) -> Result<(), ListError> {
         if let Some(listing) = server.take_imported() {
             // A document's tools are in force from the start, so they are news only if no catalog was stored.
             return self.put_in_force(server, &listing, Arc::default()).await;
         }
-        let offered = server.discover().await?;
-        // The last user has disconnected. The tools stay, and their next caller is asked to connect.
-        if offered.about.listed_by == DiscoveredAs::Nobody
-            && server.items().about.listed_by == DiscoveredAs::User
-        {
-            return Ok(());
+        let mut offered = server.discover().await?;
+        match server.backend() {
+            Ok(backend) if offered.about.listed_by == DiscoveredAs::Nobody => {
+                let previous = self.stored_listing(server).await?;
+                offered = personal.get_or_insert_default().update(backend, offered, previous).await?;
+            }
+            _ => *personal = None,
         }
         let digest = Some(self.compute(|| serde_json::to_vec(&offered).map(sha256)).await?);
         if digest != *stored {
@@ -125,6 +134,18 @@ impl Refresher {
             *stored = digest;
         }
         Ok(())
+    }
+
+    /// With the users' lists that any replica has fetched.
+    async fn stored_listing(&self, server: &LiveServer) -> Result<Listing, ListError> {
+        let stored = self.store.catalog(server.name(), &server.fingerprint).await?.unwrap_or_default();
+        let mut listing: Listing = self.compute(|| serde_json::from_str(&stored).unwrap_or_default()).await;
+        // An outline can't be reviewed, so one that is withheld must not outlast the lists that it was made from.
+        let snapshot = self.publisher.snapshots().load();
+        if snapshot.catalogs.get(server.name()).is_some_and(|catalog| catalog.withholds_all_tools()) {
+            listing = Listing { personal: listing.personal, ..Listing::default() };
+        }
+        Ok(listing)
     }
 
     async fn compute<T>(&self, work: impl FnOnce() -> T) -> T {

@@ -11,6 +11,7 @@ use crate::live_server::LiveServer;
 use crate::pins::{PinKind, Pinnable};
 
 /// A server with the items that it had when the snapshot was taken, and which of them an admin has accepted.
+#[derive(Clone)]
 pub struct ServerCatalog {
     pub server: Arc<LiveServer>,
     /// Absent while it is withheld.
@@ -21,6 +22,8 @@ pub struct ServerCatalog {
     /// Absent if all is served as the backend gives it.
     accepted: Option<Arc<HashSet<Digest>>>,
     defined: Arc<ResourceDefinition>,
+    /// The same with each of the lists that users have of their own.
+    pub(crate) personal: Vec<Arc<Self>>,
 }
 
 impl ServerCatalog {
@@ -34,6 +37,7 @@ impl ServerCatalog {
             server: server.clone(),
             defined: defined.clone(),
             description: None,
+            personal: Vec::new(),
             items: server.items(),
             review_status: defined.ownership.review_status,
             audit: defined.resource.as_server()?.audit.clone(),
@@ -45,7 +49,19 @@ impl ServerCatalog {
         };
         catalog.description =
             defined.resource.as_server()?.description.clone().filter(|text| !is_withheld(text));
-        Some(catalog)
+        let with_items = |items: &Arc<Items>| Arc::new(Self { items: items.clone(), ..catalog.clone() });
+        let personal = catalog.items.personal.lists.iter().map(with_items).collect();
+        Some(Self { personal, ..catalog })
+    }
+
+    /// Set if the server has given this principal a list of its own.
+    pub fn own(&self, principal: &str) -> Option<&Self> {
+        self.personal.get(self.items.personal.place_of(principal)?).map(Arc::as_ref)
+    }
+
+    /// As this principal sees it.
+    pub fn seen_by(&self, principal: &str) -> &Self {
+        self.own(principal).unwrap_or(self)
     }
 
     /// `hash` is absent for what is no longer in the catalog.

@@ -97,7 +97,29 @@ impl Snapshot {
         Some((self.catalogs.get(server.as_str())?, own))
     }
 
-    pub fn tool(&self, scope: &Scope, name: &str) -> Option<(&ServerCatalog, &Tool)> {
+    /// Whether any server has given this principal a list of its own, so that its roles don't decide what it sees.
+    pub fn has_own_lists(&self, principal: &str) -> bool {
+        self.catalogs.values().any(|catalog| catalog.own(principal).is_some())
+    }
+
+    /// Each server's catalog and each of its users' lists, beside the catalog that it belongs to.
+    pub fn all_lists(&self) -> impl Iterator<Item = (&Arc<ServerCatalog>, &Arc<ServerCatalog>)> {
+        self.catalogs.values().flat_map(|shared| {
+            std::iter::once(shared).chain(&shared.personal).map(move |list| (list, shared))
+        })
+    }
+
+    /// As this principal sees it.
+    pub fn tool(&self, principal: &str, scope: &Scope, name: &str) -> Option<(&ServerCatalog, &Tool)> {
+        let server = match scope {
+            Scope::All | Scope::Profile(_) => name.split_once("__").map(|(server, _)| server),
+            Scope::Server(server) => Some(server.as_str()),
+        };
+        if let Some(own) = server.and_then(|server| self.catalogs.get(server)?.own(principal)) {
+            let is_named =
+                |tool: &&Tool| name == if scope.is_merged() { &tool.exposed_name } else { tool.name() };
+            return own.items.tools.iter().find(is_named).map(|tool| (own, tool));
+        }
         match scope {
             Scope::All | Scope::Profile(_) => {
                 self.tools.get(name).map(|(catalog, index)| (&**catalog, &catalog.items.tools[*index]))
@@ -141,9 +163,11 @@ impl Snapshot {
         list: List,
         is_wanted: impl Fn(&str) -> bool + 'a,
     ) -> Box<dyn Iterator<Item = (&'a str, CatalogItem<'a>)> + 'a> {
+        let principal = gate.access.caller().id.clone();
         let catalogs = self
             .catalogs
             .values()
+            .map(move |catalog| catalog.seen_by(&principal))
             .filter(move |catalog| scope.covers(catalog.name()) && is_wanted(catalog.name()));
         let all =
             catalogs.flat_map(move |catalog| catalog.items.each(list).map(move |offered| (catalog, offered)));
@@ -169,8 +193,10 @@ impl Snapshot {
 
     /// One of them, by its name at the endpoint.
     pub fn findable_tool(&self, caller: &Caller, scope: &Scope, name: &str) -> Option<(&str, &Tool)> {
-        let ((catalog, tool), gate) =
-            (self.tool(scope, name)?, self.configuration.gate(&caller.principal, scope));
+        let ((catalog, tool), gate) = (
+            self.tool(&caller.principal.id, scope, name)?,
+            self.configuration.gate(&caller.principal, scope),
+        );
         (!tool.is_app_only && gate.shows(catalog, CatalogItem::Tool(tool))).then_some((catalog.name(), tool))
     }
     /// False for a profile that does not exist.

@@ -37,6 +37,12 @@ pub struct DeviceEntry<'a> {
     pub mistyped: Option<&'a str>,
 }
 
+#[derive(Template)]
+#[template(path = "paste_token.html")]
+pub struct PasteToken<'a> {
+    pub question: &'a oauth::SecretQuestion,
+}
+
 /// Of a client's id that is a URL.
 fn host(id: &str) -> &str {
     id.split('/').nth(2).unwrap_or(id)

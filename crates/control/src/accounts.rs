@@ -10,7 +10,7 @@ use discovery::tools_on;
 
 use authn::Caller;
 use credentials::{Connection, Connections, TokenError};
-use model::Outcome;
+use model::{ItemKind, Mistake, Outcome};
 use oauth::{Grants, OauthGrant};
 use store::{DelegationFilter, Store};
 
@@ -36,7 +36,9 @@ pub struct OwnCall {
 pub struct PersonalServer {
     pub name: String,
     pub connection: Option<Connection>,
-    /// Where the caller connects, if it can.
+    /// The connection was made for another definition of the server, and is not used.
+    pub is_outdated: bool,
+    /// Where the caller connects or replaces its connection, if it can.
     pub link: Option<String>,
 }
 
@@ -78,8 +80,52 @@ impl Accounts {
 
     pub async fn disconnect(&self, admin: &Admin, id: &str) -> Result<(), AdminError> {
         let filter = DelegationFilter { id: Some(id), ..DelegationFilter::default() };
-        let was_there = self.end_connection(admin.caller(), filter).await?;
+        let was_there = self.end_connections(admin.caller(), filter).await? > 0;
         was_there.then_some(()).ok_or_else(|| AdminError::NotFound(format!("connection `{id}`")))
+    }
+
+    /// Ends the principal's connections to all servers, and returns how many there were.
+    pub async fn disconnect_all(&self, admin: &Admin, principal: &str) -> Result<usize, store::Error> {
+        let filter = DelegationFilter { principal: Some(principal), ..DelegationFilter::default() };
+        self.end_connections(admin.caller(), filter).await
+    }
+
+    /// Stores a service's own API token for a server, in the place of any earlier one.
+    pub async fn store_own_secret(
+        &self,
+        caller: &Caller,
+        server: &str,
+        secret: &str,
+        username: Option<&str>,
+    ) -> Result<Connection, AdminError> {
+        // An agent holds a person's access token, and must never be in a position to ask them for a secret.
+        if caller.principal.key_hash().is_none() || caller.principal.grant().is_some() {
+            return Err(AdminError::Forbidden(
+                "only a service may send a token here, with its API key; a person pastes theirs at the link that a call gives, or under My access in the console".into(),
+            ));
+        }
+        let snapshot = self.snapshots.load_full();
+        let is_awaited = snapshot.catalogs.get(server).is_some_and(|catalog| {
+            snapshot
+                .configuration
+                .gate(&caller.principal, &Scope::All)
+                .awaits(catalog, ItemKind::Tool.named("*"))
+        });
+        if !is_awaited && tools_on(&snapshot, caller, server).is_err() {
+            return Err(AdminError::NotFound(format!(
+                "server `{}` with tools for you",
+                model::clip(server, 100)
+            )));
+        }
+        let tokens = snapshot.user_tokens(server);
+        let Some((tokens, prompt)) = tokens.as_ref().and_then(|tokens| Some((tokens, tokens.prompt()?)))
+        else {
+            return Err(AdminError::Conflict(format!(
+                "server `{server}` takes no token of yours, since its credential is not a `user_secret`"
+            )));
+        };
+        let secret = prompt.read(secret, username).map_err(|problem| Mistake::at("", problem))?;
+        Ok(tokens.store_pasted(&caller.principal, &secret, caller.actor()).await?)
     }
 
     /// Oldest first.
@@ -94,14 +140,14 @@ impl Accounts {
 
     /// False if the caller had no connection to this server.
     pub async fn disconnect_own(&self, caller: &Caller, server: &str) -> Result<bool, store::Error> {
-        self.end_connection(caller, DelegationFilter { server: Some(server), ..own(caller) }).await
+        Ok(self.end_connections(caller, DelegationFilter { server: Some(server), ..own(caller) }).await? > 0)
     }
 
-    async fn end_connection(
+    async fn end_connections(
         &self,
         caller: &Caller,
         filter: DelegationFilter<'_>,
-    ) -> Result<bool, store::Error> {
+    ) -> Result<usize, store::Error> {
         self.connections
             .disconnect(filter, caller.actor(), |server| self.snapshots.load().user_tokens(server))
             .await
@@ -146,24 +192,37 @@ impl Accounts {
 
     /// Those that the caller is connected to, and then those that have tools for it.
     pub async fn personal_servers(&self, caller: &Caller) -> Result<Vec<PersonalServer>, store::Error> {
-        let connected = |connection: Connection| PersonalServer {
-            name: connection.server.clone(),
-            connection: Some(connection),
-            link: None,
+        let snapshot = self.snapshots.load_full();
+        let link_to = |name: &str| match snapshot.user_tokens(name)?.not_connected(&caller.principal, "") {
+            TokenError::NotConnected { link, .. } => Some(link),
+            _ => None,
         };
-        let mut servers =
-            Vec::from_iter(self.own_connections(caller, None, MAX_LISTED).await?.into_iter().map(connected));
-        let snapshot = self.snapshots.load();
+        let mut servers = Vec::new();
+        for connection in self.own_connections(caller, None, MAX_LISTED).await? {
+            let name = connection.server.clone();
+            let is_outdated = match snapshot.user_tokens(&name) {
+                Some(tokens) => tokens.connections(Some(&caller.principal.id)).await?.is_empty(),
+                None => true,
+            };
+            servers.push(PersonalServer {
+                link: link_to(&name),
+                name,
+                connection: Some(connection),
+                is_outdated,
+            });
+        }
         for name in snapshot.catalogs.keys() {
-            if let Some(tokens) = snapshot.user_tokens(name)
+            if snapshot.user_tokens(name).is_some()
                 && servers.iter().all(|server| server.name != *name)
                 && tools_on(&snapshot, caller, name).is_ok()
             {
-                let link = match tokens.not_connected(&caller.principal, "") {
-                    TokenError::NotConnected { link, .. } => Some(link),
-                    _ => None,
-                };
-                servers.push(PersonalServer { name: name.clone(), connection: None, link });
+                let link = link_to(name);
+                servers.push(PersonalServer {
+                    name: name.clone(),
+                    connection: None,
+                    is_outdated: false,
+                    link,
+                });
             }
         }
         Ok(servers)

@@ -22,7 +22,8 @@ pub struct Connection {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Connected {
-    pub(crate) registration: Registration,
+    /// Absent for a token that the user has pasted.
+    pub(crate) registration: Option<Registration>,
     pub(crate) access_token: String,
     pub(crate) stale_at: Option<u64>,
     pub(crate) refresh_token: Option<String>,

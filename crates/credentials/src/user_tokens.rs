@@ -2,6 +2,7 @@
 
 mod connecting;
 mod more_scopes;
+mod storing;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -11,8 +12,8 @@ use audit::{Actor, Event};
 use authn::{Delegations, Principal, Providers, REFRESH_POLL, Stored, uninterrupted};
 use chrono::{DateTime, SubsecRound, Utc};
 use model::digest::sha256;
-use model::{AuditKind, Door, Identity, Server};
-use oauth_client::{Fault, Token, TokenCache, is_bot_token, stale_at, unix_time};
+use model::{AuditKind, Door, Identity, Server, UserSecret};
+use oauth_client::{Fault, RemoteError, Token, TokenCache, is_bot_token, stale_at, unix_time};
 use serde_json::json;
 use store::DelegationFilter;
 use uuid::Uuid;
@@ -21,12 +22,14 @@ use vault::{Handle, Records, Vault};
 use crate::backend_oauth::BackendOauth;
 use crate::client_document::connect_url;
 use crate::connection::Connected;
-use crate::{Broker, REMEMBERED_CALLERS, TokenError};
+use crate::{Broker, Connection, ConnectionMetrics, REMEMBERED_CALLERS, SecretPrompt, TokenError};
 
 const LINK_LIFETIME: Duration = Duration::from_secs(3600);
 const CONNECTION_POLL: Duration = Duration::from_millis(500);
 /// How many users' connections are tried for listing a server's tools.
 const BORROWED_CONNECTIONS: usize = 100;
+/// Bound (Backends): Users of one server who each get their own list of its tools.
+const MAX_LISTED_CONNECTIONS: usize = 50_000;
 
 /// The connections to one server, as it is defined now.
 pub struct UserTokens {
@@ -38,12 +41,19 @@ pub struct UserTokens {
     server: String,
     /// Of all that decides where the tokens go and what they allow. Those made for another are never used.
     fingerprint: String,
-    oauth: BackendOauth,
+    origin: Origin,
+    metrics: ConnectionMetrics,
     by_principal: TokenCache<String>,
 }
 
+/// How a user comes by their token.
+enum Origin {
+    Oauth(Box<BackendOauth>),
+    Pasted(Box<SecretPrompt>),
+}
+
 impl UserTokens {
-    pub(crate) fn new(oauth: BackendOauth, server: &Server, broker: &Broker) -> Self {
+    pub(crate) fn by_oauth(oauth: BackendOauth, server: &Server, broker: &Broker) -> Self {
         let (client, document) =
             (&oauth.settings, server.kind().ok().and_then(model::ServerKind::document_location));
         let destination = json!([
@@ -54,8 +64,17 @@ impl UserTokens {
             client.client_id,
             client.scopes
         ]);
+        Self::new(hex::encode(sha256(destination.to_string())), Origin::Oauth(oauth.into()), server, broker)
+    }
+
+    pub(crate) fn pasted(settings: &UserSecret, server: &Server, broker: &Broker) -> Self {
+        let prompt = SecretPrompt::new(server, settings);
+        Self::new(prompt.fingerprint.clone(), Origin::Pasted(prompt.into()), server, broker)
+    }
+
+    fn new(fingerprint: String, origin: Origin, server: &Server, broker: &Broker) -> Self {
         Self {
-            fingerprint: hex::encode(sha256(destination.to_string())),
+            fingerprint,
             server: server.name.to_string(),
             by_principal: TokenCache::new(REMEMBERED_CALLERS),
             public_url: broker.public_url.clone(),
@@ -63,8 +82,37 @@ impl UserTokens {
             delegations: broker.delegations.clone(),
             records: broker.records.clone(),
             vault: broker.vault.clone(),
-            oauth,
+            metrics: broker.metrics.clone(),
+            origin,
         }
+    }
+
+    /// Set if users paste their tokens.
+    pub fn prompt(&self) -> Option<&SecretPrompt> {
+        if let Origin::Pasted(prompt) = &self.origin { Some(prompt) } else { None }
+    }
+
+    fn oauth(&self) -> Result<&BackendOauth, RemoteError> {
+        match &self.origin {
+            Origin::Oauth(oauth) => Ok(oauth),
+            Origin::Pasted(_) => Err(RemoteError::down("the server takes API tokens, and has no sign-in")),
+        }
+    }
+
+    /// Oldest first, and without those that were made for another definition of the server.
+    pub async fn connections(&self, principal: Option<&str>) -> Result<Vec<Connection>, store::Error> {
+        self.delegations.summaries::<Connected>(self.filter(principal), MAX_LISTED_CONNECTIONS).await
+    }
+
+    /// For listing the tools of its user.
+    pub async fn token_of(self: &Arc<Self>, connection: &Connection) -> Result<Arc<Token>, TokenError> {
+        self.token(&connection.principal, None).await
+    }
+
+    /// Resolves when the connection with this id is replaced or removed, on any replica.
+    pub fn ended(&self, connection: &str) -> impl Future<Output = ()> + Send + use<> {
+        let (delegations, id) = (self.delegations.clone(), connection.to_owned());
+        async move { delegations.revoked(&id).await }
     }
 
     pub(crate) async fn for_caller(
@@ -117,7 +165,12 @@ impl UserTokens {
     pub async fn connected_after(&self, principal: Option<&str>, since: DateTime<Utc>) {
         // Ids are in order of time.
         let after = Uuid::from_u128((since.timestamp_millis() as u128) << 80).to_string();
-        let filter = DelegationFilter { after: Some(&after), ..self.filter(principal) };
+        self.connected_after_id(principal, &after).await;
+    }
+
+    /// The same for a connection that is newer than the one with this id.
+    pub async fn connected_after_id(&self, principal: Option<&str>, after: &str) {
+        let filter = DelegationFilter { after: Some(after), ..self.filter(principal) };
         while !self.delegations.summaries::<Connected>(filter, 1).await.is_ok_and(|found| !found.is_empty()) {
             tokio::time::sleep(CONNECTION_POLL).await;
         }
@@ -140,10 +193,17 @@ impl UserTokens {
         loop {
             let found = self.delegations.find::<Connected>(self.filter(Some(principal))).await?;
             let connection = found.ok_or_else(|| missing("the user has not connected an account"))?;
+            let token = connection.secrets.token(&connection.id).held_by(principal);
+            if self.prompt().is_some() {
+                // A replacement has another id, so a refusal that comes late can't end it.
+                if rejected.and_then(Token::connection) != Some(&connection.id) {
+                    return Ok(token);
+                }
+                return Err(self.end_refused(connection, "the server turned down the user's token").await);
+            }
             if is_bot_token(&connection.secrets.access_token) {
                 return Err(missing("the connection holds a bot's token, and not the user's own"));
             }
-            let token = connection.secrets.token(&connection.id);
             if connection.secrets.stale_at.is_none_or(|time| unix_time() < time)
                 && token.differs_from(rejected)
             {
@@ -155,7 +215,7 @@ impl UserTokens {
                 ));
             }
             if let Some(refreshed) = uninterrupted(self.clone().refresh(connection)).await? {
-                return Ok(refreshed);
+                return Ok(refreshed.held_by(principal));
             }
             tokio::time::sleep(REFRESH_POLL).await;
         }
@@ -169,11 +229,14 @@ impl UserTokens {
         if !self.delegations.lease(&connection).await? {
             return Ok(None);
         }
-        let secrets = &mut connection.secrets;
-        let scopes = secrets.registration.scopes.as_ref().unwrap_or(&self.oauth.settings.scopes);
+        let (oauth, secrets) = (self.oauth()?, &mut connection.secrets);
+        let registration = secrets.registration.as_ref();
+        let registration =
+            registration.ok_or_else(|| missing("the connection was not made by signing in"))?;
+        let scopes = registration.scopes.as_ref().unwrap_or(&oauth.settings.scopes);
         let refresh_token = secrets.refresh_token.as_deref().unwrap_or_default();
-        let refreshed = self.oauth.peer(&secrets.registration).refresh(refresh_token, scopes).await;
-        let is_own_client = self.oauth.settings.client_id.is_none();
+        let refreshed = oauth.peer(registration).refresh(refresh_token, scopes).await;
+        let is_own_client = oauth.settings.client_id.is_none();
         match &refreshed {
             Ok(tokens) => {
                 (secrets.access_token, secrets.stale_at) = (tokens.access().into(), stale_at(tokens));
@@ -185,13 +248,7 @@ impl UserTokens {
                 if refusal.fault() == Fault::Grant || (is_own_client && refusal.fault() == Fault::Client) =>
             {
                 let reason = format!("the user's token can't be refreshed: {refusal}");
-                let user = Identity { id: connection.principal, ..Identity::default() };
-                let actor =
-                    Actor { identity: Some(&user), source: Ipv4Addr::UNSPECIFIED.into(), door: Door::Host };
-                let mut ended = Event::new(AuditKind::Auth, "connection.delete", actor);
-                ended.server(&self.server).detail(&json!({"id": connection.id, "reason": reason}));
-                self.delegations.end::<Connected>(vec![connection.id], vec![ended]).await?;
-                return Err(missing(&reason));
+                return Err(self.end_refused(connection, &reason).await);
             }
             Err(_) => {}
         }
@@ -203,6 +260,19 @@ impl UserTokens {
             Fault::Grant | Fault::Client => refusal.into(),
         })?;
         Ok(is_still_there.then(|| connection.secrets.token(&connection.id)))
+    }
+
+    /// Ends a connection that no longer works, and gives the error that asks for a new one.
+    async fn end_refused(&self, connection: Stored<Connected>, reason: &str) -> TokenError {
+        let user = Identity { id: connection.principal, ..Identity::default() };
+        let actor = Actor { identity: Some(&user), source: Ipv4Addr::UNSPECIFIED.into(), door: Door::Host };
+        let mut ended = Event::new(AuditKind::Auth, "connection.delete", actor);
+        ended.server(&self.server).detail(&json!({"id": connection.id, "reason": reason}));
+        if let Err(error) = self.delegations.end::<Connected>(vec![connection.id], vec![ended]).await {
+            return error.into();
+        }
+        self.metrics.count(&self.server, "refused");
+        missing(reason)
     }
 
     pub(crate) fn filter<'a>(&'a self, principal: Option<&'a str>) -> DelegationFilter<'a> {

@@ -88,9 +88,11 @@ impl ListWatcher {
             visible.map(|(edition, _)| edition.digest).collect::<Vec<_>>()
         };
         let [old, new] = sides.map(|snapshot| {
-            snapshot
-                .visible(&self.caller, &self.scope, list, may_differ)
-                .map(|(server, offered)| (server, offered.hash()))
+            snapshot.visible(&self.caller, &self.scope, list, may_differ).map(move |(server, offered)| {
+                // An outline has the hash of the tool that it stands for.
+                let seen = snapshot.catalogs[server].seen_by(&self.caller.principal.id);
+                (server, offered.hash(), seen.items.is_outline)
+            })
         });
         old.ne(new)
             || (list == List::Tools && profile_in(before) != profile_in(now))

@@ -91,7 +91,9 @@ impl Lists {
             return write_list(&snapshot, caller, scope, list, write).await;
         }
         let gate = snapshot.configuration.gate(&caller.principal, scope);
-        let deciding_roles = gate.deciding_roles().filter(|_| revealed.is_empty());
+        let deciding_roles = gate
+            .deciding_roles()
+            .filter(|_| revealed.is_empty() && !snapshot.has_own_lists(&caller.principal.id));
         let key = deciding_roles.map(|roles| (roles.clone(), (scope.clone(), era)));
         let written = match key.as_ref().and_then(|key| self.written.get(&snapshot, key)) {
             Some(written) => written,

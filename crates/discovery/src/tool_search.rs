@@ -112,8 +112,8 @@ impl ToolSearch {
         let snapshot = self.snapshots.load();
         let gate = snapshot.configuration.gate(&caller.principal, scope);
         // The index outlives changes of what is accepted, so its own offers don't decide.
-        let catalogs: Vec<_> =
-            index.catalogs.iter().map(|catalog| snapshot.catalogs.get(catalog.name())).collect();
+        let seen = index.seen_by(&caller.principal.id);
+        let catalogs: Vec<_> = seen.map(|catalog| snapshot.catalogs.get(catalog?.name())).collect();
         let is_shown = |document| match index.get(document) {
             Indexed::Tool(at, tool) => {
                 !tool.is_app_only
@@ -121,7 +121,8 @@ impl ToolSearch {
             }
             Indexed::Skill(skill) => gate.reach_skill(skill.name()).is_ok(),
         };
-        let shown = gate.deciding_roles().filter(|_| index.is_of(&snapshot)).map(|roles| {
+        let is_like_others = index.is_of(&snapshot) && !snapshot.has_own_lists(&caller.principal.id);
+        let shown = gate.deciding_roles().filter(|_| is_like_others).map(|roles| {
             let decide = || index.numbers().map(is_shown).collect();
             self.visible.get_or_make(&snapshot, roles.clone(), scope.clone(), decide)
         });

@@ -52,6 +52,10 @@ impl Token {
         self.connection.as_deref()
     }
 
+    pub fn holder(&self) -> Option<&str> {
+        self.holder.as_deref()
+    }
+
     fn is_fresh(&self) -> bool {
         unix_time() < self.stale_at
     }

@@ -28,5 +28,5 @@ pub use self::metadata::ServerMetadata;
 pub use self::request::{ClientRequest, Form};
 pub use self::server::{AuthorizationServer, Parts};
 pub use self::sign_in::SignIn;
-pub use self::step::{Asking, Question, Step, Visit};
+pub use self::step::{Asking, Question, SecretQuestion, Step, Visit};
 pub use self::token_endpoint::TokenEndpoint;

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use credentials::UserTokens;
+use credentials::{SecretPrompt, UserTokens};
 use model::RedirectUri;
 
 use crate::{OauthError, Origin};
@@ -28,6 +28,7 @@ impl Visit<'_> {
 /// What the browser is shown next.
 pub enum Step {
     Ask(Box<Question>),
+    AskSecret(Box<SecretQuestion>),
     Redirect(String),
     /// `way_back` is a link that tells the client, at its address `uri`.
     Failed {
@@ -45,6 +46,10 @@ pub enum Step {
         user: String,
     },
     Connected {
+        server: String,
+        user: String,
+    },
+    SecretStored {
         server: String,
         user: String,
     },
@@ -67,6 +72,16 @@ pub struct Question {
     pub problem: Option<String>,
 }
 
+/// Asks a user who has signed in for their own API token.
+pub struct SecretQuestion {
+    pub prompt: SecretPrompt,
+    pub user: String,
+    /// Comes back with the answer.
+    pub ticket: String,
+    /// Why the last answer was not taken.
+    pub problem: Option<String>,
+}
+
 pub enum Asking {
     Client {
         id: String,
@@ -84,6 +99,8 @@ pub enum Asking {
     },
     Connection {
         server: String,
+        /// The user will paste a token, and not sign in there.
+        takes_token: bool,
     },
     Console,
 }

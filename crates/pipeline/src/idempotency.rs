@@ -127,7 +127,9 @@ impl Idempotency {
 
     fn keyed(&self, request: &Request<'_>, id: &[u8]) -> KeyedCall {
         let snapshot = self.snapshots.load();
-        let catalog = snapshot.tool(&request.scope, &request.name).map(|(catalog, _)| catalog);
+        let catalog = snapshot
+            .tool(&request.caller.principal.id, &request.scope, &request.name)
+            .map(|(catalog, _)| catalog);
         let longest = catalog
             .and_then(|catalog| catalog.server.backend().ok())
             .map(|backend| backend.longest_call(&request.client));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::Utc;
-use credentials::DiscoveredAs;
+use credentials::{Connection, DiscoveredAs, UserTokens};
 use http::StatusCode;
 use serde_json::json;
 use serde_json::value::to_raw_value;
@@ -23,14 +23,24 @@ const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(30);
 /// Why a backend could not be listed. The text is for the operator.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.in_full())]
-pub struct DiscoveryError(Box<Failure>);
+pub struct DiscoveryError(pub(super) Box<Failure>);
 
 impl Backend {
-    /// Asks what the backend offers now.
+    /// Asks what the backend offers now, with a user's connection if nothing else will do.
     pub async fn discover(&self) -> Result<Listing, DiscoveryError> {
-        let listing = within(self.connector.start_timeout() + DISCOVERY_TIMEOUT, Box::pin(self.list()))
-            .await
-            .map_err(|failure| DiscoveryError(failure.into()))?;
+        self.discover_with(true).await
+    }
+
+    /// The same without any user's connection. A server that needs one offers only the tool for connecting.
+    pub async fn discover_as_gateway(&self) -> Result<Listing, DiscoveryError> {
+        self.discover_with(false).await
+    }
+
+    async fn discover_with(&self, may_borrow: bool) -> Result<Listing, DiscoveryError> {
+        let listing =
+            within(self.connector.start_timeout() + DISCOVERY_TIMEOUT, Box::pin(self.list(may_borrow)))
+                .await
+                .map_err(|failure| DiscoveryError(failure.into()))?;
         // An MCP server is listed through every layer. A document says nothing of where calls go.
         if self
             .failed_probe()
@@ -41,13 +51,36 @@ impl Backend {
         Ok(listing)
     }
 
-    /// Resolves when the backend says that one of its lists has changed, or when it can at last be listed.
+    /// The tools that the server offers to the user of this connection.
+    pub(super) async fn list_for(
+        &self,
+        users: &Arc<UserTokens>,
+        user: &Connection,
+    ) -> Result<Listing, Failure> {
+        let listing = async {
+            let credential = self.credentials.present(users.token_of(user).await?)?;
+            let mut listing = Listing::from(self.connector.list(DiscoveredAs::User, &credential).await?);
+            listing.about.listed_by = DiscoveredAs::User;
+            Ok(listing)
+        };
+        within(self.connector.start_timeout() + DISCOVERY_TIMEOUT, Box::pin(listing)).await
+    }
+
+    /// Whether a listing may have failed for want of a good credential.
+    pub(super) fn is_refusal(&self, failure: &Failure) -> bool {
+        // A server that takes API tokens follows no standard in how it asks for one.
+        let may_want_token = self.server.user_secret().is_some()
+            && (failure.status() == Some(StatusCode::BAD_REQUEST)
+                || matches!(
+                    failure.cause(),
+                    Failure::Rpc(_) | Failure::ProcessEnded { .. } | Failure::KeepsExiting { .. }
+                ));
+        may_want_token || matches!(failure.status(), Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN))
+    }
+
+    /// Resolves when the backend says that one of its lists has changed.
     pub async fn announced_change(&self) {
-        let unlisted_since = *self.unlisted_since.lock();
-        match unlisted_since.zip(self.users()) {
-            Some((since, users)) => users.connected_after(None, since).await,
-            None => self.connector.announced_change().await,
-        }
+        self.connector.announced_change().await;
     }
 
     /// Tries each layer, up to the first that fails. It runs no tool. `about` is from the catalog in use.
@@ -67,7 +100,7 @@ impl Backend {
     }
 
     async fn try_listing(&self) -> Step {
-        match within(DISCOVERY_TIMEOUT, Box::pin(self.list())).await {
+        match within(DISCOVERY_TIMEOUT, Box::pin(self.list(true))).await {
             Ok(listing) if listing.about.listed_by == DiscoveredAs::Nobody => Step::new(
                 Layer::List,
                 StepResult::NotChecked,
@@ -94,28 +127,31 @@ impl Backend {
         }
     }
 
-    async fn list(&self) -> Result<Listing, Failure> {
-        let (started, is_guarded) = (Utc::now(), self.connector.lists_with_credential());
-        *self.unlisted_since.lock() = None;
+    async fn list(&self, may_borrow: bool) -> Result<Listing, Failure> {
+        let is_guarded = self.connector.lists_with_credential();
+        let may_need_user = is_guarded && self.users().is_some() && self.server.catalog_credential.is_none();
         let mut credential = if is_guarded { self.credentials.for_listing().await? } else { Arc::default() };
         let (mut discovered_as, mut rejected) = (DiscoveredAs::Gateway, Vec::new());
         while discovered_as != DiscoveredAs::Nobody {
-            let is_refusal = |failure: &Failure| {
-                matches!(failure.status(), Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN))
-            };
             let refusal = match self.connector.list(discovered_as, &credential).await.map(Listing::from) {
+                // Some servers offer a stranger nothing, where others refuse one.
+                Ok(listing) if may_need_user && rejected.is_empty() && is_empty(&listing) => {
+                    Failure::unusable("it offers nothing")
+                }
                 Ok(mut listing) => {
                     listing.about.listed_by = discovered_as;
                     return Ok(listing);
                 }
-                Err(failure) if is_guarded && is_refusal(&failure) => failure,
+                Err(failure) if is_guarded && self.is_refusal(&failure) => failure,
                 Err(failure) => return Err(failure),
             };
+            if may_need_user && !may_borrow {
+                break;
+            }
             rejected.push(credential);
             (discovered_as, credential) =
                 self.credentials.for_listing_again(&rejected).await?.ok_or(refusal)?;
         }
-        *self.unlisted_since.lock() = Some(started);
         self.invitation()
     }
 
@@ -131,4 +167,10 @@ impl Backend {
         let about = About { listed_by: DiscoveredAs::Nobody, ..About::default() };
         Ok(Listing { about, tools: vec![ListedTool::new(tool, None)], ..Listing::default() })
     }
+}
+
+fn is_empty(Listing { tools, prompts, resources, templates, excluded, .. }: &Listing) -> bool {
+    tools.is_empty()
+        && excluded.is_empty()
+        && [prompts, resources, templates].iter().all(|list| list.is_empty())
 }

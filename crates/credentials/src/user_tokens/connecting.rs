@@ -2,28 +2,23 @@
 
 use std::net::IpAddr;
 
-use audit::{Actor, Event};
-use authn::Stored;
-use chrono::{SubsecRound, Utc};
-use model::{AuditKind, Door, Identity, WebUrl};
+use audit::Actor;
+use model::{Door, Identity, WebUrl};
 use oauth_client::{AuthorizationRequest, OFFLINE_ACCESS, Peer, RemoteError, Tokens, stale_at};
-use serde_json::json;
-use store::{DelegationFilter, NewDelegation};
-use uuid::Uuid;
 
 use super::UserTokens;
+use crate::Registration;
 use crate::client_document::{client_document, connect_url};
 use crate::connection::Connected;
-use crate::{Connection, Registration};
 
 impl UserTokens {
     pub(super) async fn usual_authorization_request(
         &self,
     ) -> Result<(AuthorizationRequest, Option<(String, bool)>, Registration), RemoteError> {
         let (mut registration, endpoint) =
-            self.oauth.for_users(&client_document(&self.public_url, &self.server)).await?;
+            self.oauth()?.for_users(&client_document(&self.public_url, &self.server)).await?;
         registration.fingerprint.clone_from(&self.fingerprint);
-        let mut authorization = self.oauth.peer(&registration).authorization_request(
+        let mut authorization = self.oauth()?.peer(&registration).authorization_request(
             &endpoint.url,
             &self.callback()?,
             &endpoint.scopes,
@@ -38,7 +33,7 @@ impl UserTokens {
 
     /// The same request without `offline_access`. `None` if it did not ask for that.
     pub fn online_only_request(&self, registration: &mut Registration) -> Option<AuthorizationRequest> {
-        let peer = self.oauth.peer(registration);
+        let peer = self.oauth().ok()?.peer(registration);
         let scopes = registration.scopes.as_mut()?;
         scopes.0.remove(scopes.0.iter().position(|scope| scope == OFFLINE_ACCESS)?);
         Some(peer.authorization_request(
@@ -59,7 +54,7 @@ impl UserTokens {
         code: &str,
         verifier: &str,
     ) -> Result<Tokens, RemoteError> {
-        self.oauth.peer(registration).redeem(code, verifier, &self.callback()?).await
+        self.oauth()?.peer(registration).redeem(code, verifier, &self.callback()?).await
     }
 
     /// It replaces the user's earlier connection to this server.
@@ -70,17 +65,8 @@ impl UserTokens {
         tokens: &Tokens,
         source: IpAddr,
     ) -> Result<(), store::Error> {
-        let summary = Connection {
-            id: Uuid::now_v7().to_string(),
-            principal: user.id.clone(),
-            name: user.name.clone(),
-            email: user.email.clone(),
-            server: self.server.clone(),
-            created_at: Utc::now().trunc_subsecs(3),
-            refreshed_at: None,
-        };
         let secrets = Connected {
-            registration,
+            registration: Some(registration),
             access_token: tokens.access().into(),
             stale_at: stale_at(tokens),
             refresh_token: tokens.refresh(),
@@ -91,43 +77,20 @@ impl UserTokens {
                 "the server gave no refresh token, so the user must connect again when this one expires"
             );
         }
-        let new = Stored { id: summary.id.clone(), principal: user.id.clone(), summary, secrets, version: 0 };
-        loop {
-            let mut created = Event::new(
-                AuditKind::Auth,
-                "connection.create",
-                Actor { identity: Some(user), source, door: Door::Oauth },
-            );
-            created.server(&self.server).detail(&json!({"id": new.id}));
-            let details = NewDelegation::Connection { server: &self.server, fingerprint: &self.fingerprint };
-            if self.delegations.add(&new, details, created).await? {
-                return Ok(());
-            }
-            let earlier = self
-                .delegations
-                .summaries::<Connected>(
-                    DelegationFilter { fingerprint: None, ..self.filter(Some(&user.id)) },
-                    1,
-                )
-                .await?;
-            self.delegations
-                .end::<Connected>(earlier.into_iter().map(|connection| connection.id).collect(), Vec::new())
-                .await?;
-        }
+        self.store(user, secrets, Actor { identity: Some(user), source, door: Door::Oauth }).await.map(drop)
     }
 
     /// RFC 7009. The connection is gone whatever the server answers.
     pub(crate) async fn revoke_at_backend(&self, secrets: &Connected) {
-        let Some(url) =
-            secrets.registration.revocation_url.clone().filter(|_| self.made(&secrets.registration))
-        else {
+        let (Ok(oauth), Some(registration)) = (self.oauth(), &secrets.registration) else { return };
+        let Some(url) = registration.revocation_url.clone().filter(|_| self.made(registration)) else {
             return;
         };
         let peer = Peer {
-            http: self.oauth.client_for(&url).clone(),
+            http: oauth.client_for(&url).clone(),
             url,
             parameters: Vec::new(),
-            ..self.oauth.peer(&secrets.registration)
+            ..oauth.peer(registration)
         };
         if let Err(error) =
             peer.post(&[("token", secrets.refresh_token.as_ref().unwrap_or(&secrets.access_token))]).await

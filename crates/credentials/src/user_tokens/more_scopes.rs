@@ -18,6 +18,10 @@ const MAX_SCOPES: usize = 50;
 impl UserTokens {
     /// The error whose link has the caller connect again, with these scopes too.
     pub async fn needs_scopes(&self, caller: &Principal, scopes: &[String], reason: String) -> TokenError {
+        // Whoever makes a token by hand chooses its scopes there.
+        if self.prompt().is_some() {
+            return self.not_connected(caller, reason);
+        }
         match self.remember_scopes(&caller.id, scopes).await {
             Ok(()) => self.not_connected(caller, reason),
             Err(error) => error.into(),
@@ -31,7 +35,7 @@ impl UserTokens {
     ) -> Result<(AuthorizationRequest, Option<(String, bool)>, Registration), RemoteError> {
         let (usual, responder, mut registration) = self.usual_authorization_request().await?;
         let demanded = self.records.get::<Vec<String>>(&DEMANDED, &self.scopes_key(principal)).await;
-        let (demanded, peer) = (demanded.map_err(RemoteError::down)?, self.oauth.peer(&registration));
+        let (demanded, peer) = (demanded.map_err(RemoteError::down)?, self.oauth()?.peer(&registration));
         let (Some(demanded), Some(url), Some(scopes)) =
             (demanded, &registration.authorization_url, &mut registration.scopes)
         else {

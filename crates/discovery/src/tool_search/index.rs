@@ -7,7 +7,10 @@ use search::{Document, KeywordIndex, Vectors};
 
 /// Every tool and skill of one snapshot, whoever may use it.
 pub(super) struct Index {
+    /// Users' own lists are among them.
     pub catalogs: Vec<Arc<ServerCatalog>>,
+    /// For each of those, the catalog that its server has for everyone.
+    shared: Vec<Arc<ServerCatalog>>,
     /// For each tool, its offer and its place in that catalog. The skills' documents follow these.
     places: Vec<(usize, usize)>,
     skills: Vec<Arc<Edition>>,
@@ -23,7 +26,8 @@ pub(super) enum Indexed<'a> {
 
 impl Index {
     pub fn new(snapshot: &Snapshot) -> Self {
-        let catalogs: Vec<_> = snapshot.catalogs.values().cloned().collect();
+        let (catalogs, shared): (Vec<_>, Vec<_>) =
+            snapshot.all_lists().map(|(list, shared)| (list.clone(), shared.clone())).unzip();
         let places = catalogs
             .iter()
             .enumerate()
@@ -34,6 +38,7 @@ impl Index {
             keywords: KeywordIndex::default(),
             vectors: OnceLock::new(),
             catalogs,
+            shared,
         };
         Self { keywords: KeywordIndex::new(&index.documents()), ..index }
     }
@@ -43,9 +48,17 @@ impl Index {
         let is_same = |(ours, theirs): (&Arc<ServerCatalog>, &Arc<ServerCatalog>)| {
             Arc::ptr_eq(&ours.items, &theirs.items) && ours.description == theirs.description
         };
-        self.catalogs.len() == snapshot.catalogs.len()
-            && self.catalogs.iter().zip(snapshot.catalogs.values()).all(is_same)
+        self.catalogs.len() == snapshot.all_lists().count()
+            && self.catalogs.iter().zip(snapshot.all_lists().map(|(list, _)| list)).all(is_same)
             && self.skills.iter().map(Arc::as_ptr).eq(snapshot.configuration.served_skills().map(Arc::as_ptr))
+    }
+
+    /// Each of `catalogs`, if it is the one that this principal has of its server.
+    pub fn seen_by<'a>(&'a self, principal: &'a str) -> impl Iterator<Item = Option<&'a ServerCatalog>> {
+        let lists = self.catalogs.iter().zip(&self.shared);
+        lists.map(move |(list, shared)| {
+            Some(shared.seen_by(principal)).filter(|seen| std::ptr::eq(*seen, &**list))
+        })
     }
 
     pub fn numbers(&self) -> Range<usize> {

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::checked::keywords;
-use crate::{Mistake, Name, Parameters, Scopes, Secret, WebUrl};
+use crate::{Mistake, Name, Parameters, Scopes, Secret, UserSecret, WebUrl};
 
 /// A credential has exactly one of these keys.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -35,6 +35,8 @@ pub enum Credential {
     ClientCredentials(Box<OauthClient>),
     /// Each caller signs in to the backend once, and the gateway then sends that caller's own token.
     UserOauth(#[serde(deserialize_with = "crate::or_empty")] Box<OauthClient>),
+    /// Each caller pastes their own API token once, and the gateway then sends it with that caller's calls.
+    UserSecret(#[serde(deserialize_with = "crate::or_empty")] Box<UserSecret>),
     /// The gateway exchanges the token from the caller's issuer for a token for the backend (RFC 8693).
     TokenExchange(Box<Exchange>),
     /// The gateway exchanges the caller's token by Entra's on-behalf-of flow.
@@ -141,7 +143,7 @@ macro_rules! secret_of {
             | Self::Query { value: secret, .. } => Some(secret),
             Self::ClientCredentials(client) | Self::UserOauth(client) => client.client_secret.$borrow(),
             Self::TokenExchange(exchange) | Self::OnBehalfOf(exchange) => exchange.client_secret.$borrow(),
-            Self::Assertion(_) => None,
+            Self::UserSecret(_) | Self::Assertion(_) => None,
         }
     };
 }
@@ -169,6 +171,7 @@ impl Credential {
     pub fn header_name(&self) -> Option<&str> {
         match self {
             Self::Header { name, .. } | Self::Assertion(Assertion { header: Some(name) }) => Some(name),
+            Self::UserSecret(settings) => settings.header.as_deref(),
             _ => None,
         }
     }

@@ -53,7 +53,7 @@ pub(crate) fn subject<'a>(
             Some(Subject { task_id: Some(task.id), ..subject(catalog, task.tool.into()) })
         }
         ItemKind::Tool => snapshot
-            .tool(scope, name)
+            .tool(&request.caller.principal.id, scope, name)
             .map(|(catalog, tool)| Subject { tool: Some(tool), ..subject(catalog, tool.name().into()) }),
         ItemKind::Prompt => snapshot.prompt(scope, name).map(|(catalog, name)| subject(catalog, name.into())),
         ItemKind::Skill => None,

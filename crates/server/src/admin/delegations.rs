@@ -20,7 +20,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_grants, revoke_grants))
         .routes(routes!(revoke_grant))
-        .routes(routes!(list_connections))
+        .routes(routes!(list_connections, delete_connections))
         .routes(routes!(delete_connection))
 }
 
@@ -47,7 +47,7 @@ struct Whose {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Revoked {
-    /// How many grants there were.
+    /// How many there were.
     pub revoked: usize,
 }
 
@@ -125,6 +125,19 @@ async fn list_connections(
             connection.id.clone()
         }),
     ))
+}
+
+/// Disconnect all of a principal's accounts
+///
+/// The gateway forgets their tokens for every server, and ends the processes that hold one.
+#[utoipa::path(delete, path = "/admin/v1/connections", tag = "connections", params(Whose),
+    responses((status = OK, description = "The gateway has forgotten their tokens", body = Revoked)))]
+async fn delete_connections(
+    State(app): State<App>,
+    Granted(admin): Granted<Admin>,
+    Query(whose): Query<Whose>,
+) -> Result<Json<Revoked>, Problem> {
+    Ok(Json(Revoked { revoked: app.control.accounts.disconnect_all(&admin, &whose.principal).await? }))
 }
 
 /// Disconnect a user's account

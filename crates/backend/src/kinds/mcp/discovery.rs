@@ -36,8 +36,12 @@ const RELISTEN_PAUSE: Duration = Duration::from_secs(2);
 impl McpConnector {
     /// In a session of its own, and without the other lists, which would show everyone what is one user's.
     pub async fn discover_tools_once(&self, credential: &Arc<Credential>) -> Result<Listing, Failure> {
-        let (_, session) =
-            self.pool.opener.for_holder_of(credential).detect(self.pool.catalog_capabilities, false).await?;
+        let mut opener = self.pool.opener.for_holder_of(credential);
+        // What a process keeps of a user's token must not be left where the gateway's own can read it.
+        if let Some(user) = credential.token.as_ref().and_then(|token| token.holder()) {
+            opener = opener.for_principal(user);
+        }
+        let (_, session) = opener.detect(self.pool.catalog_capabilities, false).await?;
         let has_resources = session.info.capabilities["resources"].is_object();
         let about = About { revision: Some(session.revision), has_resources, ..About::default() };
         Ok(Listing { about, tools: list_tools(&session).await?, ..Listing::default() })

@@ -78,7 +78,7 @@ impl Opener {
     pub fn for_holder_of(&self, credential: &Arc<Credential>) -> Self {
         let transport = match &self.transport {
             Transport::Http(endpoint) => Transport::Http(Arc::new(endpoint.for_holder_of(credential))),
-            Transport::Process(program) => Transport::Process(program.clone()),
+            Transport::Process(program) => Transport::Process(program.for_holder_of(credential)),
         };
         Self { transport, shared: self.shared.clone(), principal: self.principal.clone() }
     }

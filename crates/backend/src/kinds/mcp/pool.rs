@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
+use credentials::UserTokens;
 use futures_util::FutureExt;
 use model::{Identity, Server};
 use protocol::Capabilities;
@@ -33,6 +34,9 @@ pub(super) struct Pool {
     is_shareable: bool,
     /// Whether each caller has a credential of their own.
     is_personal: bool,
+    /// Set if that comes from a connection, which can end.
+    users: Option<Arc<UserTokens>>,
+    call_timeout: Duration,
     /// How the server speaks, and the session in which the gateway lists what it offers.
     own: ArcSwapOption<(Mode, Arc<Session>)>,
     detecting: tokio::sync::Mutex<()>,
@@ -46,6 +50,7 @@ impl Pool {
         server: &Server,
         opener: Opener,
         allowed: Capabilities,
+        users: Option<&Arc<UserTokens>>,
         supervisor: &Supervisor,
     ) -> Arc<Self> {
         let dropped = CancellationToken::new();
@@ -59,6 +64,8 @@ impl Pool {
             catalog_capabilities: allowed,
             is_shareable: server.shareable,
             is_personal: server.credential.as_ref().is_some_and(model::Credential::is_personal),
+            users: users.cloned(),
+            call_timeout: server.timeout(),
             own: ArcSwapOption::empty(),
             detecting: tokio::sync::Mutex::default(),
         });
@@ -110,7 +117,7 @@ impl Pool {
         capabilities: Capabilities,
         credential: &Arc<Credential>,
     ) -> Result<Arc<Session>, Failure> {
-        if self.is_personal {
+        if self.is_personal && !self.is_process() {
             return self.personal_session(caller, capabilities, credential).boxed().await;
         }
         self.opener.present(credential);
@@ -118,8 +125,16 @@ impl Pool {
             return self.find_or_open(&caller.id, capabilities).await;
         }
         // A process goes on starting after its call has timed out, or one that is slower than that would never run.
-        let (pool, principal) = (self.clone(), caller.id.clone());
-        let mut starting = async move { pool.find_or_open(&principal, capabilities).await }.boxed();
+        let (pool, principal, credential) = (self.clone(), caller.id.clone(), credential.clone());
+        let mut starting = async move {
+            if !pool.is_personal {
+                return pool.find_or_open(&principal, capabilities).await;
+            }
+            // All of a user's clients share the process.
+            let user = Identity { id: principal, ..Identity::default() };
+            pool.personal_session(&user, capabilities, &credential).await
+        }
+        .boxed();
         if let Some(running) = (&mut starting).now_or_never() {
             return running;
         }
@@ -158,14 +173,34 @@ impl Pool {
         capabilities: Capabilities,
         credential: &Arc<Credential>,
     ) -> Result<Arc<Session>, Failure> {
-        let account = credential.token.as_ref().and_then(|token| token.connection());
-        let account = serde_json::json!([caller.client, account]).to_string();
+        let connection = credential.token.as_ref().and_then(|token| token.connection());
+        let account = serde_json::json!([caller.client, connection]).to_string();
         let capabilities = capabilities.without(Capabilities::TASKS);
         let opener = || self.opener.for_holder_of(credential).for_principal(&caller.id);
-        let opening = || async { Ok(opener().detect(capabilities, true).await?.1) }.boxed();
+        let opening = || {
+            async {
+                let session = opener().detect(capabilities, true).await?.1;
+                connection.inspect(|id| self.end_with_connection(&session, id));
+                Ok(session)
+            }
+            .boxed()
+        };
         let session = self.kept(&caller.id, Variant { account, capabilities }, opening).await?;
         session.connection.endpoint().into_iter().for_each(|endpoint| endpoint.present(credential));
         Ok(session)
+    }
+
+    /// A session holds its token, and so must not outlive the user's connection. A process could use the token by
+    /// itself, so it ends at once. Over HTTP, the calls that are running may finish.
+    fn end_with_connection(&self, session: &Session, id: &str) {
+        let Some(ended) = self.users.as_ref().map(|users| users.ended(id)) else { return };
+        let grace = if self.is_process() { Duration::ZERO } else { self.call_timeout };
+        let connection = session.connection.clone();
+        tokio::spawn(connection.closed.clone().run_until_cancelled_owned(async move {
+            ended.await;
+            tokio::time::sleep(grace).await;
+            connection.close("the user's token was replaced or removed");
+        }));
     }
 
     async fn kept<F: Future<Output = Result<Session, Failure>>>(
