@@ -155,3 +155,16 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: The audit sink is over 10 minutes behind. `toolgate audit status` shows its last error.
+
+  - name: a renewal stays half done
+    interval: 1m
+    input_series:
+      - {series: 'toolgate_config_problems{instance="a", toolgate_problem="unusable_file"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {alertname: ToolgateChangeNotInForce, eval_time: 19m}
+      - alertname: ToolgateChangeNotInForce
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: warning, toolgate_problem: unusable_file}
+            exp_annotations:
+              summary: A changed file is not in force (unusable_file). `toolgate status` shows why.

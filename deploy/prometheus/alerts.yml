@@ -88,3 +88,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The audit sink is over 10 minutes behind. `toolgate audit status` shows its last error.
+
+      - alert: ToolgateChangeNotInForce
+        expr: max by (namespace, toolgate_problem) (toolgate_config_problems) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A changed file is not in force ({{ $labels.toolgate_problem }}). `toolgate status` shows why."

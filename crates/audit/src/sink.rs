@@ -15,6 +15,7 @@ use model::{Secret, Sink, SinkFormat, WebUrl, clip};
 use store::SinkRow;
 use store::Store;
 use supervisor::Supervisor;
+use tokio::sync::watch;
 use url::Url;
 
 use self::splunk::AckQuery;
@@ -54,24 +55,24 @@ enum DeliveryError {
 struct Feeder {
     store: Store,
     egress: Egress,
-    sink: Sink,
+    sink: watch::Receiver<Sink>,
     progress: Arc<Progress>,
 }
 
 impl Audit {
-    pub fn start_sink(&self, egress: Egress, supervisor: &Supervisor) {
-        let (sink, progress) = (self.settings.sink.clone(), self.progress.clone());
-        let feeder = Feeder { store: self.store.clone(), egress, sink, progress };
+    /// `sink` is that of the settings, with its latest token.
+    pub fn start_sink(&self, sink: watch::Receiver<Sink>, egress: Egress, supervisor: &Supervisor) {
+        let feeder = Feeder { store: self.store.clone(), egress, sink, progress: self.progress.clone() };
         supervisor.spawn("audit sink", Arc::new(feeder), Feeder::run);
     }
 }
 
 impl Feeder {
     async fn run(self: Arc<Self>) {
-        let sink = &self.sink;
-        let Some(url) = &sink.url else { return };
         loop {
-            let outcome = self.feed_page(sink, url).await;
+            let sink = self.sink.borrow().clone();
+            let Some(url) = &sink.url else { return };
+            let outcome = self.feed_page(&sink, url).await;
             if let (true, Err(error)) = (self.progress.sink.report(&outcome), &outcome) {
                 tracing::warn!(%error, "cannot feed the audit sink, and will keep trying");
             }

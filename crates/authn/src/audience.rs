@@ -38,7 +38,7 @@ impl<'a> Audience<'a> {
 }
 
 /// What one token was issued for.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Audiences {
     all_tools: bool,
     servers: Vec<String>,
@@ -68,6 +68,14 @@ impl Audiences {
             audiences.admin |= is_in(&issuer.admin_audiences);
         }
         audiences
+    }
+
+    /// Whether it is admitted wherever `other` is.
+    pub fn covers(&self, other: &Self) -> bool {
+        let servers = other.servers.iter().map(|name| Audience::Server(name));
+        let profiles = other.profiles.iter().map(|name| Audience::Profile(name));
+        let mut all = [Audience::AllTools, Audience::Admin].into_iter().chain(servers).chain(profiles);
+        all.all(|audience| other.admit(audience).is_err() || self.admit(audience).is_ok())
     }
 
     pub fn admit(&self, audience: Audience<'_>) -> Result<(), AuthError> {

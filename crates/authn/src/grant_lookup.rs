@@ -24,6 +24,7 @@ pub trait GrantLookup: Send + Sync {
 
 pub struct GrantHolder {
     pub grant: String,
+    /// As [`crate::Providers::readmit`] gives it.
     pub identity: Identity,
     /// The hash of the API key that they signed in with.
     pub key: Option<[u8; 32]>,

@@ -6,6 +6,7 @@ use model::Identity;
 use secrecy::SecretString;
 
 use crate::AuthError;
+use crate::audience::Audiences;
 
 /// A caller whose credential was verified. Only this crate can make one.
 #[derive(Clone, Debug)]
@@ -19,6 +20,8 @@ pub(crate) struct Basis {
     pub grant: Option<String>,
     /// Their access token from their issuer, which may go back to that issuer in an exchange.
     pub issuers_token: Option<SecretString>,
+    /// What that token is good for, if they showed it themselves.
+    pub audiences: Audiences,
 }
 
 impl Principal {

@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwapOption;
 use egress::{Egress, Trust};
 use jsonwebtoken::Header;
-use model::{Identity, Issuer, WebUrl};
+use model::{Identity, Issuer, IssuerTerms, WebUrl};
 use oauth_client::{Metadata, Protocol, RemoteError, TokenCache, texts};
 use serde_json::Value;
 use supervisor::Supervisor;
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, Notify, Semaphore};
 
 use self::keys::PublishedKeys;
 use crate::audience::Audiences;
@@ -35,40 +35,62 @@ type Discovery = Result<Arc<Metadata>, RemoteError>;
 
 pub struct Provider {
     pub settings: Issuer,
+    pub terms: IssuerTerms,
     pub public_url: String,
     egress: Egress,
-    keys: PublishedKeys,
-    /// Held during a fetch, so that concurrent requests share it.
-    discovery: Mutex<Option<(Instant, Discovery)>>,
-    last_metadata: ArcSwapOption<Metadata>,
+    keys: Arc<PublishedKeys>,
+    discovered: Arc<Discovered>,
     introspections: Semaphore,
     /// By the token endpoint of each tenant.
     graph_tokens: TokenCache<String>,
+    retired: Notify,
+}
+
+#[derive(Default)]
+struct Discovered {
+    /// Held during a fetch, so that concurrent requests share it.
+    latest: Mutex<Option<(Instant, Discovery)>>,
+    last_good: ArcSwapOption<Metadata>,
 }
 
 impl Provider {
+    /// It takes over what any of `earlier` has fetched from the same place, so the issuer need not be up.
     pub(crate) fn start(
         settings: &Issuer,
+        earlier: &[Arc<Self>],
         public_url: &str,
         egress: &Egress,
         supervisor: &Supervisor,
     ) -> Arc<Self> {
+        let same_issuer = earlier.iter().find(|other| other.settings.url == settings.url);
+        let same_keys = same_issuer.filter(|other| other.settings.jwks_url == settings.jwks_url);
         let provider = Arc::new(Self {
             settings: settings.clone(),
+            terms: settings.terms(),
             public_url: public_url.to_owned(),
             egress: egress.clone(),
-            keys: PublishedKeys::default(),
-            discovery: Mutex::default(),
-            last_metadata: ArcSwapOption::empty(),
+            keys: same_keys.map(|other| other.keys.clone()).unwrap_or_default(),
+            discovered: same_issuer.map(|other| other.discovered.clone()).unwrap_or_default(),
             introspections: Semaphore::new(MAX_INTROSPECTIONS),
             graph_tokens: TokenCache::new(settings.tenants().len()),
+            retired: Notify::new(),
         });
         supervisor.spawn(
             format!("keys of issuer {}", settings.name),
             provider.clone(),
-            Self::keep_keys_fresh,
+            |provider| async move {
+                tokio::select! {
+                    () = provider.retired.notified() => {}
+                    () = provider.clone().keep_keys_fresh() => {}
+                }
+            },
         );
         provider
+    }
+
+    /// Ends its background work.
+    pub(crate) fn retire(&self) {
+        self.retired.notify_one();
     }
 
     pub fn name(&self) -> &str {
@@ -107,7 +129,31 @@ impl Provider {
             let groups = self.look_up_groups(&claims).await;
             claims["groups"] = groups.map_err(|error| error.of(self.named_by(claims.clone())))?;
         }
-        claims::identify(&self.settings, claims)
+        Ok(Identity { issuer_terms: Some(self.terms), ..claims::identify(&self.settings, claims)? })
+    }
+
+    /// False if they signed in at another provider that had this one's name.
+    pub fn is_source_of(&self, identity: &Identity) -> bool {
+        identity.issuer_terms.is_none_or(|terms| terms.url == self.terms.url)
+    }
+
+    pub(crate) fn readmit(&self, known: &Identity) -> Result<Identity, AuthError> {
+        if !self.is_source_of(known) {
+            return Err(AuthError::invalid("the user's issuer has had another `url` since they signed in"));
+        }
+        let mut identity = Identity { issuer_terms: Some(self.terms), ..known.clone() };
+        if known.issuer_terms.is_none_or(|terms| terms.claims != self.terms.claims) {
+            claims::check_required(&self.settings, std::slice::from_ref(&known.claims))?;
+            let now = claims::identify(&self.settings, known.claims.clone())?;
+            // Silence is not "no groups": one of them could be what a `deny` depends on.
+            if now.id != known.id || !(known.groups.is_empty() || self.speaks_of_groups(&known.claims)) {
+                return Err(AuthError::invalid(
+                    "the user's issuer is now read by other claims; sign in again",
+                ));
+            }
+            identity.groups = now.groups;
+        }
+        Ok(identity)
     }
 
     /// For the record of a refusal. The claims must be ones that this issuer is proven to have made.
@@ -130,11 +176,11 @@ impl Provider {
     pub async fn metadata(&self) -> Discovery {
         self.metadata_newer_than(METADATA_LIFETIME)
             .await
-            .or_else(|failure| self.last_metadata.load_full().ok_or(failure))
+            .or_else(|failure| self.discovered.last_good.load_full().ok_or(failure))
     }
 
     pub async fn metadata_newer_than(&self, age: Duration) -> Discovery {
-        let mut last = self.discovery.lock().await;
+        let mut last = self.discovered.latest.lock().await;
         let serves = |(time, outcome): &&(Instant, Discovery)| {
             time.elapsed() < if outcome.is_ok() { age } else { FAILURE_LIFETIME }
         };
@@ -144,7 +190,7 @@ impl Provider {
         let (http, url) = (self.egress.client(Trust::Operator), &self.settings.url);
         let found = Metadata::discover(http, url, Protocol::OpenId, |found| found.is_of(url)).await;
         let outcome = found.map(Arc::new).map_err(RemoteError::from);
-        outcome.iter().for_each(|metadata| self.last_metadata.store(Some(metadata.clone())));
+        outcome.iter().for_each(|metadata| self.discovered.last_good.store(Some(metadata.clone())));
         last.insert((Instant::now(), outcome)).1.clone()
     }
 
@@ -166,7 +212,8 @@ impl Provider {
     ) -> Result<VerifiedToken, AuthError> {
         let claimed = texts(&claims, self.settings.audience_claim.as_str());
         let audiences = Audiences::new(claimed, &self.settings, &self.public_url);
-        let basis = Basis { issuers_token: Some(token.into()), ..Basis::default() };
+        let basis =
+            Basis { issuers_token: Some(token.into()), audiences: audiences.clone(), ..Basis::default() };
         Ok(VerifiedToken {
             principal: Principal::new(self.identify(vec![claims]).await?, basis),
             audiences,

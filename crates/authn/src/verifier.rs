@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use model::digest::{Digest, sha256};
 use oauth_client::unix_time;
 use quick_cache::sync::Cache;
+use secrecy::ExposeSecret;
 use store::{Store, Topic};
 use supervisor::Supervisor;
 
@@ -69,7 +70,7 @@ impl Verifier {
                 "the token is longer than the limit of {MAX_TOKEN_BYTES} bytes"
             )));
         }
-        let verified = match self.verified.get(&sha256(token)).filter(|verified| self.still_holds(verified)) {
+        let verified = match self.cached(token) {
             Some(verified) => verified,
             None => match self.api_keys.authenticate(token) {
                 Some(outcome) => return outcome,
@@ -90,15 +91,55 @@ impl Verifier {
         self.check_not_revoked(&principal).map(|()| principal)
     }
 
-    /// Resolves, with the reason, once the grant or the key behind a principal is taken away.
+    /// Resolves, with the reason, once the grant or the key behind a principal is taken away, or its issuer is so
+    /// changed that it would not be let in as the same caller.
     pub async fn revocation_of(&self, principal: &Principal) -> AuthError {
-        let mut revocations = self.revocations.watch();
+        let (mut revocations, mut renewed) = (self.revocations.watch(), None::<Principal>);
         loop {
             if let Err(reason) = self.check_not_revoked(principal) {
                 return reason;
             }
-            _ = revocations.changed().await;
+            if self.providers.are_unchanged_for(renewed.as_ref().unwrap_or(principal)) {
+                _ = revocations.changed().await;
+                continue;
+            }
+            // Verifying may wait for the issuer, and a revocation must not wait with it.
+            let verifying = Box::pin(async {
+                let is_revoked = |(): &()| self.check_not_revoked(principal).is_err();
+                tokio::select! {
+                    verified = self.verify_anew(principal) => verified.map(Some),
+                    _ = revocations.wait_for(is_revoked) => Ok(None),
+                }
+            });
+            match verifying.await {
+                Ok(verified) => renewed = verified,
+                Err(reason) => return reason,
+            }
         }
+    }
+
+    async fn verify_anew(&self, principal: &Principal) -> Result<Principal, AuthError> {
+        let (basis, changed) =
+            (principal.basis(), || principal.refused(AuthError::invalid("the user's issuer has changed")));
+        let now = match (&basis.grant, &basis.issuers_token) {
+            (Some(grant), _) => {
+                let holder = self.grants.clone().of_token(grant, &principal.id).await?;
+                self.principal_of(holder.ok_or_else(changed)?, "")?
+            }
+            (None, token) => {
+                let token = token.as_ref().ok_or_else(changed)?.expose_secret();
+                match self.cached(token) {
+                    Some(verified) => verified.principal.clone(),
+                    None => self.verify(token).await?.principal.clone(),
+                }
+            }
+        };
+        let is_same = now.id == principal.id && now.groups == principal.groups;
+        (is_same && now.basis().audiences.covers(&basis.audiences)).then_some(now).ok_or_else(changed)
+    }
+
+    fn cached(&self, token: &str) -> Option<Arc<VerifiedToken>> {
+        self.verified.get(&sha256(token)).filter(|verified| self.still_holds(verified))
     }
 
     fn check_not_revoked(&self, principal: &Principal) -> Result<(), AuthError> {
@@ -145,6 +186,7 @@ impl Verifier {
 
     fn still_holds(&self, verified: &VerifiedToken) -> bool {
         unix_time() < verified.expires
+            && self.providers.are_unchanged_for(&verified.principal)
             && match &verified.verified_by {
                 VerifiedBy::IssuersKeys(keys) => keys.is_current(),
                 VerifiedBy::Introspection => true,
@@ -153,7 +195,8 @@ impl Verifier {
     }
 
     async fn verify(&self, token: &str) -> Result<Arc<VerifiedToken>, AuthError> {
-        let introspecting = self.providers.iter().find(|provider| provider.settings.introspection.is_some());
+        let providers = self.providers.all();
+        let introspecting = providers.iter().find(|provider| provider.settings.introspection.is_some());
         let verified = Arc::new(match (issuer_named_by(token), introspecting) {
             (Some(issuer), _) if issuer == self.public_url => self.verify_own(token).await?,
             (Some(issuer), _) => self.providers.at(&issuer)?.verify(token).await?,
@@ -188,12 +231,7 @@ impl Verifier {
 
     fn principal_of(&self, holder: GrantHolder, scope: &str) -> Result<Principal, AuthError> {
         let GrantHolder { grant, mut identity, key, issuers_token, .. } = holder;
-        if identity.issuer.as_ref().is_some_and(|issuer| !self.providers.has(issuer)) {
-            return Err(
-                AuthError::invalid("the user's issuer is no longer one of `issuers`").of(Some(identity))
-            );
-        }
         identity.scopes = scope.split_whitespace().map(Into::into).collect();
-        Ok(Principal::new(identity, Basis { key, grant: Some(grant), issuers_token }))
+        Ok(Principal::new(identity, Basis { key, grant: Some(grant), issuers_token, ..Basis::default() }))
     }
 }

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use model::digest::Digest;
-use model::{NamedSecret, ResourceKind};
+use model::{Issuer, NamedSecret, ResourceKind};
 use policy::Locks;
 use store::SkillVersionRow;
 
@@ -17,6 +17,7 @@ pub struct Inputs {
     pub revision: i64,
     pub definitions: Arc<Definitions>,
     pub secrets: Arc<[NamedSecret]>,
+    pub issuers: Arc<[Issuer]>,
     /// The publisher replaces them with the latest whenever it publishes.
     pub locks: Arc<Locks>,
     /// The hashes that are accepted of each server.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use backend::{Backend, DiscoveredAs, DiscoveryError, FailedProbe, Incident, Listing, SetupError};
 use chrono::Utc;
-use credentials::Broker;
+use credentials::{Broker, check_issuer};
 use egress::{Egress, Trust};
 use model::digest::sha256;
 use model::{CallError, Mistake, Secret, Server, ServerKind, ServerName};
@@ -85,6 +85,8 @@ pub struct LiveServer {
     defined: Arc<ResourceDefinition>,
     /// The values of its secrets, if it names one of the operator's.
     named_secrets: Option<Result<Vec<Secret>, Mistake>>,
+    /// Its token exchange needs an issuer, or a `login`, that is not there.
+    lacks_issuer: bool,
     /// It is then not contacted.
     pub(crate) is_locked: bool,
     /// A lock came while it was in force, and has ended its sessions and processes for good.
@@ -114,15 +116,20 @@ impl LiveServer {
         inputs: &Inputs,
         predecessor: Option<&Self>,
     ) -> Result<Self, store::Error> {
+        let issuer = check_issuer(server, defined.trust(), &inputs.issuers);
         let mut live = Self {
+            lacks_issuer: issuer.is_err(),
             name: server.name.clone(),
             defined: defined.clone(),
             named_secrets: named_secrets(server, inputs),
             is_locked: inputs.locks.on_server(server.name.as_str()),
-            fingerprint: hex::encode(sha256(server.fingerprint_text())),
+            fingerprint: hex::encode(sha256(
+                server.fingerprint_text() + &backend::fingerprint_of_headers(server),
+            )),
             backend: server
                 .with_named_secrets(&inputs.secrets)
                 .map_err(SetupError::Definition)
+                .and_then(|server| issuer.map(|()| server).map_err(SetupError::Exchange))
                 .and_then(|server| factory.backend(&server, defined.trust()))
                 .map_err(|error| Flaw::Setup(error).into()),
             is_closed_by_lock: AtomicBool::new(false),
@@ -192,13 +199,17 @@ impl LiveServer {
                 access: Vec::new(),
                 limits: Vec::new(),
                 audit: None,
+                registry: false,
                 ..server.clone()
             })
         };
         let regard = |defined: &ResourceDefinition| {
-            (defined.trust(), defined.is_pinned(), defined.trusts_annotations())
+            // One that was deleted and made again keeps no token of the first, even on a replica that saw both at once.
+            (defined.trust(), defined.is_pinned(), defined.trusts_annotations(), defined.ownership.created_at)
         };
+        let lacks_issuer = |server| check_issuer(server, defined.trust(), &inputs.issuers).is_err();
         self.fits(&inputs.locks)
+            && self.lacks_issuer == defined.resource.as_server().is_some_and(lacks_issuer)
             && self.named_secrets
                 == defined.resource.as_server().and_then(|server| named_secrets(server, inputs))
             && (std::ptr::eq(&*self.defined, defined)
@@ -266,6 +277,7 @@ impl LiveServer {
         let refresh = self.last_refresh.borrow().clone();
         ServerStatus {
             failed_probe: self.failed_probe(),
+            sandbox: self.backend.as_ref().ok().and_then(Backend::sandbox_status),
             ..ServerStatus::new(&self.items(), self.health(), refresh, self.incident())
         }
     }
@@ -315,7 +327,7 @@ impl LiveServer {
 
     pub async fn discover(&self) -> Result<Listing, ListError> {
         let backend = self.backend.as_ref().map_err(|flaw| ListError::Unusable(flaw.clone()))?;
-        Ok(backend.discover().await?)
+        Ok(backend.discover_as_gateway().await?)
     }
 
     fn adopt(&self, listing: &str) -> Result<(), ListError> {

@@ -100,6 +100,13 @@ impl Publisher {
     /// Puts a configuration in force, and returns the servers that are new in it.
     pub fn activate(&self, next: Configuration) -> Vec<Arc<LiveServer>> {
         let (previous, next) = (self.snapshots.configuration(), Arc::new(next));
+        for server in next.servers_not_in(&previous) {
+            if let (Ok(new), Some(Ok(old))) =
+                (server.backend(), previous.servers.get(server.name()).map(|old| old.backend()))
+            {
+                new.succeed(old);
+            }
+        }
         self.publish(Some(next.clone()));
         for server in previous.servers_not_in(&next) {
             server.stop();

@@ -1,5 +1,7 @@
 //! What a file may take from the machine that reads it: variables, secret files, documents and skills.
 
+mod formula;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,10 +10,8 @@ use model::{CommandBackend, Mistake, Resources, Secret, Server, ServerKindMut, S
 
 use sandbox::Protected;
 
-use crate::{ReadError, YamlFile, read_skill, read_text};
-
-/// Bound (Administration): A file that holds a secret.
-const MAX_SECRET_BYTES: usize = 64 * 1024;
+use crate::sources::{Sources, without_line_break};
+use crate::{ReadError, YamlFile, read_text};
 
 pub struct Host {
     folder: PathBuf,
@@ -19,6 +19,9 @@ pub struct Host {
     pub skip_secrets: bool,
     /// Let an OpenAPI file that can't be read be a fault of its server alone, for the gateway to report.
     pub defer_documents: bool,
+    /// The file is in force already, and only its secrets are new.
+    pub(crate) is_rotating: bool,
+    pub(crate) sources: RefCell<Sources>,
     files: RefCell<Protected>,
 }
 
@@ -28,8 +31,15 @@ impl Host {
             folder: file.folder().to_owned(),
             skip_secrets: false,
             defer_documents: false,
+            is_rotating: false,
+            sources: RefCell::default(),
             files: RefCell::default(),
         }
+    }
+
+    /// Says what the secrets that are read next are for.
+    pub(crate) fn read_for(&self, user: String) {
+        self.sources.borrow_mut().user = user;
     }
 
     /// Notes a file that holds a secret, whether or not it is read now.
@@ -54,6 +64,7 @@ impl Host {
     /// The same resources, with nothing left in them that refers to this machine.
     pub fn resolve(&self, mut resources: Resources) -> Result<Resources, Mistake> {
         for (index, server) in resources.servers.iter_mut().enumerate() {
+            self.read_for(format!("server `{}`", server.name));
             self.resolve_server(server)
                 .map_err(|mistake| mistake.within(format_args!("/servers/{index}")))?;
         }
@@ -65,7 +76,11 @@ impl Host {
                 }
                 Some(folder) => {
                     self.note_trusted_file(self.path(&folder));
-                    skill.files = read_skill(&self.path(&folder)).map_err(|why| at(&why.to_string()))?
+                    skill.files = self
+                        .sources
+                        .borrow_mut()
+                        .skill(self.path(&folder))
+                        .map_err(|why| at(&why.to_string()))?
                 }
                 None => {}
             }
@@ -81,8 +96,17 @@ impl Host {
     }
 
     fn resolve_server(&self, server: &mut Server) -> Result<(), Mistake> {
+        server.headers.mark_secrets(&mut server.secret_headers, Secret::reads_secret_of_host);
         for (key, secret) in server.secrets_mut() {
             self.reveal(secret).map_err(|why| Mistake::at(format!("/{key}"), why))?;
+        }
+        formula::resolve_url(self, server)?;
+        if let Some(model::SandboxSettings::Strict(strict)) = &mut server.sandbox {
+            for (key, paths) in [("read", &mut strict.read), ("write", &mut strict.write)] {
+                let Some(paths) = paths else { continue };
+                self.resolve_allowed(paths)
+                    .map_err(|mistake| mistake.within(format_args!("/sandbox/{key}")))?;
+            }
         }
         match server.kind_mut() {
             Some(ServerKindMut::Stdio(StdioBackend { command, env, cwd, hidden })) => {
@@ -97,12 +121,12 @@ impl Host {
                 let (Some(path), None) = (rest.document_path(), &rest.document) else { return Ok(()) };
                 let path = self.path(path.as_ref());
                 self.files.borrow_mut().required.push(path.clone());
-                rest.document =
-                    Some(match read_document_noting(&path, |part| self.note_trusted_file(part)) {
-                        Ok(document) => document,
-                        Err(why) if self.defer_documents => openapi::unreadable(&why.to_string()),
-                        Err(why) => return Err(Mistake::at("/rest/openapi", why)),
-                    });
+                let read = |path: &Path| match read_document_noting(path, |part| self.note_trusted_file(part))
+                {
+                    Err(why) if self.defer_documents => Ok(openapi::unreadable(&why.to_string())),
+                    read => read.map_err(|why| Mistake::at("/rest/openapi", why)),
+                };
+                rest.document = Some(self.sources.borrow_mut().document(path, read)?);
                 rest.openapi = None;
             }
             Some(ServerKindMut::Mcp(_)) | None => {}
@@ -119,8 +143,10 @@ impl Host {
             env.get("PATH").and_then(Secret::value).map(Into::into).or_else(|| std::env::var_os("PATH"));
         for (index, tool) in tools.iter_mut().enumerate() {
             self.locate(&mut tool.run)?;
-            if let Some(program) =
-                tool.run.first().filter(|program| !self.skip_secrets && !program.contains('{'))
+            if let Some(program) = tool
+                .run
+                .first()
+                .filter(|program| !self.skip_secrets && !self.is_rotating && !program.contains('{'))
             {
                 let missing = |_| {
                     Mistake::at(
@@ -140,6 +166,7 @@ impl Host {
         hidden: &mut Vec<String>,
         cwd: &mut Option<PathBuf>,
     ) -> Result<(), Mistake> {
+        env.retain(|_, value| !formula::is_absent(self, value));
         for (name, value) in env {
             if value.value().is_none() {
                 hidden.push(name.clone());
@@ -150,33 +177,56 @@ impl Host {
         Ok(())
     }
 
+    fn resolve_allowed(&self, paths: &mut Vec<PathBuf>) -> Result<(), Mistake> {
+        for (index, path) in
+            paths.iter_mut().enumerate().filter(|(_, path)| !path.starts_with(model::USER_DIR))
+        {
+            let at = |problem: String| Err(Mistake::at(format!("/{index}"), problem));
+            if path.as_os_str().is_empty() {
+                return at("name a file or a folder".into());
+            }
+            *path = self.absolute(path)?;
+            if !(self.skip_secrets || self.is_rotating || path.exists()) {
+                return at(format!("there is no file or folder `{}`", path.display()));
+            }
+        }
+        // A process may always use its own folder.
+        paths.retain(|path| !path.starts_with(model::USER_DIR));
+        Ok(())
+    }
+
     /// Makes a program's path absolute, since it starts in another folder than the gateway's.
     fn locate(&self, command: &mut [String]) -> Result<(), Mistake> {
-        if let Some(program) = command.first_mut().filter(|program| program.contains('/')) {
+        if let Some(program) =
+            command.first_mut().filter(|program| program.contains('/') && !program.starts_with("$("))
+        {
             *program = self.absolute(program.as_ref())?.to_string_lossy().into_owned();
         }
         Ok(())
     }
 
+    /// `{user_dir}` becomes an absolute path when a process starts.
     fn absolute(&self, written: &Path) -> Result<PathBuf, Mistake> {
+        if written.starts_with(model::USER_DIR) {
+            return Ok(written.into());
+        }
         std::path::absolute(self.path(written)).map_err(|error| Mistake::at("", error))
     }
 
     fn reveal(&self, secret: &mut Secret) -> Result<(), ReadError> {
-        let value = match secret {
-            Secret::Env(_) | Secret::File(_) if self.skip_secrets => {
-                *secret = Secret::Redacted;
-                return Ok(());
+        *secret = match secret {
+            _ if self.skip_secrets && secret.reads_host() => Secret::Redacted,
+            Secret::Formula(written) => formula::compose(self, written)?,
+            Secret::Env(name) => {
+                let value = std::env::var(&name).map_err(|_| ReadError::UnsetVariable(name.clone()))?;
+                Secret::Value(without_line_break(&value).into())
             }
-            Secret::Env(name) => std::env::var(&name).map_err(|_| ReadError::UnsetVariable(name.clone()))?,
             Secret::File(path) => {
                 self.note_secret_file(self.path(path));
-                read_text(&self.path(path), MAX_SECRET_BYTES)?
+                self.sources.borrow_mut().secret(self.path(path))?
             }
             _ => return Ok(()),
         };
-        // Editors and `echo` end a file with a line break that is no part of the secret.
-        *secret = Secret::Value(value.trim_end_matches(['\r', '\n']).into());
         Ok(())
     }
 }

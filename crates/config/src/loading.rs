@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use model::{AuditSettings, Membership, Mistake, Name, Resource, Sink};
 
-use crate::{Config, Host, YamlFile};
+use crate::sources::Sources;
+use crate::{Config, Host, SecretFiles, YamlFile};
 
 const DEFAULT_FILE: &str = "toolgate.yaml";
 
@@ -23,6 +24,7 @@ pub struct Loaded {
     pub resources: Vec<(String, Resource)>,
     /// What the processes of servers must not read, or must not change.
     pub private_paths: sandbox::Protected,
+    sources: Sources,
 }
 
 impl ConfigArg {
@@ -63,7 +65,7 @@ impl Loaded {
                 .with_named_secrets(&config.secrets)
                 .map_err(|mistake| file.locate(mistake.within(pointer)))?;
             if server.is_sandboxed() && !host.skip_secrets {
-                sandbox::check_support().map_err(|error| {
+                sandbox::check_support(&(&server.strict_sandbox()).into()).map_err(|error| {
                     file.locate(Mistake::at(
                         pointer,
                         format!("server `{}` is refused, since {error}", server.name),
@@ -72,7 +74,20 @@ impl Loaded {
             }
         }
         let private_paths = config.private_paths(host, &file, &resources);
-        Ok(Self { file, config, resources, private_paths })
+        Ok(Self { file, config, resources, private_paths, sources: host.sources.take().worth_keeping() })
+    }
+
+    /// The values that its `{file: PATH}` secrets had.
+    pub fn secret_files(&self) -> &SecretFiles {
+        &self.sources.secrets
+    }
+
+    /// The same text, documents and skills, whatever is on the disk now, with these values for its secret files.
+    pub fn with_secret_files(&self, secrets: SecretFiles) -> anyhow::Result<Self> {
+        let (mut host, mut sources) = (Host::beside(&self.file), self.sources.clone());
+        sources.secrets = secrets;
+        (host.is_rotating, host.sources) = (true, sources.into());
+        Self::new(&host, self.file.clone())
     }
 
     pub fn take_resources(&mut self) -> Vec<Resource> {

@@ -99,6 +99,11 @@ pub async fn open_existing(config: &Config) -> anyhow::Result<(Store, Vault)> {
     Ok((store, vault))
 }
 
+/// Where the admin key is, if the settings give none.
+pub fn generated_admin_key_file(config: &Config) -> Option<PathBuf> {
+    config.admin_key.is_none().then(|| config.data_dir.join(ADMIN_KEY_FILE))
+}
+
 /// `None` once the operator has retired it.
 pub fn admin_key(config: &Config) -> anyhow::Result<Option<String>> {
     match config.admin_key.as_ref().and_then(Secret::value) {

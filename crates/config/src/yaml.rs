@@ -15,7 +15,7 @@ use crate::read_text;
 const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
 
 /// By default, no file: an empty text in the current folder.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct YamlFile {
     pub path: PathBuf,
     text: String,

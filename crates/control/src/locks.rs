@@ -5,7 +5,7 @@ use std::sync::Arc;
 use authn::{ApiKeys, Providers};
 use chrono::{SubsecRound, Utc};
 use model::{Lock, LockKind, Member, MemberKind, Mistake, ToolPattern, clip};
-use pipeline::SeenUsers;
+use pipeline::{SeenUsers, Withdrawals};
 use policy::{Glob, Locks};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -36,6 +36,7 @@ pub struct LockControl {
     pub api_keys: Arc<ApiKeys>,
     pub providers: Providers,
     pub seen: Arc<SeenUsers>,
+    pub withdrawals: Arc<Withdrawals>,
 }
 
 /// A key is pasted with whatever stood around it, such as `Bearer` or quotes.
@@ -143,6 +144,9 @@ impl LockControl {
         let (stops, missing) = (&self.writer.stops, || AdminError::NotFound(format!("lock `{id}`")));
         stops.catch_up().await?;
         let lock = self.stored(|lock| lock.id == id).ok_or_else(missing)?;
+        if matches!(lock.kind, LockKind::Principal | LockKind::Client) {
+            self.withdrawals.before_unlocking().await?;
+        }
         stops.unlock(id, record(admin, "lock.delete", &lock)).await?.then_some(()).ok_or_else(missing)?;
         if lock.kind == LockKind::Server
             && let Err(error) = self.writer.refresh().await
@@ -212,7 +216,8 @@ impl LockControl {
             }
             LockKind::Principal => match target.parse::<Member>().as_ref().map(Member::kind) {
                 Ok(MemberKind::User { issuer }) if !self.providers.has(issuer) => {
-                    let guess = did_you_mean(issuer, self.providers.iter().map(|provider| provider.name()));
+                    let guess =
+                        did_you_mean(issuer, self.providers.all().iter().map(|provider| provider.name()));
                     Some(target_is("principal", format!(", since there is no issuer `{issuer}`{guess}")))
                 }
                 Ok(MemberKind::User { .. } | MemberKind::Service) => None,

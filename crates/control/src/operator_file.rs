@@ -1,14 +1,18 @@
 //! Putting the operator's file in force, and recording what changed in it, as changes through the API are.
 
+mod records;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use audit::{Actor, Audit, Event};
-use catalog::{Definitions, Inputs, Ownership, ResourceDefinition, UnusableServer};
-use model::{AuditKind, NamedSecret, Outcome, Resource, ResourceKind, Source};
+use authn::Providers;
+use catalog::{Configuration, Definitions, Inputs, Ownership, ResourceDefinition, UnusableServer};
+use model::{AuditKind, Issuer, NamedSecret, Resource, ResourceKind, Source};
 use serde_json::{Value, json};
 use store::Write;
 
+pub use self::records::{FileChange, RotatedFile};
 use crate::skill_versions::number_skills_of_file;
 use crate::writer::{ConfigWriter, MAX_ATTEMPTS};
 
@@ -31,26 +35,40 @@ pub enum LoadError {
 pub enum Occasion {
     Start,
     Reload,
+    /// Only the values of secrets are new. The database has none of them, so nothing is stored, and a replica that has
+    /// yet to see them can undo nothing.
+    Rotation,
+}
+
+/// The part of the file that is compiled.
+pub struct FileContent<'a> {
+    pub resources: Vec<Resource>,
+    pub secrets: &'a [NamedSecret],
+    pub issuers: &'a [Issuer],
 }
 
 pub struct OperatorFile {
     pub writer: Arc<ConfigWriter>,
+    pub providers: Providers,
     pub audit: Audit,
 }
 
 impl OperatorFile {
-    /// Replaces the file's resources and named secrets. On an error, nothing changes. It waits for no backend.
-    /// It computes for long, so it is for the main thread and not for a worker.
+    /// Replaces the file's resources, named secrets and issuers. On an error, nothing changes. It waits for no backend
+    /// and no issuer. It computes for long, so it is not for a worker.
     pub async fn load(
         &self,
-        resources: Vec<Resource>,
-        secrets: &[NamedSecret],
+        FileContent { resources, secrets, issuers }: FileContent<'_>,
         occasion: Occasion,
-    ) -> Result<(), LoadError> {
+    ) -> Result<Vec<FileChange>, LoadError> {
         let (writer, changing) = (&self.writer, self.writer.changing.lock().await);
-        writer.catch_up().await?;
+        let is_rotation = occasion == Occasion::Rotation;
+        if !is_rotation {
+            writer.catch_up().await?;
+        }
         let current = writer.snapshots().configuration();
-        let mut inputs = Inputs { secrets: secrets.into(), ..current.inputs.clone() };
+        let mut inputs =
+            Inputs { secrets: secrets.into(), issuers: issuers.into(), ..current.inputs.clone() };
         let definitions = Arc::make_mut(&mut inputs.definitions);
         definitions.retain(|_, defined| defined.source == Source::Api);
         for resource in resources {
@@ -61,11 +79,24 @@ impl OperatorFile {
                 revision: 0,
             };
             let (kind, name) = defined.key();
-            if definitions.insert(defined.key(), Arc::new(defined)).is_some() {
+            // What is kept is not compiled again, and no client is told of a change.
+            let kept = current.defined(kind, &name).filter(|known| is_rotation && ***known == defined);
+            if definitions.insert(defined.key(), kept.cloned().unwrap_or_else(|| defined.into())).is_some() {
                 return Err(LoadError::NameTaken(kind, name));
             }
         }
         let next = writer.prepare(inputs).await?;
+        let changes = records::changes_between(&current.inputs, &next.inputs);
+        if is_rotation {
+            // A stored server may name the secret too. Half of a new pair must not take it down.
+            let works_now =
+                |name: &str| current.servers.get(name).is_some_and(|server| server.check().is_ok());
+            next.servers_not_in(&current)
+                .filter(|server| works_now(server.name()))
+                .try_for_each(|server| server.check())?;
+            self.activate(next);
+            return Ok(changes);
+        }
         // An unusable document must not keep the other servers from starting, nor then block every reload.
         let may_be_down = |name: &str| {
             occasion == Occasion::Start
@@ -76,19 +107,20 @@ impl OperatorFile {
             .try_for_each(|server| server.check())?;
         // Recorded first: nothing is in force that the trail does not have.
         self.record_file(&next.inputs.definitions).await?;
-        writer.publisher.activate(next);
+        self.activate(next);
         writer.catch_up_after_change().await;
         drop(changing);
         if let Err(error) = number_skills_of_file(writer).await {
             tracing::error!(%error, "cannot store the versions of the file's skills; the next reload tries again");
         }
-        Ok(())
+        Ok(changes)
     }
-    /// For a reload that was asked for, whether or not it changed anything.
-    pub async fn record_reload(&self, refusal: Option<&str>) {
-        let outcome = if refusal.is_some() { Outcome::Invalid } else { Outcome::Ok };
-        let event = Event::new(AuditKind::Admin, "file.reload", Actor::HOST);
-        self.audit.record(event, outcome, refusal.unwrap_or("the file is in force")).await;
+
+    /// The roles come first, so that a new issuer's users never meet the old ones.
+    fn activate(&self, next: Configuration) {
+        let issuers = next.inputs.issuers.clone();
+        self.writer.publisher.activate(next);
+        self.providers.replace(&issuers);
     }
 
     /// The comparison is with what was last recorded, so an edit while no gateway ran is recorded too, and once.

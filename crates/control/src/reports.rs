@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 
 use crate::editor::{Admin, Editor};
 use crate::error::AdminError;
+use crate::reload_status::ReloadStatus;
 
 pub struct Reports {
     pub store: Store,
@@ -21,6 +22,7 @@ pub struct Reports {
     pub lists: Arc<Lists>,
     pub search: Arc<ToolSearch>,
     pub supervisor: Supervisor,
+    pub reloads: ReloadStatus,
 }
 
 /// The calls of one tool.
@@ -53,8 +55,9 @@ impl Reports {
                 (&defined.resource, configuration.doubt_on_owner(defined.resource.owner()?)?);
             Some(format!("{} `{}`: {doubt}", resource.kind(), resource.name()))
         });
+        let of_files = self.reloads.warnings().into_iter();
         admin
-            .compute(|| catalog::idle_restrictions(&configuration).into_iter().chain(of_owners).collect())
+            .compute(|| of_files.chain(catalog::idle_restrictions(&configuration)).chain(of_owners).collect())
             .await
     }
 

@@ -8,6 +8,8 @@ mod connection;
 mod connections;
 mod error;
 mod exchange;
+mod metrics;
+mod secret_prompt;
 mod service;
 mod source;
 mod user_tokens;
@@ -19,6 +21,9 @@ pub use self::broker::Broker;
 pub use self::connection::Connection;
 pub use self::connections::Connections;
 pub use self::error::{InvalidExchange, TokenError};
+pub use self::exchange::check_issuer;
+pub use self::metrics::ConnectionMetrics;
+pub use self::secret_prompt::{PastedSecret, SecretPrompt, UnusableSecret};
 pub use self::source::{DiscoveredAs, DiscoveryToken, TokenSource};
 pub use self::user_tokens::UserTokens;
 

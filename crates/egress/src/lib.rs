@@ -5,6 +5,7 @@ mod body;
 mod dialer;
 mod guard;
 mod gzip;
+mod pool;
 mod proxy;
 mod stream;
 mod tls;
@@ -12,17 +13,16 @@ mod tls;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use bytes::Bytes;
 use http::{HeaderValue, Request, Response, Uri, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Incoming;
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper_rustls::{HttpsConnectorBuilder, MaybeHttpsStream};
 use model::{EgressSettings, WebUrl};
-use tower::ServiceExt;
+use tower::util::BoxCloneService;
+use tower::{BoxError, ServiceExt, service_fn};
 
 pub use body::Body;
 pub use dialer::Dialer;
@@ -31,15 +31,9 @@ pub use guard::Trust;
 pub use stream::Stream;
 
 use crate::guard::Guard;
+use crate::pool::{Outbound, Pools};
 use crate::proxy::Proxy;
 
-/// Node, uvicorn and Apache close an idle connection after 5 s. A request that crosses with that is lost, and
-/// can't be sent again, since nothing tells it from one that the backend acted on.
-///
-/// Bound (Backends): The time that an idle connection to a backend is kept. Many servers close theirs soon after.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
-const HTTP2_STREAM_WINDOW: u32 = 512 * 1024;
-const MAX_IDLE_PER_HOST: usize = 256;
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("toolgate/", env!("CARGO_PKG_VERSION")));
 
 /// One pool for each level of trust, so that a connection made under one is never reused under another.
@@ -49,19 +43,12 @@ pub struct Egress {
     api: Client,
     unreviewed: Client,
     anonymous: Client,
-    roots: tls::Roots,
-    grpc: HttpsConnector<Dialer>,
+    ca_bundle: Option<PathBuf>,
+    outbound: Arc<ArcSwap<Outbound>>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Client(Arc<Pool>);
-
-#[derive(Debug)]
-struct Pool {
-    client: legacy::Client<HttpsConnector<Dialer>, Full<Bytes>>,
-    connector: HttpsConnector<Dialer>,
-    dialer: Dialer,
-}
+pub struct Client(Arc<Pools>);
 
 /// The steps of making a connection, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,23 +93,39 @@ impl Egress {
     /// `listen` has the gateway's own addresses, the public one first.
     pub fn new(settings: &EgressSettings, listen: &[SocketAddr]) -> Result<Self, SetupError> {
         let roots = tls::roots(settings.ca_bundle.as_deref(), true)?;
-        let (tls, proxy) = (roots.clone().with_no_client_auth(), Proxy::new(settings)?.map(Arc::new));
+        let outbound =
+            Arc::new(ArcSwap::from_pointee(Outbound { roots, proxy: Proxy::new(settings)?.map(Arc::new) }));
         let allowed = |trust| settings.allow.clone().or_else(|| (trust == Trust::Unreviewed).then(Vec::new));
-        let dialer = |trust| Dialer {
-            guard: Arc::new(Guard { trust, allow: allowed(trust), listen: listen.into() }),
-            proxy: proxy.clone(),
-            always_tunnels: false,
+        let client = |trust| {
+            let guard = Arc::new(Guard { trust, allow: allowed(trust), listen: listen.into() });
+            Client(Pools::new(outbound.clone(), guard, None).into())
         };
-        let client = |trust| Client::new(tls.clone(), dialer(trust));
-        let grpc = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http().enable_http2();
         Ok(Self {
             operator: client(Trust::Operator),
             api: client(Trust::Api),
             unreviewed: client(Trust::Unreviewed),
             anonymous: client(Trust::Anonymous),
-            grpc: grpc.wrap_connector(Dialer { always_tunnels: true, ..dialer(Trust::Operator) }),
-            roots,
+            ca_bundle: settings.ca_bundle.clone(),
+            outbound,
         })
+    }
+
+    pub fn ca_bundle(&self) -> Option<&Path> {
+        self.ca_bundle.as_deref()
+    }
+
+    /// Reads the authorities again, for every client that was made of this. On an error, nothing changes.
+    pub fn reread_authorities(&self) -> Result<(), SetupError> {
+        let roots = tls::roots(self.ca_bundle(), true)?;
+        self.outbound.rcu(|before| Outbound { roots: roots.clone(), proxy: before.proxy.clone() });
+        Ok(())
+    }
+
+    /// The same for the proxy of `settings`.
+    pub fn replace_proxy(&self, settings: &EgressSettings) -> Result<(), SetupError> {
+        let proxy = Proxy::new(settings)?.map(Arc::new);
+        self.outbound.rcu(|before| Outbound { roots: before.roots.clone(), proxy: proxy.clone() });
+        Ok(())
     }
 
     pub fn client(&self, trust: Trust) -> &Client {
@@ -136,38 +139,31 @@ impl Egress {
 
     /// A pool of its own, so that no other server's request travels under this certificate. Both are PEM.
     pub fn client_with_certificate(&self, trust: Trust, cert: &str, key: &str) -> Result<Client, SetupError> {
-        Ok(Client::new(
-            tls::with_certificate(self.roots.clone(), cert, key)?,
-            self.client(trust).0.dialer.clone(),
-        ))
+        let tls = tls::with_certificate(self.outbound.load().roots.clone(), cert, key)?;
+        let guard = self.client(trust).0.guard.clone();
+        Ok(Client(Pools::new(self.outbound.clone(), guard, Some(tls.client_auth_cert_resolver)).into()))
     }
 
     /// For a gRPC library, which brings its own HTTP/2, to reach an address of the operator's.
-    pub fn grpc_connector(&self) -> HttpsConnector<Dialer> {
-        self.grpc.clone()
+    pub fn grpc_connector(&self) -> BoxCloneService<Uri, MaybeHttpsStream<Stream>, BoxError> {
+        let pools = self.operator.0.clone();
+        BoxCloneService::new(service_fn(move |uri: Uri| {
+            let outbound = pools.outbound.load();
+            let dialer =
+                Dialer { guard: pools.guard.clone(), proxy: outbound.proxy.clone(), always_tunnels: true };
+            let secure =
+                HttpsConnectorBuilder::new().with_tls_config(outbound.roots.clone().with_no_client_auth());
+            secure.https_or_http().enable_http2().wrap_connector(dialer).oneshot(uri)
+        }))
     }
 }
 
 impl Client {
     /// For a command, which speaks to one gateway. Without TLS it saves reading the system's authorities.
     pub fn for_command(url: &WebUrl, ca_bundle: Option<&Path>) -> Result<Self, SetupError> {
-        let tls = tls::roots(ca_bundle, url.url().scheme() == "https")?.with_no_client_auth();
+        let outbound = Outbound { roots: tls::roots(ca_bundle, url.url().scheme() == "https")?, proxy: None };
         let guard = Arc::new(Guard { trust: Trust::Operator, allow: None, listen: Vec::new() });
-        Ok(Self::new(tls, Dialer { guard, proxy: None, always_tunnels: false }))
-    }
-
-    fn new(tls: rustls::ClientConfig, dialer: Dialer) -> Self {
-        #[expect(clippy::disallowed_methods, reason = "this is the one client")]
-        let mut builder = legacy::Client::builder(TokioExecutor::new());
-        builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
-        builder.pool_max_idle_per_host(MAX_IDLE_PER_HOST);
-        // A reply that waits for memory is not read, and must not use up the window of the others on its connection.
-        builder
-            .http2_initial_stream_window_size(HTTP2_STREAM_WINDOW)
-            .http2_initial_connection_window_size(1 << 30);
-        let secure = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_all_versions();
-        let connector = secure.wrap_connector(dialer.clone());
-        Self(Arc::new(Pool { client: builder.build(connector.clone()), connector, dialer }))
+        Ok(Self(Pools::new(ArcSwap::from_pointee(outbound).into(), guard, None).into()))
     }
 
     /// Resolves when the reply's head has arrived. The deadline is the caller's to set.
@@ -175,19 +171,27 @@ impl Client {
         request.headers_mut().entry(header::USER_AGENT).or_insert(USER_AGENT);
         // Without it a server may choose any coding, and one that compresses a stream holds its events back.
         request.headers_mut().entry(header::ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
+        let pool = self.0.current();
         if let Some(password) =
-            self.0.dialer.reading_proxy(request.uri()).and_then(|proxy| proxy.authorization.clone())
+            pool.dialer.reading_proxy(request.uri()).and_then(|proxy| proxy.authorization.clone())
         {
             request.headers_mut().insert(header::PROXY_AUTHORIZATION, password);
         }
-        self.0.client.request(request.map(Full::new)).await.map_err(|error| {
+        pool.client.request(request.map(Full::new)).await.map_err(|error| {
             if error.is_connect() { connect_error(&error) } else { Error::Broken(root_cause(&error)) }
         })
     }
 
     /// Makes a new connection and sends nothing on it.
     pub async fn reach(&self, uri: Uri) -> Result<(), Error> {
-        self.0.connector.clone().oneshot(uri).await.map(drop).map_err(|error| connect_error(&*error))
+        self.0
+            .current()
+            .connector
+            .clone()
+            .oneshot(uri)
+            .await
+            .map(drop)
+            .map_err(|error| connect_error(&*error))
     }
 
     /// Sends a request and reads a reply of at most `limit` bytes.

@@ -29,6 +29,8 @@ pub struct Exporters {
     traces: Option<SdkTracerProvider>,
     metrics: Option<SdkMeterProvider>,
     registry: Registry,
+    /// One for each exporter that trusts an authority of its own.
+    pub own_egress: Vec<Egress>,
 }
 
 impl Exporters {
@@ -38,13 +40,14 @@ impl Exporters {
         is_scraped: bool,
     ) -> anyhow::Result<Self> {
         let (resource, registry, failed) = (resource(), Registry::new(), "cannot set up the OTLP exporter");
-        let traces = otlp::spans(egress, settings).context(failed)?;
+        let mut own_egress = Vec::new();
+        let traces = otlp::spans(egress, settings, &mut own_egress).context(failed)?;
         let traces = traces.map(|exporter| {
             SdkTracerProvider::builder().with_resource(resource.clone()).with_batch_exporter(exporter).build()
         });
         let (mut metrics, mut is_measured) =
             (SdkMeterProvider::builder().with_resource(resource), is_scraped);
-        if let Some(exporter) = otlp::metrics(egress, settings).context(failed)? {
+        if let Some(exporter) = otlp::metrics(egress, settings, &mut own_egress).context(failed)? {
             (metrics, is_measured) = (metrics.with_periodic_exporter(exporter), true);
         }
         if is_scraped {
@@ -53,7 +56,7 @@ impl Exporters {
                 .scope_info_enabled(false);
             metrics = metrics.with_reader(exporter.build()?);
         }
-        Ok(Self { traces, metrics: is_measured.then(|| metrics.build()), registry })
+        Ok(Self { traces, metrics: is_measured.then(|| metrics.build()), registry, own_egress })
     }
 
     pub fn tracer(&self) -> Option<SdkTracer> {

@@ -35,8 +35,9 @@ macro_rules! exporter {
         pub(crate) fn $name(
             egress: &Egress,
             settings: &EgressSettings,
+            own_egress: &mut Vec<Egress>,
         ) -> anyhow::Result<Option<OnRuntime<$exporter>>> {
-            let exporter = match transport(Signal($signal), egress, settings)? {
+            let exporter = match transport(Signal($signal), egress, settings, own_egress)? {
                 None => return Ok(None),
                 Some(Transport::Grpc(channel)) => {
                     $exporter::builder().with_tonic().with_channel(channel).build()
@@ -57,6 +58,7 @@ fn transport(
     signal: Signal,
     egress: &Egress,
     settings: &EgressSettings,
+    own_egress: &mut Vec<Egress>,
 ) -> anyhow::Result<Option<Transport>> {
     if !signal.goes_to_collector() {
         return Ok(None);
@@ -66,6 +68,7 @@ fn transport(
         Egress::new(&settings, &[]).map_err(|why| anyhow!("OTEL_EXPORTER_OTLP_CERTIFICATE: {why}"))
     });
     let trusting = trusting.transpose()?;
+    own_egress.extend(trusting.clone());
     let egress = trusting.as_ref().unwrap_or(egress);
     let timeout = match signal.setting("TIMEOUT").and_then(|millis| millis.parse().ok()) {
         None => DEFAULT_EXPORT_TIMEOUT,

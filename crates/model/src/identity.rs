@@ -1,12 +1,13 @@
 //! Who a caller is, and how a role names its members.
 
+pub(crate) mod issuer_terms;
 pub(crate) mod member;
 pub(crate) mod membership;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{one_line, show_invisible};
+use crate::{IssuerTerms, one_line, show_invisible};
 
 /// The service behind the first admin key. No other key can be made for it.
 pub const ADMIN_SERVICE: &str = "admin";
@@ -28,6 +29,9 @@ pub struct Identity {
     pub email: Option<String>,
     /// The configured name of the issuer. Services have none.
     pub issuer: Option<String>,
+    /// The settings of that issuer under which they were let in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issuer_terms: Option<IssuerTerms>,
     /// As a role's `members` writes them: `group:corp/eng`.
     pub groups: Vec<String>,
     pub claims: Value,

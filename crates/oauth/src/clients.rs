@@ -6,11 +6,14 @@ mod document;
 mod names;
 mod registration;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use authn::ApiKeys;
 use egress::{Egress, Trust};
+use model::digest::{Digest, sha256};
 use model::{CLI_CLIENT, KnownClient, OauthSettings, WebUrl};
+use parking_lot::RwLock;
 use vault::Records;
 
 pub(crate) use self::authentication::{ASSERTION_ALGORITHMS, Authenticated};
@@ -27,9 +30,17 @@ pub struct Clients {
     pub(crate) egress: Egress,
     pub(crate) api_keys: Arc<ApiKeys>,
     pub(crate) cache: ClientCache,
+    /// By client id. These win over the secrets in `settings`.
+    pub(crate) rotated_secrets: RwLock<HashMap<String, Digest>>,
 }
 
 impl Clients {
+    /// The operator's clients must show these secrets from now on.
+    pub fn replace_secrets(&self, clients: &[KnownClient]) {
+        let hashed = |known: &KnownClient| Some((known.id.clone(), sha256(known.secret.as_ref()?.value()?)));
+        *self.rotated_secrets.write() = clients.iter().filter_map(hashed).collect();
+    }
+
     pub(crate) fn known(&self, id: &str) -> Option<&KnownClient> {
         self.settings.clients.iter().find(|known| known.id == id)
     }
@@ -37,7 +48,11 @@ impl Clients {
     /// Fetching and remembering its document count against `network`, from which it is asked for.
     pub(crate) async fn find(&self, id: &str, network: &str) -> Result<Arc<Client>, OauthError> {
         if let Some(known) = self.known(id) {
-            return Ok(Arc::new(Client::from(known)));
+            let (client, rotated) = (Client::from(known), self.rotated_secrets.read().get(id).copied());
+            return Ok(Arc::new(Client {
+                proof: rotated.map_or(client.proof, ClientProof::SecretHash),
+                ..client
+            }));
         }
         // It can do nothing that a client which registers itself could not.
         if id == CLI_CLIENT && self.settings.dynamic_registration {

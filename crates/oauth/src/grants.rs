@@ -112,6 +112,8 @@ impl Grants {
         mut signed_in: SignedIn,
         source: IpAddr,
     ) -> Result<IssuedTokens, OauthError> {
+        // The issuer may have changed while a code waited to be redeemed.
+        self.readmit(&signed_in).map_err(|error| OauthError::grant(&error).of(error.holder()))?;
         let can_ask_again = signed_in.upstream.as_ref().is_none_or(|upstream| upstream.is_renewable);
         let is_renewable = can_ask_again && matches!(flow, Flow::AuthorizationCode | Flow::Device);
         let lifetime = match flow {
@@ -184,6 +186,21 @@ impl Grants {
 
     /// Also one that is not stored yet, as when a code is used twice at once.
     pub(crate) async fn end(&self, id: &str, reason: &str, source: IpAddr) -> Result<(), store::Error> {
+        self.end_with(id, None, reason, source).await
+    }
+
+    /// The same, but the held calls that were asked for or approved with it still stand.
+    pub(crate) async fn sign_out(&self, id: &str, reason: &str, source: IpAddr) -> Result<(), store::Error> {
+        self.end_with(id, Some(authn::Revocations::sign_out_of(id)), reason, source).await
+    }
+
+    async fn end_with(
+        &self,
+        id: &str,
+        mark: Option<String>,
+        reason: &str,
+        source: IpAddr,
+    ) -> Result<(), store::Error> {
         if self.delegations.is_revoked(id) {
             return Ok(());
         }
@@ -192,7 +209,7 @@ impl Grants {
         let mut ended =
             event("grant.revoke", grant.as_ref().map(|grant| &grant.secrets.signed_in.identity), source);
         ended.detail(&json!({"id": id, "reason": reason}));
-        self.delegations.end::<Granted>(vec![id.to_owned()], vec![ended]).await
+        self.delegations.end::<Granted>([id.to_owned()].into_iter().chain(mark).collect(), vec![ended]).await
     }
 
     /// Those in force, by id.

@@ -52,6 +52,7 @@ impl AuthorizationServer {
             egress: parts.egress.clone(),
             api_keys: api_keys.clone(),
             cache: Default::default(),
+            rotated_secrets: Default::default(),
         });
         let grants = Arc::new(Grants {
             public_url: public_url.into(),

@@ -1,5 +1,6 @@
 //! Asking the user, which comes before any visit to an issuer: there the gateway is one client, whoever is behind it.
 
+mod pasting;
 mod redirects;
 
 use std::ops::ControlFlow;
@@ -74,8 +75,11 @@ impl SignIn {
         Ok(self.ask(Purpose::Connect { server: server.to_owned(), principal }, visit))
     }
 
-    /// Takes the consent page's form.
+    /// Takes the form of the consent page, or of the page that asks for a token.
     pub async fn consent(&self, form: &Form, visit: &Visit<'_>) -> Result<Step, OauthError> {
+        if let Some(pasting) = self.pasting_in(form, visit) {
+            return self.take_secret(pasting, form, visit).await;
+        }
         let purpose =
             self.vault.decrypt_ticket(Handle::Consent, visit.browser, form.require("ticket")?.as_bytes());
         let purpose: Purpose = purpose.ok_or_else(|| {
@@ -92,7 +96,7 @@ impl SignIn {
             .filter(|name| issuers.iter().any(|issuer| issuer == name))
             .and_then(|name| self.providers.get(name))
         {
-            return self.send_to_issuer(provider, purpose, false, visit).await;
+            return self.send_to_issuer(&provider, purpose, false, visit).await;
         }
         let error = match form
             .get("key")
@@ -151,7 +155,10 @@ impl SignIn {
                 Purpose::Device { access, letters } => {
                     of_client(access, None, Some(user_code_as_shown(letters)))
                 }
-                Purpose::Connect { server, .. } => Asking::Connection { server: server.clone() },
+                Purpose::Connect { server, .. } => Asking::Connection {
+                    server: server.clone(),
+                    takes_token: (visit.servers)(server).is_some_and(|tokens| tokens.prompt().is_some()),
+                },
                 Purpose::Console { .. } => Asking::Console,
             },
             ticket: self.vault.encrypt_ticket(Handle::Consent, visit.browser, FORM_LIFETIME, purpose),
@@ -168,8 +175,8 @@ impl SignIn {
 
     /// A link is for one principal, who has one way to sign in.
     fn issuers_for(&self, purpose: &Purpose) -> Vec<String> {
-        let names = self
-            .providers
+        let providers = self.providers.all();
+        let names = providers
             .iter()
             .filter(|provider| provider.settings.login.is_some())
             .map(|provider| provider.name());

@@ -2,7 +2,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use egress::{Egress, Trust};
-use model::{SearchSettings, clip};
+use model::{SearchSettings, Secret, clip};
 use tokio::sync::Semaphore;
 
 use crate::endpoint::{Endpoint, EndpointError};
@@ -81,6 +81,15 @@ impl Embedder {
             queries: Queue::new(MAX_WAITING_QUERIES, Duration::from_secs(3)),
             batches: Queue::new(4, Duration::from_secs(300)),
         })
+    }
+
+    /// An endpoint is sent this key from now on.
+    pub fn replace_key(&self, key: Option<Secret>) {
+        match &self.source {
+            Source::Endpoint(endpoint) => *endpoint.key.lock() = key,
+            #[cfg(feature = "embeddings")]
+            Source::Local(_) => {}
+        }
     }
 
     /// Changes whenever the vector of a text would.

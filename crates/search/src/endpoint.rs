@@ -7,6 +7,7 @@ use bytes::Bytes;
 use egress::Client;
 use http::{Request, StatusCode, header};
 use model::{Secret, WebUrl, clip};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
@@ -25,7 +26,7 @@ pub(crate) struct Endpoint {
     pub id: String,
     url: Url,
     model: String,
-    key: Option<Secret>,
+    pub key: Mutex<Option<Secret>>,
     client: Client,
     /// The most texts in a request. Services differ and do not say, so it is learned from their refusals.
     batch_size: AtomicUsize,
@@ -87,7 +88,7 @@ impl Endpoint {
             id,
             url,
             model: model.into(),
-            key: key.cloned(),
+            key: key.cloned().into(),
             client: client.clone(),
             batch_size: usize::MAX.into(),
             needs_input_type: false.into(),
@@ -131,7 +132,9 @@ impl Endpoint {
         input_type: Option<Purpose>,
     ) -> Result<Vec<Vec<f32>>, EndpointError> {
         let mut request = Request::post(self.url.as_str()).header(header::CONTENT_TYPE, "application/json");
-        if let Some(key) = self.key() {
+        let key = self.key.lock().clone();
+        let key = key.as_ref().and_then(Secret::value).map(str::trim);
+        if let Some(key) = key {
             request = request.header(header::AUTHORIZATION, bearer(key, "`search.api_key`")?);
         }
         let mut body = json!({"model": self.model, "input": texts});
@@ -143,7 +146,7 @@ impl Endpoint {
         let request = request.body(Bytes::from(body.to_string()))?;
         let reply = self.client.fetch(request, texts.len() * MAX_REPLY_BYTES_PER_TEXT).await?;
         if !reply.status().is_success() {
-            let why = self.refusal(reply.status(), reply.body());
+            let why = Self::refusal(reply.status(), reply.body(), key);
             // llama.cpp answers 500 to an input that is too large.
             let is_too_much = matches!(reply.status().as_u16(), 400 | 413 | 422) || why.contains("too large");
             return Err(if is_too_much { EndpointError::TooMuch(why) } else { EndpointError::Refused(why) });
@@ -158,11 +161,7 @@ impl Endpoint {
         Ok(data.into_iter().map(|row| row.embedding).collect())
     }
 
-    fn key(&self) -> Option<&str> {
-        self.key.as_ref().and_then(Secret::value).map(str::trim)
-    }
-
-    fn refusal(&self, status: StatusCode, body: &[u8]) -> String {
+    fn refusal(status: StatusCode, body: &[u8], key: Option<&str>) -> String {
         // These replies often repeat a part of the key, which no replacement would find.
         if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             return format!("it answered {status}: check `search.api_key`");
@@ -171,7 +170,7 @@ impl Endpoint {
         let places = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"]];
         match places.into_iter().find_map(Value::as_str) {
             Some(message) => {
-                let message = secrets::redact_known(message, self.key());
+                let message = secrets::redact_known(message, key);
                 format!("it answered {status}: {}", clip(&message, 200).replace(char::is_control, " "))
             }
             None => format!("it answered {status}"),

@@ -64,6 +64,7 @@ impl Store {
     /// For as long as it runs, passes PostgreSQL's notices on to the followers, and follows a failover.
     pub async fn listen(self) {
         let Pool::Postgres(primary) = &self.pool else { return };
+        let mut urls = primary.urls();
         loop {
             let earliest_end = Instant::now() + SHORTEST_WATCH;
             if let Ok(server) = primary.server().await {
@@ -75,6 +76,7 @@ impl Store {
                     }
                     () = server.session.turned_read_only.notified() => primary.doubt(),
                     () = primary.moved_from(server.place) => {}
+                    _ = urls.changed() => {}
                 }
             }
             tokio::time::sleep_until(earliest_end).await;

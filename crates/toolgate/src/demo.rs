@@ -59,7 +59,8 @@ impl Demo {
             }
             bound => bound?,
         };
-        let gateway = Running::start(listener, &config, Vec::new(), sandbox::Protected::default()).await?;
+        let (gateway, _) =
+            Running::start(listener, &config, Vec::new(), sandbox::Protected::default()).await?;
         tour(&gateway, &admin_key).await?;
         while signals.next().await != Signal::Stop {}
         gateway.stop().await

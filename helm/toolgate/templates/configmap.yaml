@@ -11,8 +11,8 @@
   {{- $_ = set $config "tls" (dict "cert" "/etc/toolgate-tls/tls.crt" "key" "/etc/toolgate-tls/tls.key") -}}
 {{- end -}}
 {{- if eq .Values.database.type "postgres" -}}
-  {{- /* So that an empty Secret is an error, and not a SQLite file in each pod. */ -}}
-  {{- $_ = set $config "database_url" (dict "env" "TOOLGATE_DATABASE_URL") -}}
+  {{- /* A file, so that a new password needs no restart. The jobs set a variable, which wins. */ -}}
+  {{- $_ = set $config "database_url" (dict "file" "/etc/toolgate-database/url") -}}
 {{- end -}}
 
 {{- $shutdown := dict "timeout" (printf "%ds" (int .Values.shutdown.timeoutSeconds)) -}}

@@ -26,7 +26,7 @@ spec:
         {{- include "toolgate.gatewayLabels" . | nindent 8 }}
         {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations:
-        # Settings are read only at a start.
+        # The gateway follows its secret files, but not its configuration.
         checksum/config: {{ include (print .Template.BasePath "/configmap.yaml") . | sha256sum | quote }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
@@ -53,9 +53,6 @@ spec:
             {{- if not (.Values.config).admin_key }}
             {{- include "toolgate.secretVariable" (list "TOOLGATE_ADMIN_KEY" .Values.adminKey) | nindent 12 }}
             {{- end }}
-            {{- if not $sqlite }}
-            {{- include "toolgate.secretVariable" (list "TOOLGATE_DATABASE_URL" .Values.database.url) | nindent 12 }}
-            {{- end }}
             {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
             - {name: http, containerPort: 8080}
@@ -81,6 +78,9 @@ spec:
             - {name: config, mountPath: /etc/toolgate, readOnly: true}
             - {name: data, mountPath: /var/lib/toolgate}
             - {name: tmp, mountPath: /tmp}
+            {{- if not $sqlite }}
+            - {name: database-url, mountPath: /etc/toolgate-database, readOnly: true}
+            {{- end }}
             {{- if .Values.tls.secret }}
             - {name: tls, mountPath: /etc/toolgate-tls, readOnly: true}
             {{- end }}
@@ -91,6 +91,10 @@ spec:
         - {name: data, persistentVolumeClaim: {claimName: {{ .Values.database.volume.existingClaim | default $name | quote }}}}
         {{- else }}
         - {name: data, emptyDir: {}}
+        - name: database-url
+          secret:
+            secretName: {{ quote .Values.database.url.secret }}
+            items: [{key: {{ quote .Values.database.url.key }}, path: url}]
         {{- end }}
         - {name: tmp, emptyDir: {}}
         {{- with .Values.tls.secret }}

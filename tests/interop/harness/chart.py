@@ -58,7 +58,9 @@ class Release:
             if "configMap" in volume:
                 files[volume["name"]] = config_maps[volume["configMap"]["name"]]
             if "secret" in volume:
-                files[volume["name"]] = secrets[volume["secret"]["secretName"]]
+                entries = secrets[volume["secret"]["secretName"]]
+                chosen = {item["path"]: entries[item["key"]] for item in volume["secret"].get("items", [])}
+                files[volume["name"]] = chosen or entries
         mounts = {mount["mountPath"]: files[mount["name"]] for mount in container.get("volumeMounts", [])}
         return Container(component, container["args"], env, mounts)
 

@@ -75,6 +75,7 @@ pub(super) fn identify(issuer: &Issuer, claims: Value) -> Result<Identity, AuthE
         name: first(&NAME_CLAIMS, |name| !name.is_empty()),
         email: first(&EMAIL_CLAIMS, |email| email.contains('@')),
         issuer: Some(name.to_string()),
+        issuer_terms: None,
         groups: texts(&claims, issuer.groups_claim.as_str())
             .map(|group| format!("group:{name}/{group}"))
             .collect(),

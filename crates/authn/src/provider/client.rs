@@ -41,6 +41,7 @@ impl Provider {
 
     /// The caller's own token, if this issuer gave it. It may go back to this issuer in an exchange, and nowhere else.
     pub fn token_of<'a>(&self, caller: &'a Principal) -> Option<&'a SecretString> {
-        caller.basis().issuers_token.as_ref().filter(|_| caller.issuer.as_deref() == Some(self.name()))
+        let is_ours = caller.issuer.as_deref() == Some(self.name()) && self.is_source_of(caller);
+        caller.basis().issuers_token.as_ref().filter(|_| is_ours)
     }
 }

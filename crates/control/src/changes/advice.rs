@@ -64,7 +64,7 @@ impl Changes {
         let doubt = |membership: &Membership| {
             let member = membership.member();
             let issuer = member.kind().issuer().filter(|issuer| !self.providers.has(issuer))?;
-            let guess = did_you_mean(issuer, self.providers.iter().map(|provider| provider.name()));
+            let guess = did_you_mean(issuer, self.providers.all().iter().map(|provider| provider.name()));
             Some(format!("`{member}` matches nobody, since the gateway has no such issuer{guess}"))
         };
         members.iter().filter_map(doubt).collect()

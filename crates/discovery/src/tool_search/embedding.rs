@@ -13,6 +13,7 @@ use search::{Document, Embedder, Vectors};
 use serde::{Deserialize, Serialize};
 use store::Store;
 use supervisor::Supervisor;
+use tokio::sync::watch;
 use utoipa::ToSchema;
 
 use super::index::Index;
@@ -52,7 +53,8 @@ enum IndexError {
 /// Gives each new index its vectors.
 pub struct Indexer {
     pub search: Arc<ToolSearch>,
-    pub settings: SearchSettings,
+    /// Only their key changes.
+    pub settings: watch::Receiver<SearchSettings>,
     /// Where a model is kept once it is fetched.
     pub model_cache: PathBuf,
     pub store: Store,
@@ -67,40 +69,50 @@ impl ToolSearch {
 
 impl Indexer {
     pub fn start(self, supervisor: &Supervisor) {
-        self.progress().model.clone_from(&self.settings.model);
+        self.progress().model.clone_from(&self.settings.borrow().model);
         supervisor.spawn("embeddings", Arc::new(self), Self::run);
     }
 
     async fn run(self: Arc<Self>) {
         let (mut published, mut retry) = (self.search.snapshots.changes(), FIRST_RETRY);
-        while let model @ Some(_) = self.settings.model.clone() {
+        let mut latest = self.settings.clone();
+        loop {
+            let settings = latest.borrow_and_update().clone();
+            let model @ Some(_) = settings.model.clone() else { return };
             published.mark_unchanged();
-            match self.embed_all().await {
+            match self.embed_all(&settings).await {
                 Ok(()) => {
                     *self.progress() =
                         SearchStatus { ranking: Ranking::Hybrid, model, ..SearchStatus::default() };
-                    _ = published.changed().await;
+                    tokio::select! {
+                        _ = published.changed() => {}
+                        Ok(()) = latest.changed() => {}
+                    }
                     retry = FIRST_RETRY;
                     tokio::time::sleep(CHANGE_PAUSE).await;
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot embed the tools, so keywords rank them");
                     self.progress().error = Some(error.to_string());
-                    tokio::time::sleep(retry).await;
+                    tokio::select! {
+                        () = tokio::time::sleep(retry) => {}
+                        Ok(()) = latest.changed() => {}
+                    }
                     retry = LONGEST_RETRY.min(retry * 2);
                 }
             }
         }
     }
 
-    async fn embed_all(&self) -> Result<(), IndexError> {
+    async fn embed_all(&self, settings: &SearchSettings) -> Result<(), IndexError> {
         let embedder = match self.search.embedder.get() {
             Some(embedder) => embedder,
             None => {
-                let loaded = Embedder::load(&self.settings, &self.model_cache, &self.egress).await?;
+                let loaded = Embedder::load(settings, &self.model_cache, &self.egress).await?;
                 self.search.embedder.get_or_init(|| loaded)
             }
         };
+        embedder.replace_key(settings.api_key.clone());
         let index = self.search.index().await;
         if index.vectors.get().is_none() {
             self.progress().ranking = Ranking::Keyword;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use authn::{Audience, AuthError, GrantHolder, GrantLookup, REFRESH_POLL, Stored, uninterrupted};
 use chrono::{SubsecRound, Utc};
+use model::Identity;
 use oauth_client::unix_time;
 
 use super::{Flow, Granted, Grants, SignedIn, grant_id};
@@ -30,6 +31,7 @@ impl Grants {
         let deadline = Utc::now() + LONGEST_WAIT;
         while Utc::now() < deadline {
             let Some(grant) = self.find(id).await?.filter(&is_wanted) else { return Ok(None) };
+            self.readmit(&grant.secrets.signed_in)?;
             if self.next_check(&grant).is_none_or(|due| unix_time() < due) {
                 return Ok(Some(grant));
             }
@@ -45,16 +47,43 @@ impl Grants {
         Err(AuthError::Unavailable("another request is still asking the issuer about this user".into()))
     }
 
-    fn holder_of(&self, grant: Stored<Granted>) -> GrantHolder {
-        let next_check = self.next_check(&grant);
-        let SignedIn { identity, key, upstream } = grant.secrets.signed_in;
+    fn holder_of(&self, grant: Stored<Granted>) -> Result<GrantHolder, AuthError> {
+        let (next_check, identity) = (self.next_check(&grant), self.readmit(&grant.secrets.signed_in)?);
+        let SignedIn { key, upstream, .. } = grant.secrets.signed_in;
         let issuers_token = upstream.map(|upstream| upstream.access_token.into());
-        GrantHolder { grant: grant.id, identity, key, issuers_token, next_check }
+        Ok(GrantHolder { grant: grant.id, identity, key, issuers_token, next_check })
+    }
+
+    /// A refusal ends no grant, since another replica may have the newer settings.
+    pub(super) fn readmit(
+        &self,
+        SignedIn { identity, upstream, .. }: &SignedIn,
+    ) -> Result<Identity, AuthError> {
+        let readmitted = self.providers.readmit(identity)?;
+        let provider = identity.issuer.as_ref().and_then(|name| self.providers.get(name));
+        let is_renewable = upstream.as_ref().is_some_and(|upstream| upstream.is_renewable);
+        let why = if upstream.is_some() && provider.is_none_or(|provider| provider.settings.login.is_none()) {
+            "the user's issuer no longer has `login`"
+        } else if !is_renewable && self.has_other_signatures(identity) {
+            "the user's issuer has had other keys or algorithms since they signed in"
+        } else {
+            return Ok(readmitted);
+        };
+        Err(AuthError::invalid(why).of(Some(readmitted)))
+    }
+
+    /// Whether what their issuer signed for them might no longer count.
+    fn has_other_signatures(&self, identity: &Identity) -> bool {
+        let provider = identity.issuer.as_ref().and_then(|name| self.providers.get(name));
+        provider.zip(identity.issuer_terms).is_some_and(|(now, then)| now.terms.signatures != then.signatures)
     }
 
     /// Unix time. `None` if there is nobody to ask.
     fn next_check(&self, Stored { summary, secrets, .. }: &Stored<Granted>) -> Option<u64> {
         let upstream = secrets.signed_in.upstream.as_ref().filter(|upstream| upstream.is_renewable)?;
+        if self.has_other_signatures(&secrets.signed_in.identity) {
+            return Some(0);
+        }
         let checked = summary.refreshed_at.unwrap_or(summary.created_at).timestamp() as u64;
         let left = upstream.expires.map_or(u64::MAX, |end| end.saturating_sub(checked));
         let trusted = left - (left / 4).min(MARGIN_SECONDS);
@@ -102,7 +131,11 @@ impl Grants {
             let asking = async {
                 let provider =
                     provider.ok_or(LoginError::Refused("it is no longer an issuer with `login`".into()))?;
-                RelyingParty::at(provider).sign_in_again(identity, upstream).await
+                // Their refresh token must not go to another provider.
+                if !provider.is_source_of(identity) {
+                    return Err(LoginError::Refused("it has had another `url` since".into()));
+                }
+                RelyingParty::at(&provider).sign_in_again(identity, upstream).await
             };
             *identity = asking.await.map_err(|cause| refusal_by(&issuer, cause))?;
             identity.client = Some(secrets.access.marked_client_id());
@@ -118,7 +151,7 @@ impl GrantLookup for Grants {
     async fn of_token(self: Arc<Self>, grant: &str, subject: &str) -> Result<Option<GrantHolder>, AuthError> {
         let is_theirs = |grant: &Stored<Granted>| grant.principal == subject;
         let found = self.checked_grant(grant, Ipv4Addr::UNSPECIFIED.into(), is_theirs).await?;
-        Ok(found.map(|grant| self.holder_of(grant)))
+        found.map(|grant| self.holder_of(grant)).transpose()
     }
 
     async fn of_session(
@@ -128,7 +161,7 @@ impl GrantLookup for Grants {
     ) -> Result<Option<GrantHolder>, AuthError> {
         let is_session = |grant: &Stored<Granted>| grant.summary.flow == Flow::Console;
         let found = self.checked_grant(&grant_id(secret), source, is_session).await?;
-        Ok(found.map(|grant| self.holder_of(grant)))
+        found.map(|grant| self.holder_of(grant)).transpose()
     }
 }
 

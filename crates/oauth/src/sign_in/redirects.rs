@@ -74,7 +74,7 @@ impl SignIn {
     pub async fn return_from_issuer(&self, form: &Form, visit: &Visit<'_>) -> Result<Step, OauthError> {
         let pending: PendingSignIn<AtIssuer> = self.take_pending(form, None, visit).await?;
         let AtIssuer { issuer, purpose, is_online_only } = pending.context;
-        let Some(provider) = self.providers.get(&issuer) else {
+        let Some(provider) = &self.providers.get(&issuer) else {
             let cause = LoginError::Refused("it is no longer one of `issuers`".into());
             return self.give_up(&purpose, refusal_by(&issuer, cause));
         };
@@ -146,6 +146,9 @@ impl SignIn {
             )));
         }
         let tokens = (visit.servers)(server).ok_or_else(|| no_such_server(server))?;
+        if let Some(prompt) = tokens.prompt() {
+            return Ok(self.ask_for_secret(prompt, identity, None, visit));
+        }
         let (authorization, responder, registration) = tokens
             .authorization_request_for(caller)
             .await

@@ -1,24 +1,18 @@
-//! The certificate for HTTPS, which follows its files.
+//! The certificate for HTTPS, which can be renewed while connections stay open.
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustls::ServerConfig;
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio::sync::Notify;
 use tokio_rustls::TlsAcceptor;
-
-const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct Certificate {
     paths: [PathBuf; 2],
-    first_pem: [Vec<u8>; 2],
     acceptor: Mutex<TlsAcceptor>,
-    reload: Notify,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,38 +37,21 @@ impl Certificate {
     /// From the files of the chain and of the key, if there are any.
     pub async fn load(paths: Option<[PathBuf; 2]>) -> Result<Option<Self>, CertificateError> {
         let Some(paths) = paths else { return Ok(None) };
-        let first_pem = read(&paths).await?;
-        let acceptor =
-            acceptor(&first_pem).map_err(|error| CertificateError::Unusable(paths.clone(), error))?;
-        Ok(Some(Self { paths, first_pem, acceptor: acceptor.into(), reload: Notify::new() }))
+        Ok(Some(Self { acceptor: read_acceptor(&paths).await?.into(), paths }))
     }
 
     pub(super) fn acceptor(&self) -> TlsAcceptor {
         self.acceptor.lock().clone()
     }
 
-    pub fn reload(&self) {
-        self.reload.notify_one();
-    }
-
     /// A pair that does not load, as in the middle of a renewal, leaves the last good one in use.
-    pub async fn follow_files(self: Arc<Self>) {
-        let mut last = self.first_pem.clone();
-        loop {
-            _ = tokio::time::timeout(POLL_INTERVAL, self.reload.notified()).await;
-            let Some(pem) = read(&self.paths).await.ok().filter(|pem| *pem != last) else { continue };
-            match acceptor(&pem) {
-                Ok(acceptor) => {
-                    *self.acceptor.lock() = acceptor;
-                    tracing::info!("certificate reloaded");
-                }
-                Err(error) => {
-                    tracing::error!(%error, "the new certificate is unusable; the old one stays in use")
-                }
-            }
-            last = pem;
-        }
+    pub async fn reread(&self) -> Result<(), CertificateError> {
+        read_acceptor(&self.paths).await.map(|acceptor| *self.acceptor.lock() = acceptor)
     }
+}
+
+async fn read_acceptor(paths: &[PathBuf; 2]) -> Result<TlsAcceptor, CertificateError> {
+    acceptor(&read(paths).await?).map_err(|error| CertificateError::Unusable(paths.clone(), error))
 }
 
 fn acceptor([chain, key]: &[Vec<u8>; 2]) -> Result<TlsAcceptor, PairError> {

@@ -17,7 +17,7 @@ const SEARCH_PAUSE: Duration = Duration::from_millis(250);
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(30);
 
 pub(crate) struct Primary {
-    url: PostgresUrl,
+    url: watch::Sender<Arc<PostgresUrl>>,
     state: watch::Sender<State>,
     /// The server has missed a probe, and is being looked for.
     is_in_doubt: AtomicBool,
@@ -31,14 +31,36 @@ enum State {
 
 impl Debug for Primary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.url)
+        write!(f, "{}", self.url())
     }
 }
 
 impl Primary {
     pub(super) async fn find(url: PostgresUrl) -> Result<Self, NoServer> {
-        let server = Server::find(&url, None).await?;
-        Ok(Self { url, state: watch::Sender::new(State::Found(server.into())), is_in_doubt: false.into() })
+        let url = url.with_files_read();
+        let state = watch::Sender::new(State::Found(Server::find(&url, None).await?.into()));
+        Ok(Self { url: watch::Sender::new(url.into()), state, is_in_doubt: false.into() })
+    }
+
+    fn url(&self) -> Arc<PostgresUrl> {
+        self.url.borrow().clone()
+    }
+
+    /// Takes other credentials for the same hosts, if a server accepts them.
+    pub(super) async fn replace_url(&self, url: PostgresUrl) -> Result<(), NoServer> {
+        let url = PostgresUrl { needs_writes: self.url().needs_writes, ..url }.with_files_read();
+        let last = match &*self.state.borrow() {
+            State::Found(server) => server.place,
+            State::Lost { last, .. } => *last,
+        };
+        Server::find(&url, Some(last)).await?;
+        self.url.send_replace(url.into());
+        Ok(())
+    }
+
+    /// Signals each new URL, which needs a new pool.
+    pub fn urls(&self) -> watch::Receiver<Arc<PostgresUrl>> {
+        self.url.subscribe()
     }
 
     pub async fn server(&self) -> Result<Arc<Server>, sqlx::Error> {
@@ -63,7 +85,7 @@ impl Primary {
     pub async fn moved_from(&self, place: Place) {
         loop {
             tokio::time::sleep(LOOKUP_INTERVAL).await;
-            if addresses(&self.url.hosts[place.host]).await.is_ok_and(|all| !all.contains(&place.address)) {
+            if addresses(&self.url().hosts[place.host]).await.is_ok_and(|all| !all.contains(&place.address)) {
                 return;
             }
         }
@@ -76,14 +98,14 @@ impl Primary {
                 State::Found(server) => (server.place, Some(server.lost.clone())),
                 State::Lost { last, .. } => (*last, None),
             };
-            match Server::find(&self.url, Some(last)).await {
+            match Server::find(&self.url(), Some(last)).await {
                 Ok(mut server) => {
                     match before {
                         // It was a hiccup, so the queries that are running may finish.
                         Some(lost) if server.place.host == last.host => server.lost = lost,
                         before => {
                             before.inspect(|lost| lost.cancel());
-                            tracing::info!(host = %self.url.hosts[server.place.host], "found the database");
+                            tracing::info!(host = %self.url().hosts[server.place.host], "found the database");
                         }
                     }
                     self.state.send_replace(State::Found(server.into()));

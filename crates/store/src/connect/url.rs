@@ -6,6 +6,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::net::IpAddr;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -44,6 +45,8 @@ pub struct PostgresUrl {
     pub(super) connect_timeout: Duration,
     /// Whether a standby will not do.
     pub(super) needs_writes: bool,
+    /// The files of the authorities, the client's certificate and its key.
+    pub(super) tls_files: [Option<PathBuf>; 3],
 }
 
 #[derive(Clone)]
@@ -115,7 +118,35 @@ impl PostgresUrl {
             let options = if trusts_system { options.ssl_root_cert_from_pem(Vec::new()) } else { options };
             Ok(Host { options, address })
         });
-        Ok(Self { hosts: hosts.collect::<Result<_, UrlError>>()?, connect_timeout, needs_writes })
+        let tls_files = ["sslrootcert", "sslcert", "sslkey"].map(|name| {
+            let in_variable =
+                || variable(&format!("PG{}", name.to_uppercase())).filter(|_| name != "sslrootcert");
+            given.get(name).cloned().or_else(in_variable).map(PathBuf::from)
+        });
+        Ok(Self { hosts: hosts.collect::<Result<_, UrlError>>()?, connect_timeout, needs_writes, tls_files })
+    }
+
+    pub fn tls_files(&self) -> impl Iterator<Item = &Path> {
+        self.tls_files.iter().flatten().map(PathBuf::as_path)
+    }
+
+    /// Whether both lead to the same data, whoever connects and however.
+    pub fn is_same_database(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|url| (url.to_string(), url.hosts[0].options.get_options()));
+        ours == theirs
+    }
+
+    /// The driver would read the files for each connection, and so meet a renewal that is half done. One that can't be
+    /// read is left to the driver, which says so if it needs it.
+    pub(super) fn with_files_read(mut self) -> Self {
+        let [roots, cert, key] = self.tls_files.each_ref().map(|path| std::fs::read(path.as_ref()?).ok());
+        for Host { options, .. } in &mut self.hosts {
+            let with_roots =
+                roots.iter().cloned().fold(options.clone(), PgConnectOptions::ssl_root_cert_from_pem);
+            let with_cert = cert.iter().fold(with_roots, PgConnectOptions::ssl_client_cert_from_pem);
+            *options = key.iter().fold(with_cert, PgConnectOptions::ssl_client_key_from_pem);
+        }
+        self
     }
 }
 

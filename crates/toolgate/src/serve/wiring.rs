@@ -10,17 +10,17 @@ use catalog::{Compiler, Inputs, Publisher, Refresher, ServerFactory, Snapshots, 
 use config::Config;
 use console::{Console, SignIn};
 use control::{
-    Accounts, AdminGate, AdminServices, Changes, ConfigWriter, Explainer, Keys, LockControl, NameLookup,
-    OperatorFile, Prober, Reports, Reviews, Stops, pin_inspector,
+    Accounts, AdminGate, AdminServices, Changes, ConfigWriter, Explainer, FileContent, Keys, LockControl,
+    NameLookup, OperatorFile, Prober, ReloadStatus, Reports, Reviews, Stops, pin_inspector,
 };
 use credentials::Broker;
-use discovery::{Directory, Indexer, Lists, MetaTools, Skills, ToolSearch};
+use discovery::{Directory, Indexer, Lists, MetaTools, Registry, Skills, ToolSearch};
 use egress::Egress;
 use exporters::Exporters;
 use model::{Interval, Resource, WebUrl};
 use pipeline::{
     Approvals, Authenticator, Forwarder, Idempotency, Limiter, Pipeline, Recorder, Results, SeenUsers,
-    Subscriptions,
+    Subscriptions, Withdrawals,
 };
 use sandbox::Sandbox;
 use server::{AdminApi, McpApi, OauthApi, Readiness, RestApi};
@@ -34,6 +34,7 @@ use web::{HttpCalls, Ingress};
 
 use self::identity::IdentityServices;
 use super::background::Background;
+use super::in_force::TaskSettings;
 
 const DEFAULT_CATALOG_REFRESH: Duration = Duration::from_secs(60);
 
@@ -52,11 +53,13 @@ pub struct Base<'a> {
     pub egress: &'a Egress,
     pub sandbox: &'a Arc<Sandbox>,
     pub web_settings: &'a web::Settings,
+    pub tasks: &'a TaskSettings,
 }
 
 /// What a reload and a shutdown need.
 pub struct Lifecycle {
-    pub file: OperatorFile,
+    pub file: Arc<OperatorFile>,
+    pub reloads: ReloadStatus,
     pub publisher: Arc<Publisher>,
     pub bus: Arc<ReplicaBus>,
     pub background: Arc<Background>,
@@ -70,10 +73,12 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
     let (identity, broker) = identity::start(&base).await?;
     let (publisher, file) = start_catalog(&base, &identity, broker, resources).await?;
     let writer = &file.writer;
-    let IdentityServices { verifier, providers, api_keys, signing_keys, oauth, connections } = identity;
+    let IdentityServices { verifier, providers, api_keys, revocations, signing_keys, oauth, connections } =
+        identity;
     let (grants, sign_in) = (oauth.grants.clone(), oauth.sign_in.clone());
     let (snapshots, meter) = (publisher.snapshots().clone(), base.telemetry.meter());
 
+    let reloads = ReloadStatus::new(meter.as_ref());
     let tracing = Arc::new(Tracing::new(base.telemetry.tracer(), meter.as_ref()));
     let activity = Arc::new(Activity::new(store.clone()));
     let savings = Arc::new(Savings::new(activity.clone()));
@@ -97,14 +102,23 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
         savings.clone(),
         config.results.clone(),
     ));
+    let withdrawals = Withdrawals {
+        store: store.clone(),
+        vault: vault.clone(),
+        snapshots: snapshots.clone(),
+        api_keys: api_keys.clone(),
+        revocations,
+    }
+    .start(supervisor);
     let approvals = Approvals::new(
         store.clone(),
         vault.clone(),
         snapshots.clone(),
+        withdrawals.clone(),
         config.approvals.clone(),
         base.admin_url.clone(),
     );
-    approvals.start_announcing(audit.clone(), egress.clone(), supervisor);
+    approvals.start_announcing(base.tasks.webhook.subscribe(), audit.clone(), egress.clone(), supervisor);
     let (limiter, cut_off) = (Arc::<Limiter>::default(), CancellationToken::new());
     let pipeline = Arc::new(Pipeline {
         snapshots: snapshots.clone(),
@@ -173,13 +187,15 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
             vault: vault.clone(),
             savings,
             names: names.clone(),
+            api_keys: api_keys.clone(),
+            withdrawals: withdrawals.clone(),
             verifying: Arc::default(),
             heavy_work: Arc::default(),
         },
         changes: Changes { writer: writer.clone(), providers: providers.clone(), seen: seen.clone() },
         reviews: Reviews { writer: writer.clone() },
         keys: Keys { writer: writer.clone(), api_keys: api_keys.clone() },
-        locks: LockControl { writer: writer.clone(), api_keys, providers, seen: seen.clone() },
+        locks: LockControl { writer: writer.clone(), api_keys, providers, seen: seen.clone(), withdrawals },
         prober: Prober { writer: writer.clone(), pipeline: pipeline.clone(), tracing: tracing.clone() },
         explainer: Explainer { seen },
         reports: Reports {
@@ -188,6 +204,7 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
             lists: lists.clone(),
             search: search.clone(),
             supervisor: supervisor.clone(),
+            reloads: reloads.clone(),
         },
         accounts: accounts.clone(),
         names,
@@ -265,10 +282,11 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
             calls,
             control,
         }),
+        registry: start_registry(&base, publisher.snapshots()),
         readiness,
     };
 
-    Ok((services, Lifecycle { file, publisher, bus, background, cut_off }))
+    Ok((services, Lifecycle { file: file.into(), reloads, publisher, bus, background, cut_off }))
 }
 
 async fn start_catalog(
@@ -278,9 +296,13 @@ async fn start_catalog(
     resources: Vec<Resource>,
 ) -> anyhow::Result<(Arc<Publisher>, OperatorFile)> {
     let Base { config, supervisor, store, vault, audit, egress, sandbox, .. } = *base;
-    // Stored servers are prepared before the file is read, and may name its secrets.
-    let publisher =
-        Arc::new(Publisher::new(Inputs { secrets: config.secrets.as_slice().into(), ..Inputs::default() }));
+    // Stored servers are prepared before the file is read, and may name its secrets and its issuers.
+    let (secrets, issuers) = (config.secrets.as_slice(), config.issuers.as_slice());
+    let publisher = Arc::new(Publisher::new(Inputs {
+        secrets: secrets.into(),
+        issuers: issuers.into(),
+        ..Inputs::default()
+    }));
     let servers = ServerFactory {
         store: store.clone(),
         egress: egress.clone(),
@@ -299,8 +321,9 @@ async fn start_catalog(
         stops.clone(),
         identity.signing_keys.clone(),
     ));
-    let file = OperatorFile { writer: writer.clone(), audit: audit.clone() };
-    file.load(resources, &config.secrets, control::Occasion::Start).await?;
+    let file =
+        OperatorFile { writer: writer.clone(), providers: identity.providers.clone(), audit: audit.clone() };
+    file.load(FileContent { resources, secrets, issuers }, control::Occasion::Start).await?;
 
     let interval = config.catalog_refresh.as_ref().map_or(DEFAULT_CATALOG_REFRESH, Interval::duration);
     Refresher::start(
@@ -317,12 +340,23 @@ async fn start_catalog(
     Ok((publisher, file))
 }
 
+fn start_registry(base: &Base<'_>, snapshots: &Snapshots) -> Arc<server::RegistryApi> {
+    let settings = &base.config.registry;
+    let registry = settings.enabled.then(|| {
+        let registry =
+            Arc::new(Registry::new(settings, base.public_url, snapshots.clone(), base.store.clone()));
+        base.supervisor.spawn("registry entries", registry.clone(), Registry::follow_changes);
+        registry
+    });
+    Arc::new(server::RegistryApi::new(registry, settings, base.web_settings, base.telemetry.meter().as_ref()))
+}
+
 fn start_search(
-    Base { config, supervisor, store, egress, .. }: &Base<'_>,
+    Base { config, supervisor, store, egress, tasks, .. }: &Base<'_>,
     snapshots: &Snapshots,
 ) -> Arc<ToolSearch> {
     let search = Arc::new(ToolSearch::new(snapshots.clone()));
-    let (settings, model_cache) = (config.search.clone(), config.data_dir.join("models"));
+    let (settings, model_cache) = (tasks.search.subscribe(), config.data_dir.join("models"));
     Indexer {
         search: search.clone(),
         settings,

@@ -16,7 +16,7 @@ use model::{ApprovalState, AuditKind, Outcome, Webhook, clip, show_invisible};
 use serde_json::json;
 use store::Store;
 use supervisor::Supervisor;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use super::Approvals;
 use super::held_call::Approval;
@@ -32,13 +32,20 @@ struct Announcer {
     store: Store,
     audit: Audit,
     egress: Egress,
-    webhook: Webhook,
+    webhook: watch::Receiver<Webhook>,
     held: Arc<Notify>,
 }
 
 impl Approvals {
-    pub fn start_announcing(&self, audit: Audit, egress: Egress, supervisor: &Supervisor) {
-        let (store, webhook, held) = (self.store.clone(), self.settings.webhook.clone(), self.held.clone());
+    /// `webhook` is that of the settings, with its latest secrets.
+    pub fn start_announcing(
+        &self,
+        webhook: watch::Receiver<Webhook>,
+        audit: Audit,
+        egress: Egress,
+        supervisor: &Supervisor,
+    ) {
+        let (store, held) = (self.store.clone(), self.held.clone());
         supervisor.spawn(
             "approval webhook",
             Arc::new(Announcer { store, audit, egress, webhook, held }),
@@ -49,10 +56,10 @@ impl Approvals {
 
 impl Announcer {
     async fn run(self: Arc<Self>) {
-        let webhook = &self.webhook;
-        while webhook.url.is_some() {
+        let webhook = || self.webhook.borrow().clone();
+        while webhook().url.is_some() {
             // An outage of the database is reported where the configuration is followed.
-            while let Ok(true) = self.announce_next(webhook).await {}
+            while let Ok(true) = self.announce_next(&webhook()).await {}
             _ = tokio::time::timeout(POLL_INTERVAL, self.held.notified()).await;
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use authn::{ApiKeys, Delegations, Providers, Revocations, SigningKeys, Verifier};
-use credentials::{Broker, Connections};
+use credentials::{Broker, ConnectionMetrics, Connections};
 use oauth::AuthorizationServer;
 use vault::Records;
 
@@ -13,6 +13,7 @@ pub struct IdentityServices {
     pub verifier: Arc<Verifier>,
     pub providers: Providers,
     pub api_keys: Arc<ApiKeys>,
+    pub revocations: Arc<Revocations>,
     pub signing_keys: Arc<SigningKeys>,
     pub oauth: AuthorizationServer,
     pub connections: Connections,
@@ -23,9 +24,10 @@ pub async fn start(base: &Base<'_>) -> Result<(IdentityServices, Broker), store:
     let Base { config, supervisor, store, vault, audit, egress, .. } = *base;
     let public_url = base.public_url.without_trailing_slash();
 
-    let providers = Providers::start(&config.issuers, public_url, egress, supervisor);
     let signing_keys = SigningKeys::start(store.clone(), vault.clone(), &config.oauth, supervisor).await?;
     let revocations = Arc::<Revocations>::default();
+    // They get their issuers when the file is put in force.
+    let providers = Providers::new(public_url, egress, supervisor, &revocations);
     let api_keys = Arc::new(ApiKeys::new(base.admin_key, revocations.clone()));
     let delegations = Delegations::new(store.clone(), vault.clone(), revocations.clone());
 
@@ -46,12 +48,14 @@ pub async fn start(base: &Base<'_>) -> Result<(IdentityServices, Broker), store:
         providers.clone(),
         api_keys.clone(),
         signing_keys.clone(),
-        revocations,
+        revocations.clone(),
         oauth.grants.clone(),
     );
     let verifier = verifier.start(store, supervisor).await?;
 
+    let metrics = ConnectionMetrics::new(base.telemetry.meter().as_ref());
     let broker = Broker {
+        metrics: metrics.clone(),
         public_url: public_url.into(),
         egress: egress.clone(),
         providers: providers.clone(),
@@ -60,6 +64,9 @@ pub async fn start(base: &Base<'_>) -> Result<(IdentityServices, Broker), store:
         records: Records::new(store.clone(), vault.clone()),
         vault: vault.clone(),
     };
-    let connections = Connections { public_url: public_url.into(), delegations };
-    Ok((IdentityServices { verifier, providers, api_keys, signing_keys, oauth, connections }, broker))
+    let connections = Connections { public_url: public_url.into(), delegations, metrics };
+    Ok((
+        IdentityServices { verifier, providers, api_keys, revocations, signing_keys, oauth, connections },
+        broker,
+    ))
 }
