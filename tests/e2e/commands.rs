@@ -81,9 +81,9 @@ async fn input_output_and_errors() {
 
     let environment = agent.call("env", "{}").await;
     assert_contains(environment.said(), "TOKEN=[redacted]");
-    assert!(environment.said().lines().all(|line| {
-        ["PATH=", "HOME=", "LANG=", "TMPDIR=", "TOKEN="].iter().any(|name| line.starts_with(name))
-    }));
+    for own in ["TOOLGATE_", "CHILD_TOKEN", "XDG_CONFIG_HOME"] {
+        assert!(!environment.said().contains(own), "{own}");
+    }
 }
 
 #[tokio::test]

@@ -99,6 +99,9 @@ macro_rules! on_every_system {
     )+};
 }
 
+mod strict;
+mod users;
+
 on_every_system!(
     the_gateways_files_can_be_neither_read_nor_changed,
     other_processes_are_closed,
@@ -107,7 +110,7 @@ on_every_system!(
     what_the_gateway_loads_can_be_read_but_not_changed,
     a_missing_document_cannot_be_planted,
     saved_logins_and_database_passwords_are_closed,
-    a_process_that_keeps_trying_gets_nothing_from_a_folder_of_secrets,
+    a_process_that_keeps_trying_gets_no_rotated_secret,
 );
 
 struct Scene {
@@ -270,12 +273,17 @@ async fn saved_logins_and_database_passwords_are_closed(_: System) {
     }
 }
 
-async fn a_process_that_keeps_trying_gets_nothing_from_a_folder_of_secrets(_: System) {
-    let setup = prepare("admin_key: {file: keys/admin}\n").await;
+async fn a_process_that_keeps_trying_gets_no_rotated_secret(_: System) {
+    let setup = prepare("admin_key: {file: keys/admin}\nsecrets: [{name: s, owner: team, value: {file: mixed/token}, hosts: [127.0.0.1]}]\n").await;
+    // Unlike `keys`, these two folders hold more than secrets.
+    setup.write("mixed/token", "third-secret");
+    setup.write("mixed/notes", "");
+    setup.write("mount/..1/notes", "");
     setup.write("keys/admin", ADMIN_KEY);
     setup.write("work/seen", "");
     let scene = Scene::start(&setup).await;
-    let script = "until test -e work/stop; do cat keys/* >>work/seen; echo >>work/tries; done; echo end";
+    let script = "echo kept >mixed/notes; until test -e work/stop; do \
+                  cat keys/* mixed/{draft,token} mount/{.,..2}/token >>work/seen; echo >>work/tries; done; cat mixed/notes";
     let tries = || fs::read(setup.path("work/tries")).unwrap_or_default().len();
     let another_try = async || {
         let before = tries();
@@ -283,13 +291,20 @@ async fn a_process_that_keeps_trying_gets_nothing_from_a_folder_of_secrets(_: Sy
     };
     let rotate = async {
         another_try().await;
-        setup.write("keys/draft", "rotated-secret");
+        for draft in ["keys/draft", "mixed/draft", "mount/..2/token"] {
+            setup.write(draft, "rotated-secret");
+        }
+        symlink("..2", setup.path("mount/..next")).unwrap();
         another_try().await;
-        fs::rename(setup.path("keys/draft"), setup.path("keys/admin")).unwrap();
+        for (draft, name) in
+            [("keys/draft", "keys/admin"), ("mixed/draft", "mixed/token"), ("mount/..next", "mount/..data")]
+        {
+            fs::rename(setup.path(draft), setup.path(name)).unwrap();
+        }
         another_try().await;
         setup.write("work/stop", "");
     };
-    assert_eq!(tokio::join!(scene.succeeds("ops", script), rotate).0, "end");
+    assert_eq!(tokio::join!(scene.succeeds("ops", script), rotate).0, "kept");
     assert_eq!(fs::read_to_string(setup.path("work/seen")).unwrap(), "");
 }
 
@@ -326,7 +341,7 @@ async fn ordinary_work_goes_on(system: System) {
     assert_eq!(scene.succeeds("ops", "echo $TOKEN $MOUNTED").await, "[redacted] [redacted]");
     let commit = "git init -q && git add $what && git -c user.name=a -c user.email=a@b.c commit -qm first";
     for script in [
-        "ls . / >/dev/null && head -c1 /dev/urandom /proc/self/environ /etc/passwd >/dev/null",
+        "ls repo /etc >/dev/null && head -c1 /dev/urandom /proc/self/environ /etc/passwd >/dev/null",
         "set -e; mkdir -p ~/.npm/a ~/.cache/b; echo x >~/.npm/a/f; ln ~/.npm/a/f ~/.cache/b/f",
         "set -e; made=$(mktemp); echo 'exit 0' >$made; chmod +x $made; $made; rm $made",
         &format!("cd repo; what=file; {commit}"),
@@ -338,8 +353,7 @@ async fn ordinary_work_goes_on(system: System) {
     assert_eq!(is_alone, system == System::LandlockAlone, "{}", scene.gateway.log());
     if system == System::WithNamespaces {
         // A hard link, unlike `mv`, fails if the folders have become different mounts.
-        let beside =
-            "set -e; echo new >a; mv a b; mkdir c; ln b c/d; made=$(mktemp); ln -f b $made; rm b $made";
+        let beside = "set -e; ls . / >/dev/null; echo new >a; mv a b; mkdir c; ln b c/d; rm b";
         scene.succeeds("ops", beside).await;
         assert_eq!(fs::read_to_string(setup.path("c/d")).unwrap(), "new\n");
         scene.succeeds("ops", &format!("what=notes.txt; {commit} && git status --short")).await;
@@ -420,14 +434,12 @@ async fn a_database_that_is_linked_from_the_data_folder_is_closed_with_its_journ
 }
 
 #[tokio::test]
-async fn a_home_in_the_data_folder_is_replaced() {
+async fn a_gateway_whose_home_is_its_data_folder_lends_nothing_of_it() {
     let setup = prepare("").await;
+    setup.write(".toolgate/.npmrc", "");
     let home = setup.path(".toolgate");
-    let mut scene = Scene::start(&setup.env("HOME", home.to_str().unwrap())).await;
-    let spare = scene.succeeds("ops", "mkdir ~/.npm && echo $HOME").await;
-    scene.succeeds("ops", "test -d ~/.npm").await;
-    scene.gateway.stop().await;
-    assert!(!fs::exists(spare).unwrap());
+    let scene = Scene::start(&setup.env("HOME", home.to_str().unwrap())).await;
+    assert_eq!(scene.succeeds("ops", "mkdir ~/.npm && ls -A ~").await, ".npm");
 }
 
 #[tokio::test]
@@ -500,10 +512,15 @@ fn a_process_that_fails_to_confine_itself_does_not_run() {
 }
 
 #[tokio::test]
-async fn only_a_process_has_a_sandbox_and_only_off_lifts_it() {
+async fn a_mistake_in_the_sandboxs_settings_is_named() {
     for (server, advice) in [
         ("mcp: {url: 'http://127.0.0.1:1'}, sandbox: off", "only a `stdio` or `command` server"),
         ("stdio: {command: [cat]}, sandbox: false", "Valid here: off"),
+        ("stdio: {command: [cat]}, sandbox: {netwrok: false}", "did you mean `network`?"),
+        ("stdio: {command: [cat]}, sandbox: {read: [., absent]}", "there is no file or folder"),
+        ("stdio: {command: [cat]}, sandbox: {memory: 512}", "with its unit, such as 512MiB"),
+        ("stdio: {command: [cat]}, sandbox: {processes: 0}", "at least 1"),
+        ("stdio: {command: [cat], cwd: '{user_dir}'}, shareable: true", "can't each have a `{user_dir}`"),
     ] {
         let setup = Setup::new(&format!("servers: [{{name: s, {server}}}]")).await;
         setup.run(&["check"]).await.refusal(1, advice);

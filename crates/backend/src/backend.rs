@@ -2,17 +2,16 @@
 
 mod calling;
 mod discovery;
+mod personal_lists;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 use credentials::{Broker, UserTokens};
 use egress::{Egress, Trust};
 use model::{Server, WebUrl};
 use opentelemetry::KeyValue;
 use opentelemetry::trace::SpanBuilder;
-use parking_lot::Mutex;
 use policy::Glob;
 use protocol::{Arguments, Method};
 use sandbox::Sandbox;
@@ -20,8 +19,10 @@ use serde_json::Value;
 use supervisor::Supervisor;
 
 pub use self::discovery::DiscoveryError;
+pub use self::personal_lists::PersonalLister;
 use crate::connector::Connector;
 use crate::error::SetupError;
+use crate::kinds::child::Spawner;
 use crate::kinds::{AnyConnector, Setup};
 use crate::listing::{About, Binding};
 use crate::resilience::{Breaker, Credentials, Incident, Load};
@@ -33,8 +34,7 @@ pub struct Backend {
     load: Load,
     breaker: Breaker,
     credentials: Credentials,
-    /// Since when it has waited for a first user to connect.
-    unlisted_since: Mutex<Option<DateTime<Utc>>>,
+    spawner: Spawner,
     connector: AnyConnector,
 }
 
@@ -63,10 +63,19 @@ impl Backend {
         if server.runs_processes() && trust != Trust::Operator {
             return Err(SetupError::OperatorOnly);
         }
-        let (shared, sandbox) = (Arc::new(server.clone()), server.is_sandboxed().then_some(sandbox));
-        let setup = Setup { server: &shared, client, credential: &credentials.fixed, sandbox, supervisor };
+        let shared = Arc::new(server.clone());
+        let spawner = Spawner::new(&shared, sandbox);
+        let setup = Setup {
+            server: &shared,
+            users: credentials.users(),
+            client,
+            credential: &credentials.fixed,
+            spawner: &spawner,
+            supervisor,
+        };
         Ok(Self {
             connector: AnyConnector::new(kind, &setup)?,
+            spawner,
             server: shared,
             timeout: server.timeout(),
             idempotent: server.idempotent.iter().map(|pattern| Glob::new(pattern)).collect(),
@@ -78,8 +87,12 @@ impl Backend {
             ),
             breaker: Breaker::default(),
             credentials,
-            unlisted_since: Mutex::default(),
         })
+    }
+
+    /// `None` if it runs no processes.
+    pub fn sandbox_status(&self) -> Option<model::SandboxStatus> {
+        self.spawner.status()
     }
 
     /// Set if each user connects their own account.
@@ -124,6 +137,18 @@ impl Backend {
     /// The last call that the backend failed, and whether calls are being refused because of it.
     pub fn incident(&self) -> Option<Incident> {
         self.breaker.incident()
+    }
+
+    /// Call it before this takes the place of `old`, so that each keeps the other's secrets out of its replies. A server
+    /// that has moved is told nothing, or it could test its guesses of the old secret.
+    pub fn succeed(&self, old: &Self) {
+        let [ours, theirs] = [&self.server, &old.server];
+        if ours.destination() == theirs.destination() {
+            let is_same = ours.secrets().eq(theirs.secrets())
+                && ours.hidden_values().eq(theirs.hidden_values())
+                && crate::fixed_headers::secrets_of(ours) == crate::fixed_headers::secrets_of(theirs);
+            self.credentials.fixed.succeed(&old.credentials.fixed, !is_same);
+        }
     }
 
     /// Ends subscriptions, so that they move to the backend that replaces this one. Running calls go on.

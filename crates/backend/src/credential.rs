@@ -1,5 +1,8 @@
+mod beside;
 mod redaction;
+mod rotated;
 mod short;
+pub(crate) mod user_secret;
 
 use std::sync::Arc;
 
@@ -13,6 +16,7 @@ use memchr::memmem::Finder;
 use openapi::HttpRequest;
 use protocol::json::quote;
 
+pub(crate) use self::beside::Beside;
 use self::short::{Scope, ShortSecrets};
 
 /// A shorter secret can be a part of ordinary text by chance.
@@ -34,6 +38,7 @@ pub(crate) struct Credential {
     header: Option<(HeaderName, HeaderValue)>,
     query_pair: Option<String>,
     hidden: Hidden,
+    beside: Option<Arc<Beside>>,
     /// What it was made of, unless it is fixed.
     pub token: Option<Arc<Token>>,
 }
@@ -50,8 +55,10 @@ impl Credential {
     pub fn of_process(server: &model::Server) -> Self {
         let of_stdio = server.stdio.iter().flat_map(|stdio| &stdio.hidden);
         let names = of_stdio.chain(server.command.iter().flat_map(|command| &command.hidden));
-        let hidden =
-            Hidden::new(server.hidden_values().flat_map(spellings).collect(), names.map(String::as_str));
+        let passwords = crate::kinds::child::inherited::passwords(server);
+        let secrets = server.hidden_values().chain(passwords.iter().map(String::as_str));
+        let secrets = secrets.chain(server.catalog_credential.iter().filter_map(|own| own.secret()?.value()));
+        let hidden = Hidden::new(secrets.flat_map(spellings).collect(), names.map(String::as_str));
         Self { hidden, ..Self::default() }
     }
 
@@ -65,6 +72,7 @@ impl Credential {
             hidden: Hidden::new(spellings(token.expose()), [header.0.as_str()]),
             header: Some(header),
             query_pair: None,
+            beside: None,
             token: Some(token),
         })
     }
@@ -99,11 +107,13 @@ impl Credential {
             header: header.map(|(name, value)| sensitive_header(name, value)).transpose()?,
             query_pair,
             hidden: Hidden::new(spellings, names),
+            beside: None,
             token: None,
         })
     }
 
     pub fn add_header(&self, headers: &mut HeaderMap) {
+        self.beside.iter().for_each(|beside| beside.headers.add_to(headers));
         if let Some((name, value)) = &self.header {
             headers.insert(name, value.clone());
         }
@@ -138,17 +148,17 @@ impl Credential {
     }
 
     pub fn hide_in(&self, reply: Bytes) -> Bytes {
-        self.hidden.remove(reply, Scope::Data)
+        self.hide(reply, Scope::Data)
     }
 
     /// For JSON-RPC, whose own words and ids must stay even if a short secret is one of them.
     pub fn hide_in_message(&self, message: Bytes) -> Bytes {
-        self.hidden.remove(message, Scope::Message)
+        self.hide(message, Scope::Message)
     }
 
     /// The same for an OpenAPI document.
     pub fn hide_in_document(&self, document: Bytes) -> Bytes {
-        self.hidden.remove(document, Scope::Structure)
+        self.hide(document, Scope::Structure)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A connector for each kind of server, and the choice between them.
 
-mod child;
+pub(crate) mod child;
 mod command;
 mod mcp;
 mod rest;
@@ -13,10 +13,10 @@ use model::{Mistake, Server, ServerKind, WebUrl};
 use opentelemetry::trace::SpanBuilder;
 use policy::Permit;
 use protocol::{Arguments, Method};
-use sandbox::Sandbox;
 use serde_json::Value;
 use supervisor::Supervisor;
 
+use self::child::Spawner;
 use self::command::CommandConnector;
 use self::mcp::McpConnector;
 use self::rest::RestConnector;
@@ -50,12 +50,13 @@ macro_rules! dispatch {
 /// What a connector is made of, besides the settings of its kind.
 pub(crate) struct Setup<'a> {
     pub server: &'a Arc<Server>,
+    /// Set if each user connects their own account.
+    pub users: Option<&'a Arc<credentials::UserTokens>>,
     /// It reaches only the addresses that this server may.
     pub client: &'a egress::Client,
     /// The server's fixed credential, which may be empty.
     pub credential: &'a Arc<Credential>,
-    /// `None` if its processes are not confined.
-    pub sandbox: Option<&'a Arc<Sandbox>>,
+    pub spawner: &'a Spawner,
     pub supervisor: &'a Supervisor,
 }
 
@@ -63,7 +64,7 @@ impl AnyConnector {
     /// Contacts nothing.
     pub fn new(kind: ServerKind<'_>, setup: &Setup<'_>) -> Result<Self, SetupError> {
         Ok(match kind {
-            ServerKind::Mcp(settings) => Self::Mcp(McpConnector::at_url(&settings.url, setup)?),
+            ServerKind::Mcp(settings) => Self::Mcp(McpConnector::at_url(&settings.url.exposed(), setup)?),
             ServerKind::Stdio(settings) => Self::Mcp(McpConnector::as_process(settings, setup)),
             ServerKind::Rest(settings) => Self::Rest(RestConnector::new(settings, setup)),
             ServerKind::Command(settings) => Self::Command(CommandConnector::new(settings, setup)),

@@ -38,6 +38,9 @@ pub struct ServerStatus {
     /// The last time that it failed a call, even if it has recovered since.
     pub last_failure: Option<LastFailure>,
     pub failed_probe: Option<FailedProbe>,
+    /// Only for a `stdio` or `command` server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<model::SandboxStatus>,
 }
 
 /// One word for whether a server serves. It is its `health`, unless a lock or a review keeps callers from it.
@@ -138,6 +141,7 @@ impl ServerStatus {
         Self {
             state: ServerState::of(health, ReviewStatus::Declared, false, false),
             failed_probe: None,
+            sandbox: None,
             health,
             standing: ReviewStatus::Declared,
             pinned: false,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use model::{Mistake, Resource, Secret};
-use sandbox::Protected;
+use sandbox::{ProgramFiles, Protected};
 use walkdir::WalkDir;
 
 use crate::{Config, Host, Loaded, SQLITE_FILE, YamlFile};
@@ -46,6 +46,7 @@ impl Config {
         let in_use = Vec::from_iter(in_use.map(|folder| real(&folder)));
         let is_unused = |folder: &PathBuf| !in_use.iter().any(|used| used.starts_with(real(folder)));
         paths.hidden.extend(folders_of_secrets_alone(&paths.hidden).into_iter().filter(is_unused));
+        paths.working_folders = in_use.iter().cloned().chain(["/tmp".into()]).collect();
         for folder in login_folders(home.as_deref()) {
             paths.hidden.push(folder.join("logins.json"));
             paths.private_folders.extend(Some(folder).filter(is_unused));
@@ -57,6 +58,7 @@ impl Config {
             paths.hidden.extend(sqlite_files(&self.data_dir.join(SQLITE_FILE)));
         }
         paths.read_only.extend(self.trusted_files());
+        paths.read_only.extend(resources.iter().filter_map(|(_, resource)| package_for_many_users(resource)));
         for list in [&mut paths.hidden, &mut paths.read_only] {
             list.retain(|path| !path.as_os_str().is_empty());
         }
@@ -97,6 +99,13 @@ impl Loaded {
 /// Where the processes of a sandboxed server run.
 fn cwd(resource: &Resource) -> Option<&Path> {
     resource.as_server().filter(|server| server.is_sandboxed())?.working_folder()
+}
+
+/// The installed package that each user's process runs. What one wrote beside its code, all would read.
+fn package_for_many_users(resource: &Resource) -> Option<PathBuf> {
+    let stdio =
+        resource.as_server().filter(|server| server.is_sandboxed() && !server.shareable)?.stdio.as_ref()?;
+    ProgramFiles::find(&stdio.command, &stdio.env, stdio.cwd.as_deref()).package()
 }
 
 /// Without links, as far as it exists.

@@ -1,39 +1,44 @@
 //! The gateway's side: what is protected, and keeping it so for processes that already run.
 
 mod channel;
-mod folders;
+mod frozen;
 mod launcher;
 mod layout;
 mod mounts;
 mod restrictions;
+mod system_calls;
 mod view;
+mod watchdog;
 mod watcher;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::collections::BTreeSet;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, Weak};
 
+use model::SandboxMethod;
 use parking_lot::Mutex;
 use tokio::process::Child;
 use tokio::task::spawn_blocking;
 
-use self::folders::SpareFolders;
+use self::channel::{Additions, Launch};
 use self::layout::Layout;
 use self::view::View;
+use self::watchdog::{Group, Watchdog};
 use self::watcher::Watcher;
-use crate::{CannotConfine, Program, Protected};
+use crate::workspaces::{LASTING, make_private};
+use crate::{CannotConfine, Exceeded, Program, Protected, Restrictions, Workspaces};
 
-const WITHOUT_NAMESPACES: &str = "processes are confined by Landlock alone, so they can't add files to a folder that leads to the configuration, a secret or the data";
-
-type Environment = BTreeMap<OsString, OsString>;
+const WITHOUT_NAMESPACES: &str = "processes are confined by Landlock alone, so they can't add files to a folder that leads to the configuration, a secret or the data, or list a folder that leads to the data";
 
 /// Starts processes that can't reach the protected paths.
 pub struct Sandbox {
+    pub workspaces: Workspaces,
     data_dir: PathBuf,
+    /// That of the latest process. It is apart from the state, which stays locked while mounts are made.
+    method: Mutex<SandboxMethod>,
+    watchdog: Watchdog,
     state: Mutex<State>,
 }
 
@@ -43,21 +48,12 @@ struct State {
     hidden: BTreeSet<PathBuf>,
     read_only: BTreeSet<PathBuf>,
     private_folders: BTreeSet<PathBuf>,
+    working_folders: BTreeSet<PathBuf>,
     required: Vec<PathBuf>,
-    namespaces: Namespaces,
+    /// Whether the system allows mount namespaces, which only trying can tell.
+    has_namespaces: Option<bool>,
     in_use: Vec<Weak<View>>,
-    spare_folders: SpareFolders,
     watcher: Option<Watcher>,
-}
-
-/// Whether the system allows mount namespaces, which only trying can tell.
-#[derive(Default)]
-enum Namespaces {
-    #[default]
-    Untried,
-    Refused,
-    /// With the view that new processes get.
-    Allowed(Arc<View>),
 }
 
 /// What confines a running process. Its files are kept protected for as long as this is held.
@@ -65,11 +61,16 @@ enum Namespaces {
 pub struct Confinement {
     sandbox: Arc<Sandbox>,
     view: Arc<View>,
+    /// Set if it has a bound on memory or processes.
+    group: Option<Arc<Group>>,
 }
 
-/// Whether the kernel has what every confinement needs.
-pub fn check_support() -> Result<(), CannotConfine> {
-    restrictions::check_support(true)
+/// Whether the system can enforce these restrictions, and what every confinement needs.
+pub fn check_support(wanted: &Restrictions) -> Result<(), CannotConfine> {
+    restrictions::check_support(true)?;
+    restrictions::check_lists(wanted)?;
+    watchdog::check_support(wanted)?;
+    system_calls::check_support(wanted.into())
 }
 
 /// Call it first in `main`, before any thread starts. It returns `None` unless a [`Sandbox`] started this process.
@@ -83,7 +84,25 @@ impl Sandbox {
         let data_dir = absolute(data_dir);
         let folders = BTreeSet::from([data_dir.clone()]);
         let state = State { hidden: folders.clone(), private_folders: folders, ..State::default() };
-        Arc::new(Self { data_dir, state: Mutex::new(state) })
+        Arc::new(Self {
+            workspaces: Workspaces::new(&data_dir),
+            data_dir,
+            method: Mutex::default(),
+            watchdog: Watchdog::default(),
+            state: Mutex::new(state),
+        })
+    }
+
+    pub fn method(&self) -> SandboxMethod {
+        *self.method.lock()
+    }
+
+    /// Settles [`Sandbox::method`] without starting a program.
+    pub async fn find_method(self: &Arc<Self>) {
+        if self.method() == SandboxMethod::Pending {
+            let sandbox = self.clone();
+            _ = spawn_blocking(move || sandbox.prepare(&Restrictions::default())).await;
+        }
     }
 
     /// Protects these files and folders too. When it returns, each running process has lost them or has lapsed.
@@ -98,47 +117,77 @@ impl Sandbox {
 
     /// The child leads a process group, is killed when dropped, and has a pipe for each standard stream and no
     /// other descriptor.
-    pub async fn spawn(self: &Arc<Self>, program: Program) -> io::Result<(Child, Confinement)> {
-        let Program { name, arguments, mut env, cwd } = program;
-        let sandbox = self.clone();
-        let (view, env) = spawn_blocking(move || sandbox.prepare(&mut env).map(|view| (view, env))).await??;
-        let launch = channel::Launch {
+    pub async fn spawn(
+        self: &Arc<Self>,
+        Program { name, arguments, env, cwd }: Program,
+        wanted: Restrictions,
+    ) -> io::Result<(Child, Confinement)> {
+        let (sandbox, for_view) = (self.clone(), wanted.clone());
+        let view = spawn_blocking(move || sandbox.prepare(&for_view)).await??;
+        let launch = Launch {
             env: env.into_iter().collect(),
             cwd: absolute(&cwd).into(),
-            allowed: view.allowed(),
+            listed: view.listing(),
+            lists: (&wanted).into(),
+            refused: (&wanted).into(),
         };
-        let child = channel::launch(&name, &arguments, launch, view.namespaces()).await?;
-        Ok((child, Confinement { sandbox: self.clone(), view }))
+        let (child, launcher) = channel::start_launcher(&name, &arguments, view.namespaces())?;
+        // The bounds hold before the program's first instruction.
+        let group = self.watchdog.watch(&child, &wanted)?;
+        channel::launch(launcher, launch).await?;
+        Ok((child, Confinement { sandbox: self.clone(), view, group }))
     }
 
-    fn prepare(self: &Arc<Self>, env: &mut Environment) -> io::Result<Arc<View>> {
+    /// Each process has a view of its own, since it alone may see its folders.
+    fn prepare(self: &Arc<Self>, wanted: &Restrictions) -> io::Result<Arc<View>> {
         let state = &mut *self.state.lock();
         // What is missing can't be covered, and a process could make it, with keys of its own choosing.
         for folder in &state.private_folders {
-            _ = std::fs::DirBuilder::new().mode(0o700).recursive(true).create(folder);
+            _ = make_private(folder);
         }
         if state.watcher.is_none() {
             state.watcher = Some(Watcher::start(Arc::downgrade(self))?);
         }
         let layout = self.update_views(state);
-        state.spare_folders.replace_hidden(env, &layout)?;
+        let (method, view) = match self.mounted_view(state, &layout, wanted)? {
+            Some(view) => (SandboxMethod::MountNamespace, view),
+            None => {
+                restrictions::check_support(false)?;
+                let unlisted = [self.data_dir.clone(), self.data_dir.join(LASTING)];
+                (SandboxMethod::Landlock, View::listed(&layout, &unlisted, &wanted.own_folders))
+            }
+        };
+        *self.method.lock() = method;
+        state.in_use.push(Arc::downgrade(&view));
+        Ok(view)
+    }
+
+    /// `None` if Landlock must do without mounts.
+    fn mounted_view(
+        &self,
+        state: &mut State,
+        layout: &Arc<Layout>,
+        wanted: &Restrictions,
+    ) -> Result<Option<Arc<View>>, CannotConfine> {
         // No mount can keep a name free, but Landlock can.
         if let Some(missing) = state.required.iter().find(|path| !path.exists()) {
             tracing::warn!(missing = %missing.display(), "until this file exists, {WITHOUT_NAMESPACES}");
-            return state.listed_view(env, &layout);
+            return Ok(None);
         }
-        let mounted = match &state.namespaces {
-            Namespaces::Allowed(view) if view.is_fit_for(&layout) => return Ok(view.clone()),
-            Namespaces::Allowed(_) => Some(View::mounted(&layout, &self.data_dir)?),
-            Namespaces::Refused => None,
-            Namespaces::Untried => View::mounted(&layout, &self.data_dir)
+        let mount = || {
+            let frozen = frozen::folders(&state.hidden, layout, &state.working_folders, wanted);
+            let own_folders = wanted.own_folders.iter().map(Into::into).collect();
+            View::mounted(layout, &self.data_dir, Additions { frozen, own_folders })
+        };
+        let view = match state.has_namespaces {
+            Some(true) => Some(mount()?),
+            Some(false) => None,
+            None => mount()
                 .inspect(|_| tracing::info!("processes are confined by Landlock and a mount namespace"))
                 .inspect_err(|CannotConfine(reason)| tracing::info!(reason, "{WITHOUT_NAMESPACES}"))
                 .ok(),
         };
-        state.namespaces = mounted.clone().map_or(Namespaces::Refused, Namespaces::Allowed);
-        let Some(view) = mounted else { return state.listed_view(env, &layout) };
-        state.in_use.push(Arc::downgrade(&view));
+        state.has_namespaces = Some(view.is_some());
         Ok(view)
     }
 
@@ -158,25 +207,26 @@ impl Sandbox {
 }
 
 impl State {
-    fn add(&mut self, Protected { hidden, private_folders, read_only, required }: Protected) {
+    fn add(
+        &mut self,
+        Protected { hidden, private_folders, read_only, required, working_folders }: Protected,
+    ) {
         let [hidden, private_folders, read_only, required] = [hidden, private_folders, read_only, required]
             .map(|paths| Vec::from_iter(paths.iter().map(|path| absolute(path))));
         self.hidden.extend(hidden.into_iter().chain(private_folders.clone()));
         self.read_only.extend(read_only.into_iter().chain(required.clone()));
         self.private_folders.extend(private_folders);
         self.required = required;
-    }
-
-    fn listed_view(&mut self, env: &mut Environment, layout: &Arc<Layout>) -> io::Result<Arc<View>> {
-        restrictions::check_support(false)?;
-        self.spare_folders.replace_frozen(env, layout)?;
-        let view = View::listed(layout);
-        self.in_use.push(Arc::downgrade(&view));
-        Ok(view)
+        self.working_folders.extend(working_folders.iter().map(|path| absolute(path)));
     }
 }
 
 impl Confinement {
+    /// The bound for which the process was killed, if it was.
+    pub fn exceeded(&self) -> Option<Exceeded> {
+        self.group.as_ref()?.exceeded()
+    }
+
     /// Catches up with protected files that have been replaced. Ask before giving the process more work.
     pub async fn holds(&self) -> bool {
         if !self.view.is_current() {

@@ -6,11 +6,14 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use model::SandboxMethod;
 use tokio::process::Child;
 
-use crate::{CannotConfine, Program, Protected};
+use crate::{CannotConfine, Exceeded, Program, Protected, Restrictions, Workspaces};
 
-pub struct Sandbox;
+pub struct Sandbox {
+    pub workspaces: Workspaces,
+}
 
 #[derive(Clone)]
 pub struct Confinement(Infallible);
@@ -19,7 +22,7 @@ fn refusal() -> CannotConfine {
     CannotConfine("that takes Linux".into())
 }
 
-pub fn check_support() -> Result<(), CannotConfine> {
+pub fn check_support(_: &Restrictions) -> Result<(), CannotConfine> {
     Err(refusal())
 }
 
@@ -28,18 +31,28 @@ pub fn run_if_launcher() -> Option<ExitCode> {
 }
 
 impl Sandbox {
-    pub fn new(_data_dir: &Path) -> Arc<Self> {
-        Arc::new(Self)
+    pub fn new(data_dir: &Path) -> Arc<Self> {
+        Arc::new(Self { workspaces: Workspaces::new(data_dir) })
     }
+
+    pub fn method(&self) -> SandboxMethod {
+        SandboxMethod::Pending
+    }
+
+    pub async fn find_method(self: &Arc<Self>) {}
 
     pub async fn protect(self: &Arc<Self>, _paths: Protected) {}
 
-    pub async fn spawn(self: &Arc<Self>, _program: Program) -> io::Result<(Child, Confinement)> {
+    pub async fn spawn(self: &Arc<Self>, _: Program, _: Restrictions) -> io::Result<(Child, Confinement)> {
         Err(refusal().into())
     }
 }
 
 impl Confinement {
+    pub fn exceeded(&self) -> Option<Exceeded> {
+        match self.0 {}
+    }
+
     pub async fn holds(&self) -> bool {
         match self.0 {}
     }

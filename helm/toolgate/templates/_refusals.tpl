@@ -20,6 +20,9 @@
   {{- if ne (empty $database.ownerUrl.secret) (empty $database.servingRole) -}}
     {{- fail "database.ownerUrl.secret and database.servingRole go together" -}}
   {{- end -}}
+  {{- if and (contains "{user_dir}" (toJson .Values.config)) (not (contains "\"/var/lib/toolgate/processes" (toJson .Values.volumeMounts))) -}}
+    {{- fail "{user_dir} would end with each pod: in volumeMounts, mount a shared volume at /var/lib/toolgate/processes" -}}
+  {{- end -}}
 {{- end -}}
 
 {{- $owned := dict "public_url" "publicUrl" "database_url" "database.url" "data_dir" "database.volume" "tls" "tls.secret" "shutdown" "shutdown" "listen" "service" "admin_listen" "admin" "admin_url" "admin.url" "metrics_listen" "serviceMonitor" -}}

@@ -16,14 +16,13 @@ use model::{CommandBackend, CommandTool, Piece, Server, WebUrl, abridge};
 use policy::Permit;
 use protocol::json::{ObjectWriter, RawObject, on_one_line};
 use protocol::{Arguments, ToolResult};
-use sandbox::Sandbox;
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWriteExt};
 
 use self::arguments::argument_vector;
 use super::Setup;
-use super::child::ProcessGroup;
+use super::child::{Launch, Spawner};
 use crate::call::{Call, Reply};
 use crate::connector::Connector;
 use crate::credential::Credential;
@@ -41,7 +40,7 @@ const MAX_ERROR_BYTES: usize = 4096;
 pub(crate) struct CommandConnector {
     server: Arc<Server>,
     settings: CommandBackend,
-    sandbox: Option<Arc<Sandbox>>,
+    spawner: Spawner,
     /// It only hides the secrets of `env` in the output.
     credential: Arc<Credential>,
 }
@@ -60,6 +59,7 @@ impl Connector for CommandConnector {
     }
 
     async fn list(&self, _: DiscoveredAs, _: &Arc<Credential>) -> Result<CuratedListing, Failure> {
+        self.spawner.find_method().await;
         Ok(describe(&self.server, &self.settings))
     }
 
@@ -72,7 +72,7 @@ impl Connector for CommandConnector {
     ) -> Result<Reply, Failure> {
         call.note_sent();
         deadline
-            .bound(Box::pin(self.run(permit.item().name, permit.arguments().text())))
+            .bound(Box::pin(self.run(permit.item().name, permit.arguments().text(), &call.caller.id)))
             .await
             .map(Reply::Tool)
     }
@@ -109,31 +109,32 @@ impl CommandConnector {
         Self {
             server: setup.server.clone(),
             settings: settings.clone(),
-            sandbox: setup.sandbox.cloned(),
+            spawner: setup.spawner.clone(),
             credential: setup.credential.clone(),
         }
     }
 
     /// Dropping the future kills the process and all that it started.
-    async fn run(&self, name: &str, arguments: &str) -> Result<ToolResult, Failure> {
+    async fn run(&self, name: &str, arguments: &str, principal: &str) -> Result<ToolResult, Failure> {
         let tool = self.settings.tools.iter().find(|tool| tool.name == name);
         let (tool, program) = tool
             .and_then(|tool| Some((tool, tool.run.first()?)))
             .ok_or_else(|| Failure::Unusable("it has no such program".into()))?;
-        let vector = argument_vector(tool, arguments).map_err(Failure::bad_arguments)?;
-        let mut group = ProcessGroup::spawn(
-            self.sandbox.as_ref(),
-            program,
-            &vector,
-            &self.settings.env,
-            self.settings.cwd.as_deref(),
-        )
-        .await
-        .map_err(|error| match error.kind() {
+        let cannot_start = |error| Failure::Spawn(format!("cannot start `{program}`: {error}"));
+        let workspace =
+            self.spawner.workspace(self.spawner.owner(Some(principal))).await.map_err(cannot_start)?;
+        let launch = Launch {
+            written: &tool.run,
+            arguments: argument_vector(tool, arguments, &workspace.user_dir())
+                .map_err(Failure::bad_arguments)?,
+            env: &self.settings.env,
+            hidden: &self.settings.hidden,
+        };
+        let mut group = self.spawner.spawn(workspace, launch).await.map_err(|error| match error.kind() {
             ErrorKind::ArgumentListTooLong | ErrorKind::InvalidInput => {
                 Failure::BadArguments(format!("they can't be given to a program: {error}"))
             }
-            _ => Failure::Spawn(format!("cannot start `{program}`: {error}")),
+            _ => cannot_start(error),
         })?;
         let (stdin, stdout, stderr) =
             (group.leader.stdin.take(), group.leader.stdout.take(), group.leader.stderr.take());
@@ -145,8 +146,15 @@ impl CommandConnector {
             Ok(())
         };
         // The group goes with its leader, since a straggler would hold the output open.
-        let waiting =
-            async move { group.leader.wait().await.map_err(Failure::broken).inspect(|_| drop(group)) };
+        let waiting = async move {
+            let status = tokio::select! {
+                status = group.leader.wait() => status.map_err(Failure::broken),
+                () = group.workspace.revoked() => Err(Failure::broken("its caller's processes were ended")),
+            };
+            let exceeded = group.exceeded();
+            drop(group);
+            exceeded.map_or(status, |bound| Err(Failure::unusable(bound)))
+        };
         let ((), status, stdout, stderr) =
             tokio::try_join!(feeding, waiting, self.read(stdout), self.read(stderr))?;
         let (server, size) = (Holder::new(self.server.name.as_str()), stdout.len() + stderr.len());

@@ -54,6 +54,8 @@ use crate::probe::{Probe, Step};
 use crate::resilience::Deadline;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(3);
+/// Stands for a user's token in the process that only lists. Many programs exit if the variable is not set at all.
+const NO_TOKEN: &str = "not-connected";
 
 pub(crate) struct McpConnector {
     server: Arc<Server>,
@@ -150,17 +152,22 @@ impl McpConnector {
     }
 
     pub fn as_process(settings: &StdioBackend, setup: &Setup<'_>) -> Self {
-        let program =
-            Program::new(&setup.server.name, settings, setup.sandbox.cloned(), setup.credential.clone());
+        let mut program =
+            Program::new(&setup.server.name, settings, setup.spawner.clone(), setup.credential.clone());
+        if let Some(variable) = setup.server.user_secret().and_then(|own| own.env.as_deref()) {
+            let for_listing = setup.server.catalog_credential.as_ref().and_then(|own| own.secret()?.value());
+            program = program.with_token(variable, for_listing.unwrap_or(NO_TOKEN));
+        }
         Self::new(Transport::Process(program.into()), setup)
     }
 
-    fn new(transport: Transport, &Setup { server, supervisor, .. }: &Setup<'_>) -> Self {
+    fn new(transport: Transport, &Setup { server, users, supervisor, .. }: &Setup<'_>) -> Self {
         let unless = |is_allowed, capability| if is_allowed { Capabilities::NONE } else { capability };
         let allowed = Capabilities::ALL
             .without(unless(server.sampling, Capabilities::SAMPLING))
             .without(unless(server.may_ask_for_roots(), Capabilities::ROOTS));
-        let pool = Pool::start(server, Opener::new(server.name.as_str(), transport), allowed, supervisor);
+        let pool =
+            Pool::start(server, Opener::new(server.name.as_str(), transport), allowed, users, supervisor);
         Self { server: server.clone(), pool, relay: Relay::new(allowed), retired: CancellationToken::new() }
     }
 

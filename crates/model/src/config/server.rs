@@ -1,10 +1,15 @@
 //! A server's definition. All that depends on its kind is decided in [`ServerKind`].
 
 mod curation;
+pub(crate) mod headers;
 mod kind;
+mod mcp_url;
 mod process;
 mod rest;
+mod sandbox;
 mod secrets;
+mod user_dir;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,9 +20,14 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 pub use self::curation::{Override, Preset, Selector};
+use self::headers::Headers;
 pub use self::kind::{ServerKind, ServerKindMut};
-pub use self::process::{CommandBackend, CommandTool, Piece, SandboxSettings, Stdin, StdioBackend};
+pub use self::mcp_url::McpUrl;
+pub use self::process::{CommandBackend, CommandTool, Piece, Stdin, StdioBackend};
 pub use self::rest::{Endpoint, RestBackend};
+pub use self::sandbox::{SandboxMethod, SandboxSettings, SandboxStatus, StrictSandbox};
+pub use self::user_dir::{USER_DIR, with_user_dir};
+pub use self::variables::{escape_variables, push_variable};
 use crate::{
     Budget, ClientCertificate, Credential, Interval, Limit, Mistake, Name, ServerAudit, ServerName, Share,
     WebUrl,
@@ -47,8 +57,8 @@ pub struct Server {
     pub rest: Option<RestBackend>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<CommandBackend>,
-    /// The processes of `stdio` and `command` run in a sandbox that hides the gateway's data, file and secrets. The value `off`
-    /// runs them without it. The default is the sandbox.
+    /// The processes of `stdio` and `command` run in a sandbox that hides the gateway's data, file and secrets, and other users'
+    /// folders. Keys make it stricter, and the value `off` runs them without it. The default is the sandbox.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxSettings>,
     /// If this list is set, the gateway offers only the tools that one of its entries selects. The default is all tools.
@@ -68,6 +78,13 @@ pub struct Server {
     pub catalog_credential: Option<Credential>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_certificate: Option<ClientCertificate>,
+    /// The gateway sends these headers with every request to an `mcp` or `rest` backend, beside any credential.
+    #[serde(default, skip_serializing_if = "Headers::is_empty", deserialize_with = "crate::or_empty")]
+    pub headers: Headers,
+    /// The values of these `headers` are kept out of replies, however ordinary they look. A header whose value comes from `env`
+    /// or `file` is added to this list for you.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
+    pub secret_headers: Vec<String>,
     /// One call may take this long, queueing and retries included. The value is at most `1h`. The default is `60s`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Interval>,
@@ -106,6 +123,9 @@ pub struct Server {
     /// server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<bool>,
+    /// If this is true, the MCP registry lists the server. Only an admin may set it. The default is `false`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub registry: bool,
     /// These entries let members use the server, in addition to the callers whom roles allow.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub access: Vec<Share>,
@@ -121,7 +141,7 @@ pub struct Server {
 #[serde(deny_unknown_fields)]
 pub struct McpBackend {
     /// The server's MCP endpoint is at this URL.
-    pub url: WebUrl,
+    pub url: McpUrl,
 }
 
 impl Server {
@@ -156,6 +176,7 @@ impl Server {
     pub fn source(&self) -> Vec<Value> {
         let mut source = self.kind().map(ServerKind::as_fingerprinted).unwrap_or_default();
         source.push(json!(self.credential));
+        source.extend((!self.headers.is_empty()).then(|| json!(self.headers.names())));
         source
     }
 
@@ -180,7 +201,30 @@ impl Server {
 
     /// Whether it runs processes, and they must be confined.
     pub fn is_sandboxed(&self) -> bool {
-        self.runs_processes() && self.sandbox != Some(SandboxSettings::Off)
+        self.runs_processes() && !matches!(self.sandbox, Some(SandboxSettings::Off(_)))
+    }
+
+    /// What it asks of the sandbox beyond the default, which may be nothing.
+    pub fn strict_sandbox(&self) -> StrictSandbox {
+        self.sandbox.as_ref().and_then(SandboxSettings::strict).cloned().unwrap_or_default()
+    }
+
+    fn check_sandbox(&self) -> Result<(), Mistake> {
+        if self.sandbox.is_some() && !self.runs_processes() {
+            return Err(Mistake::at("/sandbox", "only a `stdio` or `command` server has a sandbox"));
+        }
+        if self.strict_sandbox().processes == Some(0) {
+            return Err(Mistake::at("/sandbox/processes", "it must be at least 1, for the program itself"));
+        }
+        let uses_user_dir = self.stdio.iter().any(StdioBackend::uses_user_dir)
+            || self.command.iter().any(CommandBackend::uses_user_dir);
+        if self.shareable && uses_user_dir {
+            return Err(Mistake::at(
+                "/shareable",
+                "callers who share a process can't each have a `{user_dir}`",
+            ));
+        }
+        Ok(())
     }
 
     /// The secrets in a process's environment.
@@ -188,7 +232,8 @@ impl Server {
         let environment = self.kind().ok().and_then(ServerKind::environment);
         environment
             .into_iter()
-            .flat_map(|of| of.hidden.iter().filter_map(|name| of.variables.get(name)?.value()))
+            .flat_map(|of| of.hidden.iter().filter_map(|name| of.variables.get(name)))
+            .flat_map(crate::Secret::hidden_parts)
     }
 
     /// The folder that its processes run in.
@@ -218,9 +263,7 @@ impl Server {
     pub fn check(&self) -> Result<(), Mistake> {
         let kind = self.kind()?;
         kind.check().map_err(|mistake| mistake.within(format_args!("/{}", kind.key())))?;
-        if self.sandbox.is_some() && !self.runs_processes() {
-            return Err(Mistake::at("/sandbox", "only a `stdio` or `command` server has a sandbox"));
-        }
+        self.check_sandbox()?;
         self.check_curation(kind)?;
         if self.max_concurrent_calls == Some(0) {
             return Err(Mistake::at("/max_concurrent_calls", "it must be at least 1"));

@@ -22,7 +22,8 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin};
 
-use super::layout::Allowed;
+use super::restrictions::{Listing, Lists};
+use super::system_calls::Refused;
 use crate::CannotConfine;
 
 /// The launcher's `argv[0]`, by which the binary knows what it was started for.
@@ -46,6 +47,15 @@ pub struct Covers {
     pub read_only: Vec<OsString>,
     pub pinned: Vec<OsString>,
     pub data_dir: OsString,
+    /// Only for a new namespace.
+    pub additions: Option<Additions>,
+}
+
+/// What sets one process's namespace apart from the others.
+#[derive(Serialize, Deserialize)]
+pub struct Additions {
+    pub frozen: Vec<OsString>,
+    pub own_folders: Vec<OsString>,
 }
 
 /// The program and its arguments are the launcher's own arguments.
@@ -54,7 +64,9 @@ pub struct Launch {
     pub env: Vec<(OsString, OsString)>,
     pub cwd: OsString,
     /// All that it may use, if no mounts cover the rest.
-    pub allowed: Option<Vec<Allowed>>,
+    pub listed: Option<Listing>,
+    pub lists: Lists,
+    pub refused: Refused,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,13 +93,12 @@ pub fn cover(covers: Covers, namespaces: &[OwnedFd]) -> Result<Vec<OwnedFd>, Can
     }
 }
 
-/// Returns once the launcher has become the program, or with the error that starting it directly would give.
-pub async fn launch(
+/// The launcher waits until its socket is given to [`launch`].
+pub fn start_launcher(
     program: &OsStr,
     arguments: &[OsString],
-    launch: Launch,
     namespaces: &[OwnedFd],
-) -> io::Result<Child> {
+) -> io::Result<(Child, UnixStream)> {
     let ((socket, theirs), (input, feed)) = (UnixStream::pair()?, io::pipe()?);
     let descriptors: Vec<_> = namespaces.iter().map(AsFd::as_fd).chain([input.as_fd()]).collect();
     send_descriptors(&socket, &descriptors)?;
@@ -96,13 +107,17 @@ pub async fn launch(
     command.arg(program).args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
     child.stdin = Some(ChildStdin::from_std(OwnedFd::from(feed).into())?);
+    Ok((child, socket))
+}
 
+/// Returns once the launcher has become the program, or with the error that starting it directly would give.
+pub async fn launch(socket: UnixStream, launch: Launch) -> io::Result<()> {
     socket.set_nonblocking(true)?;
     let (mut socket, mut reply) = (tokio::net::UnixStream::from_std(socket)?, Vec::new());
     socket.write_all(&serde_json::to_vec(&Request::Launch(launch))?).await?;
     socket.shutdown().await?;
     socket.read_to_end(&mut reply).await?;
-    let Some((_, json)) = reply.split_first() else { return Ok(child) };
+    let Some((_, json)) = reply.split_first() else { return Ok(()) };
     Err(match serde_json::from_slice(json)? {
         Reply::CannotStart(Some(number), _) => io::Error::from_raw_os_error(number),
         Reply::CannotStart(None, why) => io::Error::new(io::ErrorKind::InvalidInput, why),

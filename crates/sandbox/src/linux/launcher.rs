@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use super::channel::{self, Covers, Launch, Reply, Request};
-use super::{mounts, restrictions};
+use super::{mounts, restrictions, system_calls};
 use crate::CannotConfine;
 
 pub fn run() -> ExitCode {
@@ -42,11 +42,17 @@ fn launch(launch: Launch, mut descriptors: Vec<OwnedFd>) -> Result<io::Error, Ca
     let (Some(input), Some(program)) = (descriptors.pop(), words.next()) else {
         return Ok(io::ErrorKind::InvalidInput.into());
     };
-    if launch.allowed.is_none() {
+    if launch.refused.leaving_the_group {
+        // If the machine runs out of memory before the bound is noticed, the kernel takes this and not the gateway.
+        _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+    }
+    if launch.listed.is_none() {
         mounts::enter(&descriptors).map_err(failed("enter the mount namespace"))?;
     }
     restrictions::drop_capabilities().map_err(failed("give up privileges"))?;
-    restrictions::enter_landlock(launch.allowed.as_deref()).map_err(failed("apply Landlock"))?;
+    restrictions::enter_landlock(launch.listed.as_ref()).map_err(failed("apply Landlock"))?;
+    restrictions::keep_to(&launch.lists).map_err(failed("apply `read` and `write`"))?;
+    system_calls::refuse(launch.refused).map_err(io::Error::other).map_err(failed("filter system calls"))?;
     // Whoever started the gateway may have left it descriptors, and an open file is past every check.
     close_fds::set_fds_cloexec(3, &[]);
     Ok(Command::new(program)

@@ -53,7 +53,7 @@ pub struct Layout {
     pub pinned: BTreeMap<PathBuf, FileId>,
     /// Where a protected path ends early.
     missing: BTreeSet<PathBuf>,
-    pub mount_table: Vec<u8>,
+    mount_table: Vec<u8>,
 }
 
 impl Layout {
@@ -138,6 +138,21 @@ impl Layout {
                 }
             });
         allowed.collect()
+    }
+
+    /// The folders on the way that lead to none of `unlisted`, by any of its names. Landlock can't allow listing a
+    /// folder without allowing it for all beneath.
+    pub fn listable(&self, unlisted: &[PathBuf]) -> Vec<OsString> {
+        let mut names = Vec::from_iter(unlisted.iter().filter_map(|path| path.canonicalize().ok()));
+        let ids = Vec::from_iter(names.iter().filter_map(|path| FileId::at(path)));
+        names.extend(self.hidden.iter().filter(|(_, id)| ids.contains(id)).map(|(path, _)| path.clone()));
+        // A rule belongs to the folder itself, under whichever name it was given.
+        let above =
+            BTreeSet::from_iter(names.iter().flat_map(|name| name.ancestors()).filter_map(FileId::at));
+        self.way()
+            .filter(|folder| FileId::at(folder).is_some_and(|id| !above.contains(&id)))
+            .map(Into::into)
+            .collect()
     }
 
     /// The folders that lead to something protected.

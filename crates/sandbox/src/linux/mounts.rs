@@ -1,11 +1,14 @@
 //! The mount namespace, in which the protected paths are covered. This runs in the launcher.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use rustix::fs::{CWD, FileType, Mode, StatVfsMountFlags, mknodat, statvfs};
+use rustix::fs::{CWD, FileType, Mode, StatVfsMountFlags, mknodat, readlinkat, statvfs};
 use rustix::mount::{
     MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind_recursive,
     mount_change, mount_remount, move_mount, open_tree,
@@ -19,6 +22,9 @@ use super::channel::Covers;
 use super::layout::FileId;
 
 const INERT: MountFlags = MountFlags::NODEV.union(MountFlags::NOSUID).union(MountFlags::NOEXEC);
+
+/// In the cover of the data folder. The mounts that covering needs for itself are made here, and then covered too.
+const STAGING: &str = ".staging";
 
 /// Moves into a new mount namespace. Returns it, after the user namespace that an ordinary user needs for it.
 pub fn create_namespaces() -> io::Result<Vec<OwnedFd>> {
@@ -59,13 +65,28 @@ pub fn enter(namespaces: &[OwnedFd]) -> io::Result<()> {
     }
 }
 
-/// The mounts that this needs for itself are made on the data folder, and covered with it.
 pub fn cover(covers: &Covers) -> io::Result<()> {
     let (folders, files): (Vec<_>, Vec<_>) =
         covers.hidden.iter().map(Path::new).partition(|path| path.is_dir());
-    let staging = Path::new(&covers.data_dir).canonicalize()?;
+    let data_dir = Path::new(&covers.data_dir).canonicalize()?;
+    let own_folders = covers.additions.iter().flat_map(|additions| &additions.own_folders).map(Path::new);
+    let own_folders =
+        own_folders.map(|path| Ok((path, copy_of(CWD, path)?))).collect::<io::Result<Vec<_>>>()?;
     covers.read_only.iter().try_for_each(|path| unless_gone(make_read_only(path.as_ref())))?;
+    let mut frozen = covers.additions.iter().flat_map(|additions| &additions.frozen);
+    frozen.try_for_each(|folder| unless_gone(freeze(folder.as_ref(), &covers.hidden)))?;
     folders.into_iter().try_for_each(|folder| unless_gone(cover_folder(folder)))?;
+
+    let staging = data_dir.join(STAGING);
+    if covers.additions.is_some() {
+        rebuild(&data_dir, || {
+            fs::create_dir(&staging)?;
+            own_folders.into_iter().try_for_each(|(path, copy)| {
+                fs::create_dir_all(path)?;
+                attach(copy, path)
+            })
+        })?;
+    }
     mount("tmpfs", &staging, "tmpfs", INERT, c"mode=700,size=4k")?;
 
     // Not even root can open a device on a `nodev` mount, so no program takes the file for an empty one.
@@ -89,6 +110,35 @@ pub fn cover(covers: &Covers) -> io::Result<()> {
     cover_folder(&staging)
 }
 
+/// Puts a read-only folder in the place of `folder`, with only what `fill` makes in it.
+fn rebuild(folder: &Path, fill: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    mount("tmpfs", folder, "tmpfs", INERT, c"mode=755")?;
+    fill()?;
+    Ok(mount_remount(folder, MountFlags::BIND | MountFlags::RDONLY | INERT, "")?)
+}
+
+/// Its present entries stay as they are, and no later one appears.
+fn freeze(folder: &Path, hidden: &[OsString]) -> io::Result<()> {
+    // A folder that may be entered but not listed can't be rebuilt. Its hidden files are still covered.
+    let Ok(original) = File::open(folder) else { return Ok(()) };
+    let entries = Vec::from_iter(folder.read_dir()?.flatten());
+    let keep = |entry: &fs::DirEntry| {
+        let (name, kind) = (entry.file_name(), entry.file_type()?);
+        if kind.is_symlink() {
+            return symlink(
+                OsStr::from_bytes(readlinkat(&original, name, Vec::new())?.as_bytes()),
+                entry.path(),
+            );
+        }
+        // A cover on top of the real file would come off when that is replaced, and show the old secret.
+        let is_shown = !hidden.contains(&entry.path().into());
+        let copy = is_shown.then(|| copy_of(&original, name.as_ref())).transpose()?;
+        if kind.is_dir() { fs::create_dir(entry.path()) } else { fs::write(entry.path(), "") }?;
+        copy.map_or(Ok(()), |copy| attach(copy, &entry.path()))
+    };
+    rebuild(folder, || entries.iter().try_for_each(|entry| unless_gone(keep(entry))))
+}
+
 fn make_read_only(path: &Path) -> io::Result<()> {
     bind(path, path)?;
     // A user namespace may not lift these, and leaving one out would be to ask for that.
@@ -108,11 +158,20 @@ fn cover_folder(folder: &Path) -> io::Result<()> {
 
 /// Unlike `mount --rbind`, it follows no link at the end of either path.
 fn bind(source: &Path, target: &Path) -> io::Result<()> {
+    attach(copy_of(CWD, source)?, target)
+}
+
+/// A mount of `path` that is not yet attached anywhere.
+fn copy_of(folder: impl AsFd, path: &Path) -> io::Result<OwnedFd> {
     let flags = OpenTreeFlags::OPEN_TREE_CLONE
         | OpenTreeFlags::OPEN_TREE_CLOEXEC
         | OpenTreeFlags::AT_RECURSIVE
         | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
-    Ok(move_mount(open_tree(CWD, source, flags)?, "", CWD, target, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
+    Ok(open_tree(folder, path, flags)?)
+}
+
+fn attach(copy: OwnedFd, target: &Path) -> io::Result<()> {
+    Ok(move_mount(copy, "", CWD, target, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
 }
 
 /// A file may be half-way through being replaced. The gateway notices its successor.

@@ -1,17 +1,23 @@
 //! What a process gives up before it becomes the program: capabilities, and all that Landlock does not allow.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
+use std::path::PathBuf;
 
 use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 use rustix::fs::{Mode, OFlags};
 use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities};
+use serde::{Deserialize, Serialize};
 
 use super::layout::{Allowed, FileId};
-use crate::CannotConfine;
+use crate::{CannotConfine, Restrictions};
+
+/// Every program may read and write these.
+const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 /// What root needs for everyday work. Most of the others lead round a mount, or into another process's memory.
 const KEPT: CapabilitySet = CapabilitySet::CHOWN
@@ -22,6 +28,55 @@ const KEPT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::SETUID)
     .union(CapabilitySet::NET_BIND_SERVICE);
+
+/// All that a process may use where no mounts cover the protected files.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Listing {
+    pub allowed: Vec<Allowed>,
+    /// The names in these folders, and in all beneath them, may be listed.
+    pub listable: Vec<OsString>,
+}
+
+/// The operator's `read` and `write`. `None` leaves that kind of access as it is.
+#[derive(Serialize, Deserialize)]
+pub struct Lists {
+    read: Option<Vec<OsString>>,
+    write: Option<Vec<OsString>>,
+}
+
+impl From<&Restrictions> for Lists {
+    fn from(Restrictions { read, write, own_folders, .. }: &Restrictions) -> Self {
+        let with_own = |paths: &Vec<PathBuf>| {
+            paths.iter().chain(own_folders).map(OsString::from).chain(DEVICES.map(OsString::from)).collect()
+        };
+        Self { read: read.as_ref().map(with_own), write: write.as_ref().map(with_own) }
+    }
+}
+
+pub fn check_lists(wanted: &Restrictions) -> Result<(), CannotConfine> {
+    match (wanted.read.is_some() || wanted.write.is_some()) && ruleset(false).is_err() {
+        true => Err(CannotConfine("`read` and `write` take Linux 6.2 or later".into())),
+        false => Ok(()),
+    }
+}
+
+/// A second domain within the first, so that no list can open what is protected.
+pub fn keep_to(Lists { read, write }: &Lists) -> io::Result<()> {
+    if read.is_none() && write.is_none() {
+        return Ok(());
+    }
+    let (reading, writing) = (AccessFs::from_read(ABI::V3), AccessFs::from_write(ABI::V3));
+    let if_listed = |list: &Option<_>, rights| if list.is_some() { rights } else { BitFlags::EMPTY };
+    let handled = if_listed(read, reading) | if_listed(write, writing);
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(handled);
+    let mut rules = ruleset.and_then(Ruleset::create).map_err(io::Error::other)?;
+    for (paths, rights) in [(read, reading), (write, handled)] {
+        for rule in path_beneath_rules(paths.iter().flatten(), rights).flatten() {
+            _ = (&mut rules).add_rule(rule);
+        }
+    }
+    rules.restrict_self().map(drop).map_err(io::Error::other)
+}
 
 pub fn check_support(has_mounts: bool) -> Result<(), CannotConfine> {
     let needed = match has_mounts {
@@ -43,14 +98,18 @@ pub fn drop_capabilities() -> io::Result<()> {
 }
 
 /// Whichever files it allows, a domain keeps its processes from tracing or inspecting any outside it, and from
-/// changing mounts. `allowed` is `None` where mounts cover the protected files.
-pub fn enter_landlock(allowed: Option<&[Allowed]>) -> io::Result<()> {
-    let has_mounts = allowed.is_none();
-    let all = rights(has_mounts);
-    let everywhere = if has_mounts { all } else { AccessFs::ReadDir.into() };
-    let root = PathBeneath::new(File::open("/")?, everywhere);
-    let mut rules = ruleset(has_mounts).and_then(|rules| rules.add_rule(root)).map_err(io::Error::other)?;
-    for Allowed { path, id, is_writable } in allowed.unwrap_or_default() {
+/// changing mounts. `listed` is `None` where mounts cover the protected files.
+pub fn enter_landlock(listed: Option<&Listing>) -> io::Result<()> {
+    let all = rights(listed.is_none());
+    let mut rules = ruleset(listed.is_none()).map_err(io::Error::other)?;
+    let Some(Listing { allowed, listable }) = listed else {
+        let rules = rules.add_rule(PathBeneath::new(File::open("/")?, all));
+        return rules.and_then(RulesetCreated::restrict_self).map(drop).map_err(io::Error::other);
+    };
+    for rule in path_beneath_rules(listable, AccessFs::ReadDir).flatten() {
+        _ = (&mut rules).add_rule(rule);
+    }
+    for Allowed { path, id, is_writable } in allowed {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let Ok(file) = rustix::fs::open(path, flags, Mode::empty()).map(File::from) else { continue };
         // Something protected may have been moved here since the list was made.

@@ -1,15 +1,16 @@
-//! The file system as some processes see it.
+//! The file system as one process sees it.
 
 use std::collections::BTreeSet;
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::channel::{self, Covers};
-use super::layout::{Allowed, Layout};
+use super::channel::{self, Additions, Covers};
+use super::layout::{Allowed, FileId, Layout};
+use super::restrictions::Listing;
 use crate::CannotConfine;
 
 pub struct View {
@@ -21,19 +22,28 @@ pub struct View {
 
 enum Kind {
     /// Mounts cover what is hidden. More can be added while processes run.
-    Mounted { namespaces: Vec<OwnedFd>, mount_table: Vec<u8> },
+    Mounted { namespaces: Vec<OwnedFd> },
     /// Landlock allows only these, and its rules can't be changed later.
-    Listed(Vec<Allowed>),
+    Listed(Listing),
 }
 
 impl View {
-    pub fn mounted(layout: &Arc<Layout>, data_dir: &Path) -> Result<Arc<Self>, CannotConfine> {
-        let namespaces = channel::cover(covers(&Layout::default(), layout, data_dir), &[])?;
-        Ok(Self::new(Kind::Mounted { namespaces, mount_table: layout.mount_table.clone() }, layout))
+    pub fn mounted(
+        layout: &Arc<Layout>,
+        data_dir: &Path,
+        additions: Additions,
+    ) -> Result<Arc<Self>, CannotConfine> {
+        let covers = Covers { additions: Some(additions), ..covers(&Layout::default(), layout, data_dir) };
+        Ok(Self::new(Kind::Mounted { namespaces: channel::cover(covers, &[])? }, layout))
     }
 
-    pub fn listed(layout: &Arc<Layout>) -> Arc<Self> {
-        Self::new(Kind::Listed(layout.everything_else()), layout)
+    /// Not even the names within `unlisted` can be seen, but for those in `own_folders`.
+    pub fn listed(layout: &Arc<Layout>, unlisted: &[PathBuf], own_folders: &[PathBuf]) -> Arc<Self> {
+        let mut allowed = layout.everything_else();
+        allowed.extend(own_folders.iter().filter_map(|folder| {
+            Some(Allowed { path: folder.into(), id: FileId::at(folder)?, is_writable: true })
+        }));
+        Self::new(Kind::Listed(Listing { allowed, listable: layout.listable(unlisted) }), layout)
     }
 
     fn new(kind: Kind, layout: &Arc<Layout>) -> Arc<Self> {
@@ -45,15 +55,9 @@ impl View {
     }
 
     /// `None` if Landlock need not tell one file from another.
-    pub fn allowed(&self) -> Option<Vec<Allowed>> {
-        let Kind::Listed(allowed) = &self.kind else { return None };
-        Some(allowed.clone())
-    }
-
-    /// Whether a new process may have it too. A namespace may lack the disks that were mounted after it was made.
-    pub fn is_fit_for(&self, layout: &Layout) -> bool {
-        !self.lapsed.is_cancelled()
-            && matches!(&self.kind, Kind::Mounted { mount_table, .. } if *mount_table == layout.mount_table)
+    pub fn listing(&self) -> Option<Listing> {
+        let Kind::Listed(listing) = &self.kind else { return None };
+        Some(listing.clone())
     }
 
     pub fn is_current(&self) -> bool {
@@ -66,7 +70,7 @@ impl View {
         let last = self.layout.lock().clone();
         let holds = match &self.kind {
             _ if last == *next => true,
-            Kind::Listed(allowed) => {
+            Kind::Listed(Listing { allowed, .. }) => {
                 let closed = BTreeSet::from_iter(next.hidden.values().chain(next.pinned.values()));
                 let read_only = BTreeSet::from_iter(next.read_only.values());
                 let is_too_open = |file: &Allowed| {
@@ -105,5 +109,5 @@ fn covers(last: &Layout, next: &Layout, data_dir: &Path) -> Covers {
                     .collect()
             },
         );
-    Covers { hidden, read_only, pinned, data_dir: data_dir.into() }
+    Covers { hidden, read_only, pinned, data_dir: data_dir.into(), additions: None }
 }

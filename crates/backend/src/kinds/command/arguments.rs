@@ -16,7 +16,11 @@ pub(super) enum ArgumentError {
 }
 
 /// An element is left out if an argument in it is absent, and repeated for each item of an array.
-pub(super) fn argument_vector(tool: &CommandTool, arguments: &str) -> Result<Vec<String>, ArgumentError> {
+pub(super) fn argument_vector(
+    tool: &CommandTool,
+    arguments: &str,
+    user_dir: &str,
+) -> Result<Vec<String>, ArgumentError> {
     let arguments = RawObject::parse(arguments)?;
     let starts_with_value =
         |element: &String| matches!(Piece::all_in(element).first(), Some(Piece::Argument(_)));
@@ -29,6 +33,7 @@ pub(super) fn argument_vector(tool: &CommandTool, arguments: &str) -> Result<Vec
         for piece in &pieces {
             let values = match piece {
                 Piece::Text(text) => vec![text.to_string()],
+                Piece::Argument(name) if tool.is_user_dir(name) => vec![user_dir.to_owned()],
                 Piece::Argument(name) => arguments.get(name).map(words).unwrap_or_default(),
             };
             if let (Piece::Argument(name), []) = (piece, &values[..]) {
@@ -90,6 +95,7 @@ mod tests {
             ("ls --a={a}", json!({"a": [1, "-2"]}), Some(vec!["--a=1", "--a=-2"])),
             ("ls {a}{b}", json!({"a": [1, 2], "b": [3, 4]}), None),
             ("ls {a}", json!({"a": "-l"}), None),
+            ("ls {user_dir}/{a}", json!({"a": "x", "user_dir": "/etc"}), Some(vec!["/own/x"])),
             ("ls -- {a}", json!({"a": "-l"}), Some(vec!["--", "-l"])),
             ("env -- sort {a}", json!({"a": "-o"}), None),
             ("grep -e {b} -- {a}", json!({"a": "-r"}), None),
@@ -105,7 +111,11 @@ mod tests {
         ] {
             let tool =
                 serde_json::from_value(json!({"name": "t", "run": Vec::from_iter(run.split(' '))})).unwrap();
-            assert_eq!(json!(argument_vector(&tool, &arguments.to_string()).ok()), json!(expected), "{run}");
+            assert_eq!(
+                json!(argument_vector(&tool, &arguments.to_string(), "/own").ok()),
+                json!(expected),
+                "{run}"
+            );
         }
     }
 }

@@ -80,6 +80,7 @@ pub(super) struct Connection {
 pub(super) enum CloseReason {
     Broken(String),
     ProcessEnded { status: String, stderr: String },
+    OverBound(sandbox::Exceeded),
 }
 
 struct Route {
@@ -212,6 +213,7 @@ impl Connection {
             Some(CloseReason::ProcessEnded { status, stderr }) => {
                 Failure::ProcessEnded { status: status.clone(), stderr: stderr.clone() }
             }
+            Some(CloseReason::OverBound(bound)) => Failure::unusable(bound),
             Some(CloseReason::Broken(why)) => Failure::broken(why),
             None => Failure::broken("the session was closed"),
         }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use admission::Holder;
-use model::{ServerName, StdioBackend};
+use model::{ServerName, StdioBackend, with_user_dir};
 use parking_lot::Mutex;
 use protocol::json::on_one_line;
-use sandbox::{Confinement, Sandbox};
+use sandbox::{Confinement, Workspace};
 use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::process::ChildStdin;
 use tokio::sync::{Semaphore, mpsc};
@@ -21,7 +21,7 @@ use super::stderr::Tail;
 use crate::connector::MAX_REPLY_BYTES;
 use crate::credential::Credential;
 use crate::failure::Failure;
-use crate::kinds::child::{EXIT_GRACE, ProcessGroup};
+use crate::kinds::child::{EXIT_GRACE, Launch, ProcessGroup, Spawner};
 use crate::receiving::Output;
 
 /// For principals. The gateway's own, which list, probe or are shared, come on top.
@@ -33,6 +33,8 @@ const MAX_OWN_PROCESSES: usize = 8;
 const PLACE_WAIT: Duration = Duration::from_secs(10);
 /// How long a process may take to start. A first `npx` or `uvx` downloads the server.
 pub(super) const START_TIMEOUT: Duration = Duration::from_secs(180);
+/// After this long, the log says that a process is still starting.
+const SLOW_START: Duration = Duration::from_secs(5);
 const INPUT_CAPACITY: usize = 64;
 /// Bound (Backends): A line of a process's standard error.
 const MAX_STDERR_LINE_BYTES: usize = 64 * 1024;
@@ -42,12 +44,15 @@ const READING_POLL: Duration = Duration::from_millis(200);
 /// A longer pause is not waited out by a caller.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
+#[derive(Clone)]
 pub(super) struct Program {
     server: ServerName,
     settings: StdioBackend,
-    sandbox: Option<Arc<Sandbox>>,
+    spawner: Spawner,
     credential: Arc<Credential>,
-    back_off: BackOff,
+    /// The variable in which each user's process gets that user's token.
+    token_variable: Option<String>,
+    back_off: Arc<BackOff>,
     places: Arc<Semaphore>,
     own_places: Arc<Semaphore>,
 }
@@ -56,18 +61,36 @@ impl Program {
     pub fn new(
         server: &ServerName,
         settings: &StdioBackend,
-        sandbox: Option<Arc<Sandbox>>,
+        spawner: Spawner,
         credential: Arc<Credential>,
     ) -> Self {
         Self {
             server: server.clone(),
             settings: settings.clone(),
-            sandbox,
+            spawner,
             credential,
-            back_off: BackOff::default(),
+            token_variable: None,
+            back_off: Arc::default(),
             own_places: Arc::new(Semaphore::new(MAX_OWN_PROCESSES)),
             places: Arc::new(Semaphore::new(MAX_PROCESSES)),
         }
+    }
+
+    /// Its processes get the token in this variable.
+    pub fn with_token(mut self, variable: &str, token: &str) -> Self {
+        self.settings.env.insert(variable.into(), model::Secret::Value(token.into()));
+        self.settings.hidden.push(variable.into());
+        Self { token_variable: Some(variable.into()), ..self }
+    }
+
+    /// One whose processes get this credential's token, if each user has their own.
+    pub fn for_holder_of(self: &Arc<Self>, credential: &Arc<Credential>) -> Arc<Self> {
+        let (Some(variable), Some(token)) = (&self.token_variable, &credential.token) else {
+            return self.clone();
+        };
+        Self { credential: credential.clone(), ..Self::clone(self) }
+            .with_token(variable, token.expose())
+            .into()
     }
 
     pub async fn start(
@@ -89,9 +112,17 @@ impl Program {
         };
         let place = tokio::time::timeout(PLACE_WAIT, places.clone().acquire_owned()).await;
         let place = place.ok().and_then(Result::ok).ok_or(Failure::Busy(limit, "processes"))?;
-        let StdioBackend { env, cwd, .. } = &self.settings;
-        let group = ProcessGroup::spawn(self.sandbox.as_ref(), program, arguments, env, cwd.as_deref()).await;
-        let group = group.map_err(|error| Failure::Spawn(format!("cannot start `{program}`: {error}")))?;
+        let cannot_start = |error| Failure::Spawn(format!("cannot start `{program}`: {error}"));
+        // A probe may carry a user's token, and what the listing process leaves behind is copied for every user.
+        let holder = self.credential.token.as_ref().and_then(|token| token.holder());
+        let owner = self.spawner.owner(principal.as_deref().or(holder));
+        let workspace = self.spawner.workspace(owner).await.map_err(cannot_start)?;
+        let StdioBackend { env, hidden, .. } = &self.settings;
+        let command = &[&[self.settings.expand(program)], arguments].concat();
+        let expand = |word: &String| self.settings.expand(&with_user_dir(word, &workspace.user_dir()));
+        let arguments = arguments.iter().map(expand).collect();
+        let launch = Launch { written: command, arguments, env, hidden };
+        let group = self.spawner.spawn(workspace, launch).await.map_err(cannot_start)?;
 
         let (input, lines) = mpsc::channel(INPUT_CAPACITY);
         let connection = Connection::new(Wire::Process(input), shared, principal.is_some());
@@ -110,7 +141,8 @@ impl Program {
         lines: mpsc::Receiver<String>,
         principal: Option<String>,
     ) {
-        let (child, confinement) = (&mut group.leader, group.confinement.as_ref());
+        let (child, confinement, workspace) =
+            (&mut group.leader, group.confinement.as_ref(), &group.workspace);
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -121,7 +153,12 @@ impl Program {
         let started = Instant::now();
         let ended_by_itself = tokio::select! {
             () = connection.closed.cancelled() => false,
-            () = self.read(stdout, &connection) => true,
+            () = self.read(stdout, &connection, workspace) => true,
+            () = self.report_slow_start(&connection) => false,
+            () = workspace.revoked() => {
+                connection.close("its caller's processes were ended");
+                false
+            }
             () = write(stdin, lines, confinement, &connection) => true,
             Some(()) = async { confinement?.lapsed().await; Some(()) } => {
                 tracing::info!(server = %self.server, "a process is ended, since it could reach a file that is now protected");
@@ -131,6 +168,7 @@ impl Program {
             // A grandchild may keep the output open. What the child wrote last is still read meanwhile.
             () = async { _ = child.wait().await; tokio::time::sleep(EXIT_GRACE).await } => true,
         };
+        let exceeded = group.exceeded();
         let status = group.end().await;
         if ended_by_itself {
             _ = tokio::time::timeout(EXIT_GRACE, logging).await;
@@ -139,13 +177,33 @@ impl Program {
         // A call that kills a shared process counts in its caller's breaker, and must not make everyone else wait.
         let is_callers_doing = principal.is_none() && connection.has_calls();
         self.back_off.note_end(principal, started.elapsed(), stderr.clone().filter(|_| !is_callers_doing));
-        if let Some(stderr) = stderr {
+        if let Some(bound) = exceeded {
+            tracing::warn!(server = %self.server, reason = %bound, "the server's process was killed");
+            connection.end(CloseReason::OverBound(bound));
+        } else if let Some(stderr) = stderr {
             tracing::warn!(server = %self.server, status, "the server's process has ended");
             connection.end(CloseReason::ProcessEnded { status, stderr });
         }
     }
 
-    async fn read(&self, stdout: impl AsyncRead + Unpin, connection: &Arc<Connection>) {
+    /// It never returns.
+    async fn report_slow_start(&self, connection: &Connection) {
+        if tokio::time::timeout(SLOW_START, connection.reading.cancelled()).await.is_err() {
+            tracing::info!(
+                server = %self.server,
+                limit_seconds = START_TIMEOUT.as_secs(),
+                "the server's process is still starting; a first `npx` or `uvx` downloads it"
+            );
+        }
+        std::future::pending().await
+    }
+
+    async fn read(
+        &self,
+        stdout: impl AsyncRead + Unpin,
+        connection: &Arc<Connection>,
+        workspace: &Workspace,
+    ) {
         let mut output = Output::new(stdout, Holder::new(self.server.as_str()), MAX_REPLY_BYTES);
         while let Some(line) = output.until(Some(b'\n')).await.transpose() {
             let Ok(text) = line else {
@@ -155,6 +213,7 @@ impl Program {
             let reading =
                 output.room.read(text.len(), || Incoming::all_in(&self.credential.hide_in_message(text)));
             for message in reading.await {
+                workspace.note_started();
                 connection.route(message).await;
             }
         }

@@ -7,16 +7,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
+use super::user_dir::names_user_dir;
 use crate::{Mistake, Secret};
 
 /// The backend is an MCP server that the gateway runs as a child process. Only the operator's file may define one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StdioBackend {
-    /// The gateway runs this program with these arguments. No shell reads them.
+    /// The gateway runs this program with these arguments. No shell reads them. Here, in `env` and in `cwd`, `{user_dir}` stands
+    /// for a lasting folder that only this user's processes of this server can use. Here, `$(NAME)` stands for a variable of `env`.
     pub command: Vec<String>,
-    /// The process gets these variables, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`. Values that come from `env`
-    /// or `file` are kept out of replies and logs.
+    /// The process gets these variables, besides its own `HOME` and `TMPDIR`, and the gateway's `PATH`, `LANG` and settings for
+    /// certificates, proxies and registries. Values that come from `env` or `file` are kept out of replies and logs.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
     pub env: BTreeMap<String, Secret>,
     /// The process runs in this folder. The default is the file's folder.
@@ -34,8 +36,8 @@ pub struct StdioBackend {
 pub struct CommandBackend {
     /// Each entry offers one program as a tool.
     pub tools: Vec<CommandTool>,
-    /// The programs get these variables, besides the gateway's `PATH`, `HOME`, `LANG` and `TMPDIR`. Values that come from `env`
-    /// or `file` are kept out of results.
+    /// The programs get these variables, besides their own `HOME` and `TMPDIR`, and the gateway's `PATH`, `LANG` and settings for
+    /// certificates, proxies and registries. Values that come from `env` or `file` are kept out of results.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
     pub env: BTreeMap<String, Secret>,
     /// The programs run in this folder. The default is the file's folder.
@@ -66,8 +68,8 @@ pub struct CommandTool {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub annotations: Option<Value>,
-    /// The gateway runs this program with these arguments. Write `{name}` where one of the tool's arguments goes. No shell reads
-    /// them.
+    /// The gateway runs this program with these arguments. Write `{name}` where one of the tool's arguments goes, and `{user_dir}`
+    /// for the caller's own lasting folder. No shell reads them.
     pub run: Vec<String>,
     /// With `json`, the program gets all arguments as a JSON object on its standard input.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -78,14 +80,6 @@ pub struct CommandTool {
 #[serde(rename_all = "snake_case")]
 pub enum Stdin {
     Json,
-}
-
-/// How a server's processes are confined, if not in the default way.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SandboxSettings {
-    /// Not at all: they can do whatever the gateway's user can.
-    Off,
 }
 
 /// A part of one element of `run`.
@@ -126,7 +120,22 @@ impl<'a> Piece<'a> {
     }
 }
 
+impl CommandTool {
+    /// Whether `{name}` in `run` is the caller's folder. A property that the tool itself declares comes first.
+    pub fn is_user_dir(&self, name: &str) -> bool {
+        name == "user_dir" && self.input_schema["properties"].get(name).is_none()
+    }
+}
+
+fn has_user_dir(env: &BTreeMap<String, Secret>, cwd: Option<&PathBuf>) -> bool {
+    env.values().filter_map(Secret::value).chain(cwd.and_then(|cwd| cwd.to_str())).any(names_user_dir)
+}
+
 impl StdioBackend {
+    pub(super) fn uses_user_dir(&self) -> bool {
+        self.command.iter().any(|word| names_user_dir(word)) || has_user_dir(&self.env, self.cwd.as_ref())
+    }
+
     pub(crate) fn check(&self) -> Result<(), Mistake> {
         if self.command.first().is_none_or(String::is_empty) {
             return Err(Mistake::at("/command", "name the program to run"));
@@ -136,6 +145,13 @@ impl StdioBackend {
 }
 
 impl CommandBackend {
+    pub(super) fn uses_user_dir(&self) -> bool {
+        let in_run = |tool: &CommandTool| {
+            tool.is_user_dir("user_dir") && tool.run.iter().any(|word| names_user_dir(word))
+        };
+        self.tools.iter().any(in_run) || has_user_dir(&self.env, self.cwd.as_ref())
+    }
+
     pub(crate) fn check(&self) -> Result<(), Mistake> {
         for (index, tool) in self.tools.iter().enumerate() {
             let at = |key: &str, problem: String| Err(Mistake::at(format!("/tools/{index}/{key}"), problem));
@@ -149,6 +165,7 @@ impl CommandBackend {
             for piece in tool.run.iter().flat_map(|element| Piece::all_in(element)) {
                 if let Piece::Argument(name) = piece
                     && tool.input_schema["properties"].get(name).is_none()
+                    && !tool.is_user_dir(name)
                 {
                     return at(
                         "run",
