@@ -53,7 +53,10 @@ async fn it_says_who_could_reach_what_who_granted_it_and_when_it_was_used() {
         assert_includes(row(&rows, member, target), expected);
         assert_eq!(row(&rows, member, target)["ends_at"].is_string(), has_ended, "{member}");
     }
-    assert_eq!(rows.len(), 12);
+    for grant in ["admin", "audit"] {
+        assert_includes(row(&rows, "service:admin", grant), json!({"effect": "grant", "role": "key:admin"}));
+    }
+    assert_eq!(rows.len(), 14);
     assert!(gateway.items("access-review?at=2020-01-01").await.is_empty());
     gateway.get("access-review?at=2999-01-01").await.expect(400);
 
@@ -70,6 +73,38 @@ async fn it_says_who_could_reach_what_who_granted_it_and_when_it_was_used() {
             .starts_with("service:ops,ops,grant,admin,,the operator's file,")
     );
     assert_eq!(gateway.records_of("roles.report").await.len(), 4);
+
+    // Only a member who had the role while the rule stood could approve.
+    let lead = |members: &[&str]| json!({"members": members, "grants": ["publish", "audit"]});
+    gateway.put("roles/lead", lead(&["service:early", "service:lead"])).await.expect(201);
+    gateway.put("roles/lead", lead(&["service:lead"])).await.expect(200);
+    gateway.put("roles/legal", json!({"members": ["service:legal"]})).await.expect(201);
+    let rules = json!([
+        {"require_approval": ["s/put"], "by": "lead", "when": "has(args.large)"},
+        {"require_approval": ["s/*"], "by": "legal"},
+    ]);
+    gateway
+        .ask(&ops, "PUT roles/careful", json!({"members": ["service:agent"], "rules": rules}))
+        .await
+        .expect(201);
+    gateway.put("roles/legal", json!({"members": ["service:counsel"]})).await.expect(200);
+    let rows = gateway.items("access-review").await;
+    let approvers = rows.iter().filter(|row| row["effect"] == "approve");
+    let facts =
+        |row: &Value| json!([row["member"], row["terms"], row["granted_by"], row["ends_at"].is_string()]);
+    assert_eq!(
+        json!(Vec::from_iter(approvers.map(facts))),
+        json!([
+            ["service:counsel", "calls of careful", "service:admin", false],
+            ["service:lead", "calls of careful, when has(args.large)", "service:ops", false],
+            ["service:legal", "calls of careful", "service:ops", true],
+        ])
+    );
+    let rows = gateway.items("access-review?role=lead").await;
+    for (target, effect) in [("s/put", "approve"), ("publish", "grant"), ("audit", "grant")] {
+        assert_eq!(row(&rows, "service:lead", target)["effect"], effect);
+    }
+    assert_eq!(rows.len(), 5);
 }
 
 #[tokio::test]

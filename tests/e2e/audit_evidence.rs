@@ -246,7 +246,25 @@ async fn it_still_verifies_after_redacting_pruning_and_rotating_and_so_does_any_
         .filter(|line| line.contains("tools/call"))
         .map(|line| line.parse::<Value>().unwrap()["arguments"].take());
     assert_eq!(json!(calls.collect::<Vec<_>>()), json!([{"n": 3}, null]));
-    assert_contains(trail.verify_export(&period, &[]).await.success(), "erased, on record: 1.");
+    let verified = trail.verify_export(&period, &[]).await.success();
+    assert_contains(&verified, "erased, on record: 1.");
+    assert_contains(&verified, &format!("This covers the time before {}Z.", &times[5][..19]));
+    for (flags, expected) in [
+        (&["--until", "2999-01-01"][..], "This covers the time before #Z, when the export was made."),
+        (&[], "This covers the time before #Z, when the export was made."),
+        (
+            &["--since", "2998-01-01", "--until", "2999-01-01"],
+            "covers no time: it was exported at #Z, before",
+        ),
+    ] {
+        let text = export(flags).await;
+        let manifest = text.lines().next().unwrap().parse::<Value>().unwrap()["export"].take();
+        assert_eq!(&manifest["until"], if flags.is_empty() { &Value::Null } else { &manifest["time"] });
+        let expected = expected.replace('#', &manifest["time"].as_str().unwrap()[..19]);
+        assert_contains(trail.verify_export(text, &[]).await.success(), &expected);
+    }
+    let console = Console::with_key(&gateway, ADMIN_KEY).await;
+    console.get("/audit?until=2999-01-01").await.reads(200, "an export covers it only until now");
     let unaccounted: Vec<_> = period.lines().filter(|line| !line.starts_with(r#"{"erasure""#)).collect();
     assert_caught(trail.verify_export(unaccounted.join("\n"), &[]).await, "no erasure accounts for that");
 

@@ -302,8 +302,9 @@ async fn the_link_of_a_held_call_shows_its_arguments_only_to_its_approver() {
     approver.get(path).await.reads(200, r#""amount": 10000000000000000000001, "to": "a\u202eb""#);
     approver.post(path, &[("decision", "refuse")]).await.reads(400, "Reason: say why");
     approver.post(path, &[("decision", "approve")]).await.reads(200, "Approved. The call runs");
-    approver.get("/approvals").await.reads(200, "Nothing waits for you");
+    approver.get("/approvals").await.reads(200, "Has not run yet: you can still refuse it");
     assert_eq!(agent.call("x__pay", arguments).await.kind(), "ok");
+    approver.get("/approvals").await.reads(200, "Nothing waits for you");
 }
 
 #[tokio::test]

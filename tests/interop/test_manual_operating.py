@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import time
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -17,7 +18,6 @@ from harness.stored import ADMIN_KEY, MASTER_KEY, RELEASES, Installation
 OPERATING = PEER_SOURCES / "operating"
 # As the guides show them.
 KEY_ID = "313e4c3af85e3353"
-APPROVAL_ID = "01a2cc36625e756e8b2eedc0864fc901"
 AUDIT_KEY = "a5ea7ac9f8e6f50c7aa55aa2118c0c264d820eb6c929a4e15bed3baa57424e6c"
 
 
@@ -32,32 +32,31 @@ def value(reader, expression):
 
 
 def test_the_incident_guide_stops_a_leaked_key_and_recovers(tmp_path):
-    ids = {KEY_ID: "", APPROVAL_ID: ""}
+    ids = {KEY_ID: ""}
 
     def leak(reader):
         reader.run('source "$OPERATING/company.sh"; misuse_the_key')
-        ids[KEY_ID], ids[APPROVAL_ID] = value(reader, "$BOT").split("_")[1], value(reader, "$HELD")
+        ids[KEY_ID] = value(reader, "$BOT").split("_")[1]
 
-    hooks = {
-        "leak": leak,
-        "become-approver": lambda reader: reader.run("TOOLGATE_TOKEN=$DESK"),
-        "become-admin": lambda reader: reader.run("TOOLGATE_TOKEN=$ADMIN"),
-    }
+    hooks = {"leak": leak}
     with follow("docs/guides/incident.md", tmp_path, replace=ids, hooks=hooks, env=variables()) as reader:
+        assert "withdrawn" in reader.run("as $DESK toolgate approvals approve $HELD || true")
         assert "was revoked" in reader.run("as $BOT toolgate whoami || true")
         assert "Fridays" in reader.run("as $NEW_KEY toolgate call notes search_notes --query deploy")
         assert json.loads(reader.run("toolgate locks list --json"))["items"] == []
 
 
 def test_the_auditors_guide_needs_only_the_audit_grant(tmp_path):
-    now = datetime.now(UTC)
-    days = {"2027-01-01": now - timedelta(days=1), "2027-02-01": now + timedelta(days=2)}
-    shown = {day: f"{used:%F}" for day, used in days.items()}
+    shown = {"2027-01-01": f"{datetime.now(UTC) - timedelta(days=1):%F}"}
 
     def january(reader):
         reader.run('source "$OPERATING/company.sh"; work_for_a_month; TOOLGATE_TOKEN=$AUDITOR')
         shown[AUDIT_KEY] = reader.run("audit_key").strip()
-        shown["2027-01-31"] = f"{datetime.now(UTC):%F}"
+        now = datetime.now(UTC)
+        shown["2027-01-31"] = f"{now:%F}"
+        # The period ends with this second, and must have ended when it is exported.
+        shown["2027-02-01"] = shown["2027-02-01T00:00:00Z"] = f"{now + timedelta(seconds=1):%FT%TZ}"
+        time.sleep(1.01 - now.microsecond / 1e6)
 
     page = "docs/guides/answering-an-auditor.md"
     with follow(page, tmp_path, replace=shown, hooks={"january": january}, env=variables()) as reader:

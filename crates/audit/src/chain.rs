@@ -4,6 +4,7 @@ pub(crate) mod digest;
 pub(crate) mod sealer;
 pub(crate) mod signer;
 pub(crate) mod statement;
+pub(crate) mod unsealed;
 
 use chrono::{DateTime, Utc};
 use model::Hex;

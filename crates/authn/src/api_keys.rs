@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, SubsecRound, Utc};
@@ -14,6 +14,7 @@ use crate::{AuthError, Principal, Revocations};
 pub const MIN_ADMIN_KEY_LENGTH: usize = 32;
 /// How every secret that the gateway makes begins, so that a scanner can tell one.
 pub const SECRET_PREFIX: &str = "tg_";
+const ADMIN_ID_PREFIX: &str = "admin-";
 
 /// The API keys, by the hash of each. A key has 256 random bits, so a quick hash protects it.
 pub struct ApiKeys {
@@ -25,6 +26,8 @@ pub struct ApiKeys {
 #[derive(Default)]
 struct Keys {
     by_hash: HashMap<[u8; 32], (KeyRow, Principal)>,
+    /// The ids of those that are revoked.
+    revoked: HashSet<String>,
     /// The ids of those whose revocation the database has yet to commit.
     pending: Vec<String>,
 }
@@ -57,6 +60,11 @@ fn holder(service: &str, key_id: Option<&str>, hash: [u8; 32]) -> Principal {
     Principal::new(Identity::service(service, key_id), Basis { key: Some(hash), ..Basis::default() })
 }
 
+/// The first admin key has no id. This tells it from its successor, and is too short to check a guess against.
+fn admin_id(hash: &[u8; 32]) -> String {
+    format!("{ADMIN_ID_PREFIX}{}", hex::encode(&hash[..4]))
+}
+
 impl ApiKeys {
     pub fn new(admin_key: Option<&str>, revocations: Arc<Revocations>) -> Self {
         let admin = admin_key.map(sha256).map(|hash| (hash, holder(ADMIN_SERVICE, None, hash)));
@@ -66,7 +74,9 @@ impl ApiKeys {
     /// Takes in the keys that changed after the store's revision `since`; all of them, for 0.
     pub async fn catch_up(&self, store: &Store, since: i64) -> Result<(), store::Error> {
         let rows = store.keys(since).await?;
-        let has_revoked = rows.iter().any(|row| row.revoked_at.is_some());
+        let revoked: HashSet<_> =
+            rows.iter().filter(|row| row.revoked_at.is_some()).map(|row| row.id.clone()).collect();
+        let has_revoked = !revoked.is_empty();
 
         let entries = rows.into_iter().filter_map(|row| {
             let hash = row.hash.as_slice().try_into().ok()?;
@@ -74,10 +84,14 @@ impl ApiKeys {
             Some((hash, (row, principal)))
         });
         let entries = HashMap::from_iter(entries);
-        match since {
-            0 => self.keys.write().by_hash = entries,
-            _ => self.keys.write().by_hash.extend(entries),
+        let mut keys = self.keys.write();
+        if since == 0 {
+            (keys.by_hash, keys.revoked) = (entries, revoked);
+        } else {
+            keys.by_hash.extend(entries);
+            keys.revoked.extend(revoked);
         }
+        drop(keys);
         if has_revoked {
             self.revocations.announce();
         }
@@ -98,9 +112,33 @@ impl ApiKeys {
 
     /// Takes in a revocation that this replica has stored.
     pub fn note_revoked(&self, id: &str, at: DateTime<Utc>) {
-        for (row, _) in self.keys.write().by_hash.values_mut().filter(|(row, _)| row.id == id) {
+        let mut keys = self.keys.write();
+        for (row, _) in keys.by_hash.values_mut().filter(|(row, _)| row.id == id) {
             row.revoked_at.get_or_insert(at);
         }
+        keys.revoked.insert(id.to_owned());
+    }
+
+    /// The id of the key that a principal rests on, directly or through a grant.
+    pub fn id_behind(&self, principal: &Principal) -> Option<String> {
+        let hash = principal.key_hash()?;
+        match self.admin.as_ref().is_some_and(|(admin, _)| *admin == hash) {
+            true => Some(admin_id(&hash)),
+            false => self.keys.read().by_hash.get(&hash).map(|(row, _)| row.id.clone()),
+        }
+    }
+
+    /// The first admin key counts as revoked once it is replaced or disabled.
+    pub fn is_revoked(&self, id: &str) -> bool {
+        if id.starts_with(ADMIN_ID_PREFIX) {
+            return self.admin.as_ref().is_none_or(|(hash, _)| admin_id(hash) != id);
+        }
+        let keys = self.keys.read();
+        keys.revoked.contains(id) || keys.pending.iter().any(|other| other == id)
+    }
+
+    pub fn has_admin_key(&self) -> bool {
+        self.admin.is_some()
     }
 
     pub fn matching(&self, wanted: impl Fn(&KeyRow) -> bool) -> Vec<KeyRow> {

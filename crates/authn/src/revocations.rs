@@ -28,10 +28,26 @@ struct Ids {
     pending: Vec<Arc<HashSet<String>>>,
 }
 
+impl Ids {
+    fn has(&self, id: &str) -> bool {
+        self.stored.contains_key(id) || self.pending.iter().any(|some| some.contains(id))
+    }
+}
+
 impl Revocations {
-    pub(crate) fn has(&self, id: &str) -> bool {
+    /// An entry to store together with the id of a grant, to say that its holder only signed out.
+    pub fn sign_out_of(grant: &str) -> String {
+        format!("signed-out:{grant}")
+    }
+
+    /// Whether the grant ended lately, and not by a sign-out, which casts no doubt on what was done with it.
+    pub fn has_taken_away(&self, grant: &str) -> bool {
         let ids = self.ids.read();
-        ids.stored.contains_key(id) || ids.pending.iter().any(|some| some.contains(id))
+        ids.has(grant) && !ids.has(&Self::sign_out_of(grant))
+    }
+
+    pub(crate) fn has(&self, id: &str) -> bool {
+        self.ids.read().has(id)
     }
 
     /// Refuses these from now on, and for good once `storing` has succeeded. Don't drop the future.

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use audit::Audit;
+use authn::ApiKeys;
 use catalog::{Scope, Snapshots};
 use model::{Grant, Name};
+use pipeline::Withdrawals;
 use store::Store;
 use telemetry::Savings;
 use vault::Vault;
@@ -24,6 +26,8 @@ pub struct AdminGate {
     pub vault: Arc<Vault>,
     pub savings: Arc<Savings>,
     pub names: Arc<NameLookup>,
+    pub api_keys: Arc<ApiKeys>,
+    pub withdrawals: Arc<Withdrawals>,
     /// Held while the audit trail is verified.
     pub verifying: Arc<tokio::sync::Mutex<()>>,
     pub heavy_work: Arc<HeavyWork>,
@@ -58,7 +62,8 @@ impl AdminGate {
         }
         let (store, audit, vault) = (self.store.clone(), self.audit.clone(), self.vault.clone());
         let (snapshots, names) = (self.snapshots.clone(), self.names.clone());
-        Ok(Approver { attempt, roles, is_admin, store, audit, vault, snapshots, names })
+        let withdrawals = self.withdrawals.clone();
+        Ok(Approver { attempt, roles, is_admin, store, audit, vault, snapshots, names, withdrawals })
     }
 
     pub async fn auditor(&self, attempt: Attempt) -> Result<Auditor, AdminError> {
@@ -71,6 +76,7 @@ impl AdminGate {
             audit,
             audit_signer,
             snapshots: self.snapshots.clone(),
+            has_admin_key: self.api_keys.has_admin_key(),
             verifying: self.verifying.clone(),
             heavy_work: self.heavy_work.clone(),
         })

@@ -9,7 +9,7 @@ use authn::Caller;
 use catalog::Snapshots;
 use chrono::{SubsecRound, Utc};
 use model::{ApprovalState, Item, Mistake, Name};
-use pipeline::{Approval, ApprovalDecision};
+use pipeline::{Approval, ApprovalDecision, Withdrawals};
 use serde_json::json;
 use serde_json::value::RawValue;
 use store::{ApprovalRow, EncryptedColumn, Store, Transition};
@@ -32,6 +32,7 @@ pub struct Approver {
     pub(crate) vault: Arc<Vault>,
     pub(crate) snapshots: Snapshots,
     pub(crate) names: Arc<NameLookup>,
+    pub(crate) withdrawals: Arc<Withdrawals>,
 }
 
 impl Approver {
@@ -42,18 +43,17 @@ impl Approver {
     /// Newest first, without their arguments.
     pub async fn approvals(
         &self,
-        state: Option<ApprovalState>,
+        in_state: impl Fn(ApprovalState) -> bool,
         mut before: Option<String>,
         limit: usize,
     ) -> Result<Vec<ApprovalView>, AdminError> {
         let mut found = Vec::new();
+        let only_open = ApprovalState::EACH.iter().all(|state| state.is_open() || !in_state(*state));
         loop {
-            let only_pending = state == Some(ApprovalState::Pending);
-            let rows = self.store.approvals(only_pending, before.as_deref(), ROWS_AT_A_TIME).await?;
+            let rows = self.store.approvals(only_open, before.as_deref(), ROWS_AT_A_TIME).await?;
             for row in &rows {
-                let approval = Approval::read(row)?;
-                let is_wanted = state.is_none_or(|state| state == approval.state)
-                    && (self.is_admin || self.is_asked(&approval));
+                let approval = self.withdrawals.read(row)?;
+                let is_wanted = in_state(approval.state) && (self.is_admin || self.is_asked(&approval));
                 found.extend(is_wanted.then_some(approval));
             }
             if found.len() >= limit || rows.len() < ROWS_AT_A_TIME {
@@ -103,10 +103,13 @@ impl Approver {
                 detail["reason"] = serde_json::Value::Null;
             }
             let (name, email) = (None, None);
+            let (key, grant) = self.withdrawals.credentials_of(&self.caller().principal);
             approval.decisions.push(ApprovalDecision {
                 by,
                 name,
                 email,
+                key,
+                grant,
                 roles,
                 approved,
                 reason: reason.clone(),
@@ -149,7 +152,7 @@ impl Approver {
         let missing = || AdminError::NotFound(format!("approval `{id}` for a role of yours"));
         let (row, encrypted) = self.store.approval(id).await?.ok_or_else(missing)?;
         let approval =
-            Some(Approval::read(&row)?).filter(|approval| self.is_admin || self.is_asked(approval));
+            Some(self.withdrawals.read(&row)?).filter(|approval| self.is_admin || self.is_asked(approval));
         Ok((approval.ok_or_else(missing)?, row, encrypted))
     }
 
@@ -177,6 +180,10 @@ impl Approver {
             (ApprovalState::Expired, _) => {
                 Err(AdminError::Conflict("it has expired, so its caller must make the call again".into()))
             }
+            (ApprovalState::Withdrawn, _) => Err(AdminError::Conflict(format!(
+                "it was withdrawn when {}, so its caller must make the call again",
+                approval.withdrawn_because.as_deref().unwrap_or_default()
+            ))),
             (state, _) => Err(AdminError::Conflict(format!("it is {state} already"))),
         }
     }

@@ -34,6 +34,8 @@ pub struct Auditor {
     pub(crate) audit: Audit,
     pub(crate) audit_signer: Arc<AuditSigner>,
     pub(crate) snapshots: Snapshots,
+    /// Whether the first admin key works on this replica.
+    pub(crate) has_admin_key: bool,
     pub(crate) heavy_work: Arc<HeavyWork>,
     pub(crate) verifying: Arc<tokio::sync::Mutex<()>>,
 }

@@ -63,7 +63,12 @@ impl TokenEndpoint {
         let client = self.clients.authenticate(request).await?.client;
         match self.grants.grant_behind(request.form.require("token")?).await? {
             Some(grant) if grant.secrets.access.client_id == client.id => {
-                Ok(self.grants.end(&grant.id, "its client gave it up", request.source).await?)
+                let reason = "its client gave it up";
+                let ended = match client.id == model::CLI_CLIENT {
+                    true => self.grants.sign_out(&grant.id, reason, request.source).await,
+                    false => self.grants.end(&grant.id, reason, request.source).await,
+                };
+                Ok(ended?)
             }
             _ => Ok(()),
         }

@@ -13,7 +13,7 @@ pub use pipeline::Pipeline;
 pub use refusal::Stop;
 pub use request::{McpParts, Request, Via};
 pub use steps::answer::Answer;
-pub use steps::approval::{Approval, ApprovalDecision, Approvals};
+pub use steps::approval::{Approval, ApprovalDecision, Approvals, Withdrawals};
 pub use steps::authenticate::{AuthRejection, Authenticator, LockedOut, Proof, SeenUsers, check_locks};
 pub use steps::authorize::{allow_skill, permit};
 pub use steps::budget::Results;

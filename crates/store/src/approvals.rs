@@ -58,17 +58,18 @@ impl Store {
         Ok(whole.map(|Whole { row, encrypted }| (row, encrypted)))
     }
 
-    /// Newest first.
+    /// Newest first. With `only_unused`, those that wait or are approved, and have not expired.
     pub async fn approvals(
         &self,
-        only_pending: bool,
+        only_unused: bool,
         before: Option<&str>,
         limit: usize,
     ) -> Result<Vec<ApprovalRow>, Error> {
         on_pool!(self, |pool| {
             let mut query = QueryBuilder::new(format!("SELECT {COLUMNS} FROM approvals WHERE true"));
-            if only_pending {
-                query.push(" AND state = 'pending' AND expires_at > ").push_bind(Utc::now());
+            if only_unused {
+                query.push(format_args!(" AND {IS_OPEN} AND state <> 'refused' AND expires_at > "));
+                query.push_bind(Utc::now());
             }
             if let Some(id) = before {
                 query.push(" AND id < ").push_bind(id);

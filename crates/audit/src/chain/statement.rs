@@ -56,6 +56,7 @@ pub struct Manifest {
     pub until: Option<DateTime<Utc>>,
     /// The number of its last checkpoint.
     pub last: i64,
+    /// When it was made. It covers nothing later, whatever `until` says.
     pub time: DateTime<Utc>,
 }
 
@@ -75,7 +76,7 @@ pub enum Note {
     Checkpoint(Signed<Checkpoint>),
     /// It comes before what it accounts for.
     Erasure(Signed<Erased>),
-    /// A call of the export's period that had not ended, and so was not yet in the chain. Nothing signs this.
+    /// A record of the export's period that was not yet in the chain, such as a running call's. Nothing signs this.
     Running(Uuid),
     /// In place of a record that is outside the export's period, or gone.
     Omitted {

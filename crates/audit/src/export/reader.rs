@@ -1,6 +1,6 @@
 //! The trail in the order of its chain, as the lines that an export, the sink and `verify` all work on.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::mem::discriminant;
 
 use chrono::{DateTime, SubsecRound, Utc};
@@ -9,6 +9,7 @@ use store::{BlockRow, Error, Store};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::chain::sealer::LINKS_IN_A_BLOCK;
+use crate::chain::unsealed::unsealed_links;
 use crate::chain::{Link, SEALED_BYTES};
 use crate::retention::erasure::{Erasures, lacks_contents};
 use crate::{Erased, ExportEntry, Manifest, Note, Signed};
@@ -67,16 +68,16 @@ impl Reader {
         })
     }
 
-    /// The same, led by a line for each call that it must leave out because it is still running.
+    /// The same, led by a line for each record that it must leave out because it is not sealed yet.
     pub async fn for_export(
         store: &Store,
         since: Option<DateTime<Utc>>,
         until: Option<DateTime<Utc>>,
     ) -> Result<Self, Error> {
         // Read first, so that a call which ends meanwhile is in the one or the other.
-        let open = store.open_calls().await?;
+        let open = BTreeSet::from_iter(unsealed_links(store, None).await?.iter().map(|link| link.id));
         let mut reader = Self::of_period(store, since, until).await?;
-        let running = open.iter().map(|call| call.id).filter(|id| reader.manifest.covers(*id));
+        let running = open.into_iter().filter(|id| reader.manifest.covers(*id));
         reader.opening.extend(running.map(|id| ExportEntry::from(Note::Running(id))));
         Ok(reader)
     }
@@ -137,6 +138,11 @@ impl Reader {
 }
 
 impl Manifest {
+    /// For an export that is made at `time`, and so can't vouch for anything later.
+    pub fn made_at(self, time: DateTime<Utc>) -> Self {
+        Self { until: self.until.map(|until| until.min(time)), time, ..self }
+    }
+
     pub(crate) fn covers(&self, id: uuid::Uuid) -> bool {
         let time = AuditRecord::time_of(id);
         self.since.is_none_or(|since| since <= time) && self.until.is_none_or(|until| time < until)

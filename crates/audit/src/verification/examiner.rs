@@ -7,9 +7,9 @@ use model::{AuditRecord, Outcome};
 use store::{BlockRow, Error, Store};
 use uuid::Uuid;
 
+use crate::chain::unsealed::unsealed_links;
 use crate::chain::{Link, digest, next_hash};
 use crate::retention::erasure::{Erasures, lacks_contents};
-use crate::verification::inspection::unsealed_links;
 use crate::verification::verifier::{LOST_CONTENTS, check_contents, check_readable};
 use crate::{AuditSigner, Checkpoint, Erased, Signed};
 

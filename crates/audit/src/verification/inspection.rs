@@ -10,13 +10,13 @@ use uuid::Uuid;
 use crate::chain::Link;
 use crate::chain::digest;
 use crate::chain::sealer::LINKS_IN_A_BLOCK;
+use crate::chain::unsealed::unsealed_links;
 use crate::export::reader::records_of;
 use crate::retention::erasure::{Erasures, lacks_contents, pruned_before};
 use crate::verification::verifier::check_contents;
 use crate::{AuditSigner, Failure, Manifest, Reader, Summary, Verifier};
 
 const IDS_AT_A_TIME: usize = 20_000;
-const BATCHES_AT_A_TIME: usize = 1000;
 const BLOCKS_AT_A_TIME: usize = 20;
 
 struct Inspection<'a> {
@@ -164,26 +164,6 @@ impl Inspection<'_> {
         }
         Ok(())
     }
-}
-
-/// In the order in which a link moves, so that one which moves meanwhile is found later on.
-pub(super) async fn unsealed_links(
-    store: &Store,
-    signer: Option<&AuditSigner>,
-) -> Result<Vec<Link>, store::Error> {
-    let mut rows: Vec<store::StampedRow> = Vec::new();
-    loop {
-        let page =
-            store.unsealed_batches(rows.last().map_or(Uuid::nil(), |row| row.id), BATCHES_AT_A_TIME).await?;
-        let is_last = page.len() < BATCHES_AT_A_TIME;
-        rows.extend(page);
-        if is_last {
-            break;
-        }
-    }
-    rows.extend(store.open_calls().await?);
-    let genuine = rows.iter().filter(|row| signer.is_none_or(|signer| signer.has_stamped(row)));
-    Ok(genuine.flat_map(|row| Link::unsealed(&row.entries)).collect())
 }
 
 /// A link with a due time accounts for no outcome.

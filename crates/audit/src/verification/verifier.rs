@@ -46,7 +46,9 @@ pub struct Summary {
     pub first_sequence: i64,
     pub last_sequence: i64,
     pub since: Option<DateTime<Utc>>,
+    /// For an export, this is never later than `exported_at`.
     pub until: Option<DateTime<Utc>>,
+    pub exported_at: Option<DateTime<Utc>>,
     pub pruned_before: Option<DateTime<Utc>>,
     pub last_checkpoint_at: Option<DateTime<Utc>>,
     /// How many of the checkpoints from outside were met.
@@ -109,7 +111,8 @@ impl Verifier {
         };
         match (note, self.manifest) {
             (Note::Export(manifest), None) => {
-                self.manifest = Some(self.signed(manifest, || "the export's first line".into())?)
+                let manifest = self.signed(manifest, || "the export's first line".into())?;
+                (self.manifest, self.summary.exported_at) = (Some(manifest), Some(manifest.time));
             }
             (Note::Export(_), _) => return Err(self.at_next("follows the start of another export")),
             (_, None) => return Err(unproven()),
@@ -175,7 +178,7 @@ impl Verifier {
             (manifest, self.checkpoint);
         Ok(Summary {
             since,
-            until,
+            until: until.into_iter().chain(self.summary.exported_at).min(),
             last_sequence: sequence,
             last_checkpoint_at: (number > 0).then_some(time),
             ..self.summary
@@ -326,4 +329,24 @@ fn bad(sequence: i64, id: Uuid, problem: &str) -> Failure {
 
 fn unproven() -> Failure {
     Failure::Tampered("it does not start with a signed `export` line, as every whole export does".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
+
+    use super::*;
+
+    /// Release 0.1 signed the end that was asked for.
+    #[test]
+    fn an_export_that_claims_a_later_end_covers_the_time_until_it_was_made() {
+        let (time, later) = (DateTime::from_timestamp(1000, 0).unwrap(), DateTime::from_timestamp(2000, 0));
+        let statement = Manifest { since: None, until: later, last: 0, time };
+        let pair = Ed25519KeyPair::from_seed_unchecked(&[7; 32]).unwrap();
+        let key = Hex(pair.public_key().as_ref().try_into().unwrap());
+        let signature = Hex(pair.sign(statement.text().as_bytes()).as_ref().try_into().unwrap());
+        let mut verifier = Verifier::new(vec![key]);
+        verifier.check(&Note::Export(Signed { statement, key, signature }).into()).unwrap();
+        assert_eq!(verifier.finish().unwrap().until, Some(time));
+    }
 }

@@ -16,7 +16,7 @@ const ON_A_PAGE: usize = 50;
 #[template(path = "approvals.html")]
 struct Inbox {
     calls: Vec<ApprovalView>,
-    /// Whether those that no longer wait are listed too.
+    /// Whether those that can no longer run are listed too.
     shows_all: bool,
     /// The id to go on from.
     older: Option<String>,
@@ -59,8 +59,8 @@ pub(super) async fn inbox(visit: Visit) -> Reply {
     let shows_all = visit.form.get("show") == "all";
     let before =
         visit.form.given("before").and_then(|id| Uuid::try_parse(id).ok()).map(|id| id.simple().to_string());
-    let state = (!shows_all).then_some(ApprovalState::Pending);
-    let mut calls = visit.approver().await?.approvals(state, before, ON_A_PAGE + 1).await?;
+    let in_state = |state: ApprovalState| shows_all || state.is_open();
+    let mut calls = visit.approver().await?.approvals(in_state, before, ON_A_PAGE + 1).await?;
     let older = (calls.len() > ON_A_PAGE).then(|| calls[ON_A_PAGE - 1].approval.id.clone());
     calls.truncate(ON_A_PAGE);
     visit.show(&Inbox { calls, shows_all, older })

@@ -38,6 +38,7 @@ struct Explorer<'a> {
     list: String,
     /// In words, if it is fixed.
     period: Option<String>,
+    ends_in_the_future: bool,
     /// `None` if the filter has a mistake.
     records: Option<Vec<AuditRecord>>,
     is_first_page: bool,
@@ -172,6 +173,7 @@ pub(super) async fn explorer(mut visit: Visit) -> Reply {
         filter: &fields,
         list: address.query(),
         period: None,
+        ends_in_the_future: false,
         records: None,
         is_first_page: before.is_none(),
         older: None,
@@ -180,6 +182,7 @@ pub(super) async fn explorer(mut visit: Visit) -> Reply {
     let finding = async {
         let filter = filter_in(&fields)?;
         page.period = fields.given("at").and_then(|_| filters::period_in_words(&filter));
+        page.ends_in_the_future = filters::ends_in_the_future(&filter);
         // The tail starts first, so that nothing falls between it and the page.
         if address.given("live").is_some() {
             page.cursor =

@@ -49,7 +49,7 @@ impl Approver {
             (decision.name, decision.email) = names.of_person(&decision.by);
         }
         let (reader, waits) = (&self.caller().principal.id, approval.state == ApprovalState::Pending);
-        let is_open = waits || approval.state == ApprovalState::Approved;
+        let is_open = approval.state.is_open();
         ApprovalView {
             arguments: None,
             arguments_erased: false,

@@ -1,5 +1,7 @@
 //! Who could reach what on one day, who granted it, and when it was last used.
 
+mod admin_key;
+mod approvers;
 mod history;
 mod last_use;
 
@@ -31,20 +33,20 @@ pub struct ReviewQuery {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Entitlement {
     pub member: String,
-    /// For the `access` of a server or a skill, `server:NAME` or `skill:NAME`.
+    /// For the `access` of a server or a skill, `server:NAME` or `skill:NAME`. For the first admin key, `key:admin`.
     pub role: String,
-    /// `allow`, `deny`, `require_approval` or `grant`.
+    /// `allow`, `deny`, `require_approval`, `approve` or `grant`.
     pub effect: String,
     /// A pattern, or the grant.
     pub target: String,
-    /// Its condition, scopes and approver.
+    /// Its condition, scopes and approver. For `approve`, the role whose calls are held, and the condition.
     pub terms: Option<String>,
     /// Whoever added the member or the rule, whichever came later. Null if that record was pruned.
     pub granted_by: Option<String>,
     pub granted_at: Option<DateTime<Utc>>,
     /// When the membership expires, or when during the day it was taken away.
     pub ends_at: Option<DateTime<Utc>>,
-    /// The last call that was let through, up to the day's end.
+    /// For `allow`, the last call that was let through, up to the day's end.
     pub last_used_at: Option<DateTime<Utc>>,
     pub last_used_by: Option<String>,
 }
@@ -86,6 +88,10 @@ impl Auditor {
         let configuration = self.snapshots.configuration();
         let reading = history::entitlements_during(&self.store, &configuration, &day, query.role.as_ref());
         let mut entitlements = catalog::off_workers(reading).await?;
+        if query.role.is_none() {
+            entitlements.extend(admin_key::entitlements_during(&self.store, self.has_admin_key, &day).await?);
+            entitlements.sort_by(|a, b| (&a.member, &a.role).cmp(&(&b.member, &b.role)));
+        }
         catalog::off_workers(last_use::fill_in(&self.store, &mut entitlements, day.end - lookback..day.end))
             .await?;
         self.note("roles.report", &AuditFilter::default(), json!(query)).await.map(|()| entitlements)

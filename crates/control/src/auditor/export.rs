@@ -1,6 +1,6 @@
 //! The trail as a file, a piece at a time.
 
-use audit::{Examiner, ExportEntry, Manifest, Note, Reader, csv_records};
+use audit::{Examiner, ExportEntry, Note, Reader, csv_records};
 use chrono::{SubsecRound, TimeDelta, Utc};
 use model::{AuditFilter, When};
 use pipeline::check_locks;
@@ -47,14 +47,14 @@ impl Auditor {
         let (source, first_line) = if format == Format::Jsonl && filter.is_only_by_time() {
             let [since, until] = [filter.since, filter.until].map(|time| time.map(|time| time.0));
             let (reader, mut line) = (Reader::for_export(&self.store, since, until).await?, Vec::new());
-            ExportEntry::from(Note::Export(self.audit_signer.sign(Manifest { time, ..reader.manifest() })))
+            ExportEntry::from(Note::Export(self.audit_signer.sign(reader.manifest().made_at(time))))
                 .write(&mut line);
             (Source::Chain(reader.into()), Some(line))
         } else {
             // It must end, though calls keep coming. A wrong clock may have dated records later than now.
             let latest = self.store.last_block().await?.map(|block| block.time);
             let end = latest.unwrap_or_default().max(Utc::now()) + TimeDelta::milliseconds(1);
-            filter.until = filter.until.or(Some(When(end)));
+            filter.until = Some(When(filter.until.map_or(end, |until| until.0.min(end))));
             let header = (format == Format::Csv).then(|| csv_records(true, &[]));
             (Source::Query(filter.clone().into(), format, Some(Uuid::nil())), header)
         };

@@ -17,7 +17,16 @@ keywords!(ApprovalState {
     Refused = "refused",
     Used = "used",
     Expired = "expired",
+    /// A revocation or a lock ended it before the call ran.
+    Withdrawn = "withdrawn",
 });
+
+impl ApprovalState {
+    /// Whether the call may yet run, and so can be refused.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Approved)
+    }
+}
 
 /// These settings are for calls that wait for a person's approval.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]

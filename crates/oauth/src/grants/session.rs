@@ -69,7 +69,7 @@ impl Grants {
     async fn save_sign_out(&self, id: &str, reason: &str, source: IpAddr) -> Result<(), store::Error> {
         let filter = DelegationFilter { id: Some(id), ..DelegationFilter::default() };
         match self.delegations.find_promptly::<Granted>(filter).await {
-            Ok(Some(grant)) if grant.summary.flow == Flow::Console => self.end(id, reason, source).await,
+            Ok(Some(grant)) if grant.summary.flow == Flow::Console => self.sign_out(id, reason, source).await,
             // Anyone can make up a cookie, and must cause no write with it. A row that can't be read lets nobody in.
             Ok(_) | Err(store::Error::Unreadable(_)) => Ok(()),
             Err(error) => Err(error),

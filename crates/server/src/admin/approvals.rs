@@ -33,6 +33,8 @@ pub struct Verdict {
 #[into_params(parameter_in = Query)]
 struct ApprovalQuery {
     state: Option<ApprovalState>,
+    /// True for the calls that may yet run, which are those that are `pending` or `approved`. False for the others.
+    open: Option<bool>,
     /// 100 by default.
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
@@ -48,10 +50,13 @@ struct ApprovalQuery {
 async fn list_approvals(
     Granted(approver): Granted<Approver>,
     State(app): State<App>,
-    Query(ApprovalQuery { state, limit, cursor }): Query<ApprovalQuery>,
+    Query(ApprovalQuery { state, open, limit, cursor }): Query<ApprovalQuery>,
 ) -> Result<Json<Page<ApprovalView>>, Problem> {
     let pager = Pager::new(&app.vault, approver.caller(), "approvals", Paging { limit, cursor })?;
-    let approvals = approver.approvals(state, pager.after.clone(), pager.limit + 1).await?;
+    let in_state = |found: ApprovalState| {
+        state.is_none_or(|state| state == found) && open.is_none_or(|open| open == found.is_open())
+    };
+    let approvals = approver.approvals(in_state, pager.after.clone(), pager.limit + 1).await?;
     Ok(Json(pager.page(approvals, |view| view.approval.id.clone())))
 }
 

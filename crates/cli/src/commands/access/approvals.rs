@@ -21,9 +21,9 @@ pub struct Approvals {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// List the calls that wait
+    /// List the calls that wait, and those that are approved and have not run yet
     List {
-        /// Also those that are decided, used or expired
+        /// Also those that are refused, used, withdrawn or expired
         #[arg(long)]
         all: bool,
     },
@@ -65,7 +65,7 @@ impl Approvals {
         let view: ApprovalView = match self.command {
             Command::List { all } => {
                 let items: Vec<ApprovalView> =
-                    client.list(&format!("{PATH}{}", if all { "" } else { "?state=pending" })).await?;
+                    client.list(&format!("{PATH}{}", if all { "" } else { "?open=true" })).await?;
                 return match self.json {
                     true => print_json(&Page { items, next_cursor: None }),
                     false => print(table(
@@ -92,6 +92,7 @@ fn row(view: &ApprovalView) -> [String; 7] {
         (view.is_own, "your own call"),
         (view.approved_by_you, "you approved it"),
         (view.has_locked_approver, "void, since an approver is locked"),
+        (approval.withdrawn_because.is_some(), approval.withdrawn_because.as_deref().unwrap_or_default()),
     ];
     [
         approval.id.clone(),

@@ -112,6 +112,11 @@ pub(super) fn period_in_words(filter: &AuditFilter) -> Option<String> {
     })
 }
 
+pub(super) fn ends_in_the_future(filter: &AuditFilter) -> bool {
+    // A fixed period's end is rounded up, and may come from another replica's clock.
+    filter.until.is_some_and(|When(until)| until > Utc::now() + TimeDelta::seconds(5))
+}
+
 /// A mistake that starts with a filter's name gets its label instead, and points at its field.
 pub(super) fn labelled(mut problem: Problem) -> Problem {
     if let Some((name, mistake)) = problem.detail.split_once(": ")

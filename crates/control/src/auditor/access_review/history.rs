@@ -11,6 +11,7 @@ use store::{Order, Store};
 use uuid::Uuid;
 
 use super::Entitlement;
+use super::approvers::{Approvers, Span};
 use crate::error::AdminError;
 
 const MAX_ENTITLEMENTS: usize = 500_000;
@@ -24,12 +25,16 @@ type Origin = Option<(Time, String)>;
 type Seat = (String, Option<Time>);
 /// An effect, a target and terms.
 type Right = (String, String, Option<String>);
+/// The role that approves, a pattern and a condition.
+type Duty = (Name, String, Option<String>);
 
 /// Members who all have some rights: a role, or one entry of `access`.
 #[derive(Default)]
 struct Circle {
     seats: BTreeMap<Seat, Origin>,
     rights: BTreeMap<Right, Origin>,
+    /// What its `require_approval` rules ask of other roles.
+    duties: BTreeMap<Duty, Origin>,
 }
 
 /// A resource from some time on.
@@ -47,6 +52,7 @@ struct History<'a> {
     /// By the name that an entitlement's `role` has.
     versions: HashMap<String, Version>,
     found: BTreeMap<(String, String, Right), Entitlement>,
+    approvers: Approvers,
 }
 
 /// A resource's first record says what it was before, and one with no record was as it is now. So this holds
@@ -57,7 +63,8 @@ pub(super) async fn entitlements_during(
     day: &Range<Time>,
     only: Option<&Name>,
 ) -> Result<Vec<Entitlement>, AdminError> {
-    let mut history = History { day, only, versions: HashMap::new(), found: BTreeMap::new() };
+    let (versions, found, approvers) = Default::default();
+    let mut history = History { day, only, versions, found, approvers };
     for filter in ["role.*", "server.*", "skill.*"].map(AuditFilter::of_action) {
         let mut next = Some(Uuid::nil());
         while next.is_some() {
@@ -76,6 +83,7 @@ pub(super) async fn entitlements_during(
     for (label, version) in std::mem::take(&mut history.versions) {
         history.note(&label, &version, None)?;
     }
+    std::mem::take(&mut history.approvers).entitlements().try_for_each(|one| history.add(one))?;
     Ok(history.found.into_values().collect())
 }
 
@@ -114,15 +122,25 @@ impl History<'_> {
     /// Adds what the version gave during the day. A later one that gives the same replaces its end.
     fn note(&mut self, label: &str, version: &Version, until: Option<Time>) -> Result<(), AdminError> {
         let from = version.since.map_or(self.day.start, |since| since.max(self.day.start));
-        let is_wanted = self.only.is_none_or(|role| role.as_str() == label) && !version.is_pending;
-        if !is_wanted || from >= self.day.end || until.is_some_and(|until| until <= self.day.start) {
+        if version.is_pending || from >= self.day.end || until.is_some_and(|until| until <= self.day.start) {
             return Ok(());
         }
         let until = until.filter(|until| *until < self.day.end);
-        for Circle { seats, rights } in &version.circles {
+        for Circle { seats, rights, duties } in &version.circles {
+            // One role's report needs the rules of all the others that name it.
+            for ((by, target, when), written) in duties {
+                let condition = when.as_ref().map(|when| format!(", when {when}")).unwrap_or_default();
+                let span = Span { from, until, origin: written.clone() };
+                self.approvers.add_rule(by.as_str(), target, format!("calls of {label}{condition}"), span);
+            }
+            if self.only.is_some_and(|role| role.as_str() != label) {
+                continue;
+            }
             for ((member, expiry), seated) in
                 seats.iter().filter(|((_, expiry), _)| expiry.is_none_or(|expiry| expiry > from))
             {
+                let ends_at = until.into_iter().chain(*expiry).min();
+                self.approvers.add_seat(label, member, Span { from, until: ends_at, origin: seated.clone() });
                 for (right, written) in rights {
                     let ((granted_at, granted_by), (effect, target, terms)) =
                         (seated.max(written).clone().unzip(), right.clone());
@@ -134,18 +152,23 @@ impl History<'_> {
                         terms,
                         granted_by,
                         granted_at,
-                        ends_at: until.into_iter().chain(*expiry).min(),
+                        ends_at,
                         last_used_at: None,
                         last_used_by: None,
                     };
-                    self.found.insert((member.clone(), label.to_owned(), right.clone()), entitlement);
-                }
-                if self.found.len() > MAX_ENTITLEMENTS {
-                    let problem =
-                        format!("the report has over {MAX_ENTITLEMENTS} rows; ask for one role at a time");
-                    return Err(model::Mistake::at("", problem).into());
+                    self.add(entitlement)?;
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, one: Entitlement) -> Result<(), AdminError> {
+        let right = (one.effect.clone(), one.target.clone(), one.terms.clone());
+        self.found.insert((one.member.clone(), one.role.clone(), right), one);
+        if self.found.len() > MAX_ENTITLEMENTS {
+            let problem = format!("the report has over {MAX_ENTITLEMENTS} rows; ask for one role at a time");
+            return Err(model::Mistake::at("", problem).into());
         }
         Ok(())
     }
@@ -162,7 +185,9 @@ fn label(kind: &str, name: &str) -> Option<String> {
 /// Of a role, a server or a skill, as its records show it. What `earlier` had keeps its origin.
 fn circles(resource: &Value, earlier: &[Circle], origin: &Origin) -> Vec<Circle> {
     let of_role = json!({"name": "r", "members": resource["members"], "rules": resource["rules"], "grants": resource["grants"]});
-    let of_role = serde_json::from_value(of_role).map(|role: Role| (rights_of(&role), role.members));
+    let role: Option<Role> = serde_json::from_value(of_role).ok();
+    let duties = Vec::from_iter(role.iter().flat_map(duties_of));
+    let of_role = role.map(|role| (rights_of(&role), role.members));
     let shares: Vec<Share> = serde_json::from_value(resource["access"].clone()).unwrap_or_default();
     let server = resource["name"].as_str().unwrap_or_default();
     let of_shares = shares.into_iter().map(|Share { members, allow }| {
@@ -182,6 +207,7 @@ fn circles(resource: &Value, earlier: &[Circle], origin: &Origin) -> Vec<Circle>
         Circle {
             seats: with_origins(seats, earlier.map(|circle| &circle.seats), origin),
             rights: with_origins(rights, earlier.map(|circle| &circle.rights), origin),
+            duties: with_origins(duties.clone(), earlier.map(|circle| &circle.duties), origin),
         }
     };
     of_role.into_iter().chain(of_shares).chain(of_skill).enumerate().map(circle).collect()
@@ -194,6 +220,15 @@ fn with_origins<K: Ord>(
 ) -> BTreeMap<K, Origin> {
     let origin_of = |key: &K| earlier.and_then(|earlier| earlier.get(key)).unwrap_or(new).clone();
     keys.into_iter().map(|key| (origin_of(&key), key)).map(|(origin, key)| (key, origin)).collect()
+}
+
+fn duties_of(role: &Role) -> impl Iterator<Item = Duty> {
+    role.rules.iter().flat_map(|rule| {
+        let when = rule.when.as_deref().map(str::trim);
+        let patterns = rule.require_approval.iter().flatten();
+        patterns
+            .filter_map(move |pattern| Some((rule.by.clone()?, pattern.to_string(), when.map(Into::into))))
+    })
 }
 
 fn rights_of(role: &Role) -> Vec<Right> {

@@ -15,6 +15,9 @@ pub struct Approval {
     pub name: Option<String>,
     pub email: Option<String>,
     pub client: Option<String>,
+    /// The ids of the API key and of the grant that it was asked for with. Revoking either withdraws it.
+    pub key: Option<String>,
+    pub grant: Option<String>,
     pub server: String,
     pub tool: String,
     pub definition_hash: Option<String>,
@@ -23,6 +26,8 @@ pub struct Approval {
     /// The rules that hold it.
     pub rules: Vec<String>,
     pub decisions: Vec<ApprovalDecision>,
+    /// Why it is `withdrawn`, if it is.
+    pub withdrawn_because: Option<String>,
     pub link: String,
     pub created_at: DateTime<Utc>,
     /// By then it must be approved, and the call made again.
@@ -37,6 +42,11 @@ pub struct ApprovalDecision {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub email: Option<String>,
+    /// The ids of the API key and of the grant that it was made with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant: Option<String>,
     /// Those that it was made for.
     pub roles: Vec<Name>,
     pub approved: bool,
@@ -49,7 +59,7 @@ impl Approval {
         let approval: Self = serde_json::from_str(&row.summary)
             .map_err(|error| store::Error::Unreadable(error.to_string()))?;
         let state = match row.state.parse().map_err(store::Error::unreadable)? {
-            ApprovalState::Used => ApprovalState::Used,
+            state @ (ApprovalState::Used | ApprovalState::Withdrawn) => state,
             _ if row.expires_at <= Utc::now() => ApprovalState::Expired,
             state => state,
         };
@@ -68,10 +78,13 @@ impl Approval {
         self.roles.iter().filter(move |role| !is_met(role))
     }
 
-    /// A lock on an approver takes their approval back.
+    /// A lock on an approver, or on the key that they approved with, takes their approval back.
     pub fn has_locked_approver(&self, configuration: &Configuration) -> bool {
-        let mut approvers =
-            self.decisions.iter().map(|decision| Identity { id: decision.by.clone(), ..Identity::default() });
+        let mut approvers = self.decisions.iter().map(|decision| Identity {
+            id: decision.by.clone(),
+            client: decision.key.as_ref().map(|key| format!("key:{key}")),
+            ..Identity::default()
+        });
         approvers.any(|approver| configuration.inputs.locks.on_caller(&approver).is_some())
     }
 

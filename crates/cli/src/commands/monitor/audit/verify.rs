@@ -131,8 +131,7 @@ fn describe(summary: &Summary) -> String {
         ),
         None => "Verified: no records.".into(),
     }];
-    lines.extend(summary.since.map(|since| format!("This covers the time from {}.", time(since))));
-    lines.extend(summary.until.map(|until| format!("This covers the time before {}.", time(until))));
+    lines.extend(period(summary));
     lines.extend(summary.pruned_before.map(|cut| format!("Records from before {} were pruned.", time(cut))));
     lines.extend((*erased > 0).then(|| format!("Records whose arguments were erased, on record: {erased}.")));
     lines.extend(
@@ -143,4 +142,17 @@ fn describe(summary: &Summary) -> String {
         count => format!("Outside checkpoints that it leads through: {count}."),
     });
     lines.join("\n")
+}
+
+fn period(&Summary { since, until, exported_at, .. }: &Summary) -> Vec<String> {
+    if let Some(made) = exported_at.filter(|made| since >= Some(*made)) {
+        return vec![format!(
+            "This covers no time: it was exported at {}, before its period began.",
+            time(made)
+        )];
+    }
+    let cause = if until == exported_at { ", when the export was made" } else { "" };
+    let start = since.map(|since| format!("This covers the time from {}.", time(since)));
+    let end = until.map(|until| format!("This covers the time before {}{cause}.", time(until)));
+    start.into_iter().chain(end).collect()
 }
