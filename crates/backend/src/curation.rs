@@ -1,5 +1,6 @@
 //! A server's `include`, `exclude` and `overrides`, applied to the tools of any backend.
 
+mod mirrors;
 mod overrides;
 mod unmatched;
 
@@ -75,7 +76,12 @@ impl<'a> Curation<'a> {
             if tool.binding.is_none() && !self.is_wanted(&name, None) {
                 return false;
             }
-            let Some(changes) = overrides::of(self.server, &name, tool) else { return true };
+            let mut changes = overrides::of(self.server, &name, tool);
+            if let Err(why) = mirrors::fix(self.server, tool, &mut changes) {
+                skipped.push(Skipped { name, reason: why.to_string() });
+                return false;
+            }
+            let Some(changes) = changes else { return true };
             overrides::apply(tool, &changes)
                 .map_err(|why| {
                     skipped.push(Skipped { name, reason: format!("its override can't be applied: {why}") })

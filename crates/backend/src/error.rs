@@ -9,7 +9,7 @@ pub enum SetupError {
     #[error("{}", .0.message)]
     Definition(Mistake),
     #[error("the secret in `{0}` can't be decrypted; write it again")]
-    UndecryptableSecret(&'static str),
+    UndecryptableSecret(String),
     #[error("`client_certificate`: {0}")]
     ClientCertificate(egress::SetupError),
     #[error(transparent)]

@@ -10,6 +10,7 @@ mod credential;
 mod curation;
 mod error;
 mod failure;
+mod fixed_headers;
 mod kinds;
 mod layer;
 mod listing;
@@ -23,14 +24,17 @@ mod resilience;
 pub use credentials::DiscoveredAs;
 pub use sandbox::Sandbox;
 
-pub use self::backend::{Backend, DiscoveryError};
+pub use self::backend::{Backend, DiscoveryError, PersonalLister};
 pub use self::call::{Call, Continuation, InputRequired, Reply, Updates};
 pub use self::curation::first_unknown_name;
 pub use self::error::SetupError;
 pub use self::failure::Report;
+pub use self::fixed_headers::fingerprint_of_headers;
 pub use self::kinds::describe;
 pub use self::layer::{FailedProbe, Layer};
-pub use self::listing::{About, Binding, Curated, ListedTool, Listing, Repairs, Skipped, WithheldArgument};
+pub use self::listing::{
+    About, Binding, Curated, ListedTool, ListedUser, Listing, PersonalListing, Repairs, Skipped, WithheldArgument,
+};
 pub use self::probe::{Step, StepResult};
 pub use self::resilience::Incident;
 

@@ -312,6 +312,7 @@ fn outcome(
         server.keep_secrets_of(stored);
     }
     editor.check_written(&mut resource, before)?;
+    resource.as_server().map_or(Ok(()), model::Headers::check_kept)?;
     if resource
         .as_server()
         .is_some_and(|server| server.secrets().any(|(_, secret)| *secret == Secret::Redacted))
@@ -417,8 +418,11 @@ impl Change {
             before: before.map(ResourceDefinition::summary),
             after: after.map(ResourceDefinition::summary),
             secret_changed: old.zip(new).is_some_and(|(old, new)| {
-                new.iter()
-                    .any(|(key, secret)| old.iter().any(|(same, earlier)| same == key && earlier != secret))
+                // A certificate and its key are under one key.
+                new.iter().any(|(key, secret)| {
+                    let mut earlier = old.iter().filter(|(same, _)| same.eq_ignore_ascii_case(key)).peekable();
+                    earlier.peek().is_some() && earlier.all(|(_, earlier)| earlier != secret)
+                })
             }),
             needs_acceptance: after
                 .is_some_and(|after| after.ownership.review_status == ReviewStatus::Pending),

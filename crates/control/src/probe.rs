@@ -106,6 +106,7 @@ impl Prober {
             .and_then(|stored| stored.resource.as_server())
             .inspect(|stored| server.keep_secrets_of(stored));
         editor.noting_refusal(editor.check_server(&mut server, stored)).await?;
+        model::Headers::check_kept(&server)?;
         if server.secrets().any(|(_, secret)| *secret == Secret::Redacted) {
             return Err(unusable("no secret is stored for this destination: send the secret itself"));
         }
@@ -115,7 +116,7 @@ impl Prober {
                 && stored
                     .resource
                     .as_server()
-                    .is_some_and(|stored| stored.destination() == server.destination())
+                    .is_some_and(|stored| stored.destination() == server.destination() && stored.headers.names() == server.headers.names())
         };
         let trust = if editor.owners.is_none() || stored.is_some_and(is_accepted) {
             Trust::Api

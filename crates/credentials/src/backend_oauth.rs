@@ -16,6 +16,8 @@ pub(crate) struct BackendOauth {
     pub settings: OauthClient,
     pub backend: WebUrl,
     pub is_mcp: bool,
+    /// The server's fixed ones, without which it may not say how to sign in.
+    pub headers: http::HeaderMap,
     /// For the backend's own origin, with its client certificate if it has one.
     pub named: egress::Client,
     /// For other origins in the definition.

@@ -28,8 +28,8 @@ enum Kind {
 pub enum DiscoveredAs {
     #[default]
     Gateway,
-    /// The server lists only to those who have signed in, so one user's connection was borrowed. The list may show
-    /// what is theirs alone.
+    /// The server lists only to those who have signed in, so a user's connection was used. The list may show what is
+    /// theirs alone, so other callers get only its outline.
     User,
     /// It would have been, but nobody has connected. The one tool is for doing so.
     Nobody,
@@ -50,12 +50,16 @@ impl TokenSource {
         trust: Trust,
         http: &egress::Client,
     ) -> Result<Option<Self>, InvalidExchange> {
+        if let Some(settings) = server.user_secret() {
+            return Ok(Some(Self(Kind::User(Arc::new(UserTokens::pasted(settings, server, broker))))));
+        }
         let (Some(credential), Some(url)) = (&server.credential, server.url()) else { return Ok(None) };
 
         let oauth = |client: &model::OauthClient| BackendOauth {
             settings: client.clone(),
             backend: url.clone(),
             is_mcp: server.kind().is_ok_and(model::ServerKind::is_mcp_over_http),
+            headers: server.headers.to_map(),
             named: http.clone(),
             direct: broker.egress.client(trust).clone(),
             discovered: broker.egress.client(trust.at_second_hand()).clone(),
@@ -63,7 +67,7 @@ impl TokenSource {
         Ok(Some(Self(match credential {
             Credential::ClientCredentials(client) => Kind::Service(ServiceTokens::new(oauth(client))),
             Credential::UserOauth(client) => {
-                Kind::User(Arc::new(UserTokens::new(oauth(client), server, broker)))
+                Kind::User(Arc::new(UserTokens::by_oauth(oauth(client), server, broker)))
             }
             Credential::TokenExchange(exchange) => {
                 Kind::Exchange(Exchanges::new(&broker.providers, exchange, trust, false)?)
@@ -74,7 +78,8 @@ impl TokenSource {
             // Anyone could otherwise have the gateway vouch for them at another team's backend.
             Credential::Assertion(_) if trust == Trust::Unreviewed => return Ok(None),
             Credential::Assertion(_) => Kind::Assertion(Assertions::new(broker, &server.name, url)),
-            Credential::Bearer(_)
+            Credential::UserSecret(_)
+            | Credential::Bearer(_)
             | Credential::Basic { .. }
             | Credential::Header { .. }
             | Credential::Query { .. } => return Ok(None),

@@ -18,6 +18,9 @@ use serde_json::Value;
 use self::misfit::Misfit;
 use crate::Mistake;
 
+/// A newtype of this name gets an unquoted number or boolean as the text that the file has, so `1.10` keeps its zero.
+pub(crate) const AS_WRITTEN: &str = "$as_written";
+
 pub fn read_json<T: DeserializeOwned>(value: &Value) -> Result<T, Mistake> {
     let read = |value: &Value| {
         T::deserialize(Node { value, spelling: None }).map_err(|misfit| misfit.into_mistake("field"))
@@ -151,7 +154,10 @@ impl<'de> Deserializer<'de> for Node<'de> {
         if name.starts_with("$serde_json") {
             return self.value.deserialize_newtype_struct(name, visitor).map_err(de::Error::custom);
         }
-        visitor.visit_newtype_struct(self)
+        match self.text().filter(|_| name == AS_WRITTEN) {
+            Some(text) => visitor.visit_borrowed_str(text),
+            None => visitor.visit_newtype_struct(self),
+        }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {

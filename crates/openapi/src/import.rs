@@ -23,8 +23,8 @@ const MAX_NAME_BYTES: usize = 240;
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "query", "trace"];
 
 pub struct Options<'a> {
-    /// The parameter that carries the gateway's credential, which callers must not be able to set.
-    pub reserved: Option<(Place, String)>,
+    /// The parameters that carry the gateway's credential and fixed headers, which callers must not be able to set.
+    pub reserved: Vec<(Place, String)>,
     /// Without a base URL of the operator's, an operation that names a server of its own can't be sent.
     pub has_base_url: bool,
     pub is_wanted: &'a dyn Fn(&Candidate<'_>) -> bool,
@@ -217,7 +217,7 @@ impl Import {
                 document,
                 path,
                 &declared,
-                options.reserved.as_ref(),
+                &options.reserved,
                 &mut inputs,
             )?,
             body: body::import(document, request_body, &mut inputs)?,
@@ -227,9 +227,9 @@ impl Import {
                 .map(|all| all.to_string()),
             reserved_query: options
                 .reserved
-                .clone()
-                .filter(|(place, _)| *place == Place::Query)
-                .map(|(_, name)| name),
+                .iter()
+                .find(|(place, _)| *place == Place::Query)
+                .map(|(_, name)| name.clone()),
             method: method.clone(),
             path: path.to_owned(),
             fixed_query,

@@ -29,7 +29,7 @@ pub(crate) fn import(
     document: &Document,
     path: &str,
     declared: &[&Value],
-    reserved: Option<&(Place, String)>,
+    reserved: &[(Place, String)],
     inputs: &mut Inputs,
 ) -> Result<Vec<(Place, Field)>, ImportError> {
     let mut parameters: Vec<(Place, Field)> = Vec::new();
@@ -125,10 +125,8 @@ pub(crate) fn declared<'a>(
     Ok(declared)
 }
 
-fn is_reserved(name: &str, place: Place, reserved: Option<&(Place, String)>) -> bool {
-    let is_credential =
-        |(at, reserved): &(Place, String)| *at == place && reserved.eq_ignore_ascii_case(name);
-    reserved.is_some_and(is_credential)
+fn is_reserved(name: &str, place: Place, reserved: &[(Place, String)]) -> bool {
+    reserved.iter().any(|(at, reserved)| *at == place && reserved.eq_ignore_ascii_case(name))
         || (place == Place::Header && GATEWAY_HEADERS.contains(&name.to_ascii_lowercase().as_str()))
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::*;
 
 fn import_text(text: &str) -> Import {
-    let (mut import, reserved) = (Import::default(), Some((Place::Query, "api_key".into())));
+    let (mut import, reserved) = (Import::default(), vec![(Place::Query, "api_key".into())]);
     import.add(
         &Document::parse(text).unwrap(),
         &Options { reserved, has_base_url: false, is_wanted: &|_| true },

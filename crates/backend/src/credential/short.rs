@@ -85,6 +85,11 @@ impl ShortSecrets {
         Self { spellings, names }
     }
 
+    pub fn extend(&mut self, other: &Self) {
+        self.spellings.extend_from_slice(&other.spellings);
+        self.names.extend_from_slice(&other.names);
+    }
+
     /// `None` if there is nothing to hide.
     pub fn redact(&self, text: &[u8], scope: Scope) -> Option<Vec<u8>> {
         self.redact_within(text, scope, MAX_LEVELS_OF_STRINGS)

@@ -26,6 +26,7 @@ use crate::connector::{Connector, mcp_span};
 use crate::credential::Credential;
 use crate::curation::CuratedListing;
 use crate::failure::{Failure, Report};
+use crate::fixed_headers::secrets_of;
 use crate::listing::{About, Binding};
 use crate::probe::{Probe, Step, has_shared_credential, refusal};
 use crate::receiving;
@@ -181,7 +182,7 @@ impl RestConnector {
         let (status, result) = (reply.status(), reply::to_result(reply, &shown, credential));
         let report = match status {
             _ if status.is_success() => return Ok(result),
-            StatusCode::UNAUTHORIZED if self.server.credential.is_some() => Report::CredentialRefused,
+            StatusCode::UNAUTHORIZED if self.server.credential.is_some() || !secrets_of(&self.server).is_empty() => Report::CredentialRefused,
             _ => Report::Status(status),
         };
         Err(Failure::Reported(report, Box::new(result)))
@@ -192,7 +193,7 @@ impl RestConnector {
         match within(PROBE_FETCH_TIMEOUT, self.fetch_document(credential)).await {
             Ok(_) => {
                 let anonymous =
-                    within(PROBE_FETCH_TIMEOUT, self.fetch_document(&Credential::default())).await;
+                    within(PROBE_FETCH_TIMEOUT, self.fetch_document(&credential.left_out())).await;
                 Ok(anonymous.err().as_ref().and_then(refusal).is_some())
             }
             // A token may have ended early. Listing then gets another.
@@ -206,6 +207,8 @@ impl RestConnector {
         let request = Request::get(credential.add_query(url.url().into())).body(Bytes::new());
         let mut request = request.map_err(Failure::unusable)?;
         credential.add_header(request.headers_mut());
+        // A fixed one names the type of the API's replies, which is not the document's.
+        request.headers_mut().remove(ACCEPT);
 
         let (head, body) = self.client.fetch(request, MAX_DOCUMENT_BYTES).await?.into_parts();
         if !head.status.is_success() {

@@ -7,7 +7,8 @@ use credentials::{Broker, DiscoveredAs, DiscoveryToken, Token, TokenSource, User
 use egress::Trust;
 use model::Server;
 
-use crate::credential::Credential;
+use crate::credential::{Beside, Credential};
+use crate::credential::user_secret::UserSecretForm;
 use crate::error::SetupError;
 use crate::failure::Failure;
 
@@ -16,6 +17,8 @@ pub(crate) struct Credentials {
     pub fixed: Arc<Credential>,
     tokens: Option<TokenSource>,
     header: Option<String>,
+    beside: Arc<Beside>,
+    user_secret: Option<UserSecretForm>,
     lists_with_fixed: bool,
 }
 
@@ -30,12 +33,15 @@ impl Credentials {
         let is_fixed =
             tokens.is_none() && !matches!(server.credential, Some(model::Credential::Assertion(_)));
         let declared = if is_fixed { &server.credential } else { &server.catalog_credential };
+        let beside = Arc::new(Beside::new(server));
         Ok(Self {
             fixed: Arc::new(
-                declared.as_ref().map_or_else(|| Ok(Credential::of_process(server)), Credential::fixed)?,
+                declared.as_ref().filter(|_| !server.runs_processes()).map_or_else(|| Ok(Credential::of_process(server)), Credential::fixed)?.with(&beside),
             ),
             header: server.credential.as_ref().and_then(model::Credential::header_name).map(Into::into),
+            user_secret: UserSecretForm::of(server),
             lists_with_fixed: declared.is_some(),
+            beside,
             tokens,
         })
     }
@@ -80,7 +86,11 @@ impl Credentials {
         Ok(Some((owner, token.map_or_else(|| Ok(self.fixed.clone()), |token| self.present(token))?)))
     }
 
-    fn present(&self, token: Arc<Token>) -> Result<Arc<Credential>, Failure> {
-        Credential::of_token(token, self.header.as_deref()).map(Arc::new).map_err(Failure::unusable)
+    pub fn present(&self, token: Arc<Token>) -> Result<Arc<Credential>, Failure> {
+        let credential = match &self.user_secret {
+            Some(form) => form.credential(token),
+            None => Credential::of_token(token, self.header.as_deref()),
+        };
+        credential.map(|credential| Arc::new(credential.with(&self.beside))).map_err(Failure::unusable)
     }
 }

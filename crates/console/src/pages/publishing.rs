@@ -1,6 +1,7 @@
 //! Adding a server, and changing one.
 
 mod definition;
+mod headers;
 mod mistakes;
 
 use std::collections::BTreeSet;
@@ -98,7 +99,8 @@ pub(super) async fn submit(mut visit: Visit) -> Reply {
         }
         visit.form = visit.form.without(&["openapi"]);
     }
-    let server = match compute(&visit, || draft.server(&visit, has_expired)).await {
+    let typed = headers::take(&mut visit.form, &mut draft.kept);
+    let server = match compute(&visit, || draft.server(&visit, has_expired, typed?)).await {
         Ok(server) => server,
         Err(mistake) => {
             mistakes::note(&mut visit, mistake.into());
@@ -153,15 +155,18 @@ impl Draft {
         self.defined.as_ref().map_or(self.editor.owners().is_some(), |defined| defined.is_pinned())
     }
 
-    fn server(&self, visit: &Visit, has_expired: bool) -> Result<Server, Mistake> {
+    fn server(&self, visit: &Visit, has_expired: bool, typed: Option<model::Headers>) -> Result<Server, Mistake> {
         if visit.form.given(UNREADABLE).is_some() {
             return Err(Mistake::at("/document", "the file is not text in UTF-8 or UTF-16; choose another"));
         }
         if has_expired {
             return Err(Mistake::at("/kept", "a file or a secret is kept for only a day; give it again"));
         }
-        let server: Server =
+        let mut server: Server =
             JsonBody(written(&visit.form, &self.kept, self.stored(), self.is_pinned())).into()?;
+        if let Some(typed) = typed {
+            headers::put(&mut server, typed);
+        }
         server.check().map(|()| server)
     }
 
@@ -175,7 +180,7 @@ impl Draft {
         let (saves, source) = (is_saving(visit), source_of(&server));
         let are_ticks_stale = visit.form.given("listed").is_some() && self.kept.previewed != Some(source);
         let has_new_source =
-            self.stored().is_some_and(|stored| self.kept.secret.is_some() || source_of(stored) != source);
+            self.stored().is_some_and(|stored| self.kept.holds_secret() || source_of(stored) != source);
         let mut unlisted = None;
         if !saves || are_ticks_stale || has_new_source {
             match self.list(visit, server.clone()).await {

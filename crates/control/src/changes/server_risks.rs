@@ -96,7 +96,7 @@ impl<'a> Side<'a> {
 
 fn forecast(before: &Side<'_>, after: &Side<'_>) -> Vec<String> {
     let is_moved = has_moved(Some(before.defined), Some(&after.defined.resource));
-    let has_connections = matches!(before.server.credential, Some(Credential::UserOauth(_)));
+    let has_connections = matches!(before.server.credential, Some(Credential::UserOauth(_) | Credential::UserSecret(_)));
     let disconnected =
         (is_moved && has_connections).then(|| "every user would have to connect their account again".into());
     let dropped = dropped_settings(before.server, after.server);
@@ -120,6 +120,9 @@ fn interruption(before: &Side<'_>, after: &Side<'_>, is_moved: bool) -> Option<S
         _ if before.is_pending() => None,
         true if old != new => offline("its address changes", "it again"),
         true if is_moved => offline("the kind of its credential changes", "it again"),
+        true if before.server.headers.names() != after.server.headers.names() => {
+            offline("it gains or loses a header", "it again")
+        }
         true => offline("an admin declared it and this is its owner's first change", "it"),
         false if is_all && after.defined.is_pinned() && !before.defined.is_pinned() => {
             offline("it becomes pinned", "its tools")
@@ -156,7 +159,9 @@ fn dropped_settings(before: &Server, after: &Server) -> Vec<String> {
         keys.filter(|key| !PLAIN_SETTINGS.contains(key) && new[*key] == Value::Null).map(String::from),
     );
     let has_settings = before.credential.as_ref().is_some_and(|credential| !credential.is_fixed());
-    let is_replaced = after.credential.is_some() && old["credential"] != new["credential"];
+    let [old_way, new_way] = [before, after].map(|server| server.user_secret().map(model::UserSecret::without_help));
+    let is_only_help = old_way.is_some() && old_way == new_way;
+    let is_replaced = after.credential.is_some() && old["credential"] != new["credential"] && !is_only_help;
     let endpoints = |server: &Server| server.rest.as_ref().map_or(0, |rest| rest.endpoints.len());
     dropped.extend((has_settings && is_replaced).then(|| "credential".into()));
     dropped.extend((endpoints(before) > 0 && endpoints(after) == 0).then(|| "rest.endpoints".into()));

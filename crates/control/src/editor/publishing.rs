@@ -61,6 +61,8 @@ impl Editor {
             Err(only_admins("set up mutual TLS"))
         } else if server.audit.as_ref() != stored.and_then(|stored| stored.audit.as_ref()) {
             Err(only_admins("change what is recorded of a server's calls; keep `audit` as it is"))
+        } else if server.registry && !stored.is_some_and(|stored| stored.registry) {
+            Err(only_admins("list a server in the registry"))
         } else if server.sampling && !unmoved.is_some_and(|stored| stored.sampling) {
             Err(only_admins("allow sampling"))
         } else if server.pin == Some(false) && unmoved.is_none_or(|stored| stored.pin != Some(false)) {
@@ -122,7 +124,10 @@ impl Editor {
             (ownership.set, ownership.is_admins_set) = (set.cloned(), set.is_some() && self.owners.is_none());
         }
         let is_publishers = self.owners.is_some() || ownership.review_status != ReviewStatus::Declared;
-        if is_publishers && has_moved(before, Some(after)) {
+        // A header such as `X-HTTP-Method-Override` changes what an accepted tool does, and as whom.
+        let [old_headers, new_headers] = [before.map(|before| &before.resource), Some(after)]
+            .map(|side| Some(side?.as_server()?.headers.names()));
+        if is_publishers && (has_moved(before, Some(after)) || old_headers != new_headers) {
             ownership.review_status = ReviewStatus::Pending;
         }
         let is_skill = after.kind() == ResourceKind::Skill;

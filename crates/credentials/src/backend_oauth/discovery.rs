@@ -1,10 +1,10 @@
 //! Finding a backend's authorization server.
 
-use http::Request;
 use http::header::{ACCEPT, CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::{Method, Request};
 use model::WebUrl;
 use oauth_client::{DiscoveryError, Metadata, Protocol, RemoteError, texts};
-use serde_json::{Value, json};
+use serde_json::json;
 use url::Url;
 
 use super::BackendOauth;
@@ -81,7 +81,8 @@ impl BackendOauth {
         let mut described = json!({"resource": self.backend});
         for address in addresses {
             // Some sites answer at every address.
-            if let Ok(found) = oauth_client::get::<Value>(self.client_for(&address), address.as_str()).await
+            let request = self.request(Method::GET, &address);
+            if let Ok(found) = oauth_client::send(self.client_for(&address), request, "", &[]).await
                 && (found.get("resource").is_some() || found.get("authorization_servers").is_some())
             {
                 described = found;
@@ -112,7 +113,8 @@ impl BackendOauth {
     }
 
     async fn challenge(&self) -> Result<String, RemoteError> {
-        let request = Request::post(self.backend.as_str())
+        let request = self
+            .request(Method::POST, &self.backend)
             .header(CONTENT_TYPE, "application/json")
             .header(ACCEPT, "application/json, text/event-stream");
         let ping = r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#;
@@ -120,6 +122,13 @@ impl BackendOauth {
             oauth_client::fetch_within_origin(&self.named, request, ping, MAX_CHALLENGE_BYTES).await?;
         let all = reply.headers().get_all(WWW_AUTHENTICATE).iter();
         Ok(all.map(|value| String::from_utf8_lossy(value.as_bytes())).collect::<Vec<_>>().join(", "))
+    }
+
+    /// The fixed headers go only to the backend's own origin.
+    fn request(&self, method: Method, url: &WebUrl) -> http::request::Builder {
+        let request = Request::builder().method(method).uri(url.as_str());
+        let headers = self.headers.iter().filter(|_| url.same_origin(&self.backend));
+        headers.fold(request, |request, (name, value)| request.header(name, value))
     }
 
     fn is_as_secure(&self, issuer: &WebUrl) -> bool {

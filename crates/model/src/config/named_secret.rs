@@ -54,6 +54,7 @@ impl Server {
     /// The same server, with the value of each secret that it names.
     pub fn with_named_secrets(&self, declared: &[NamedSecret]) -> Result<Self, Mistake> {
         let mut resolved = self.clone();
+        self.headers.mark_secrets(&mut resolved.secret_headers, |secret| matches!(secret, Secret::Named(_)));
         for (key, secret) in resolved.secrets_mut() {
             let Secret::Named(name) = secret else { continue };
             let refusal = |problem: String| Mistake::at(format!("/{key}"), problem);

@@ -7,6 +7,8 @@ use protocol::Capabilities;
 
 use super::McpConnector;
 use crate::connector::Connector;
+use crate::credential::Credential;
+use crate::failure::Failure;
 use crate::layer::Layer;
 use crate::probe::{Probe, Step, has_shared_credential, refusal};
 use crate::resilience::within;
@@ -35,12 +37,18 @@ impl McpConnector {
             if !is_personal || self.server.catalog_credential.is_some() || credential.token.is_some() {
                 return Err(refused);
             }
+            if self.endpoint().is_none() {
+                if handshake.as_ref().is_err_and(|failure| matches!(failure.cause(), Failure::Spawn(_))) {
+                    return Err(refused);
+                }
+                probe.pass(Layer::Process, format_args!("started, but without a user's token {}", refused.detail));
+            }
             probe.judge_credential(&self.server, None);
             return Ok(());
         }
         if self.endpoint().is_some() {
             let is_proven =
-                handshake.is_ok() && has_shared_credential(&self.server) && self.refuses_strangers().await;
+                handshake.is_ok() && has_shared_credential(&self.server) && self.refuses(credential.left_out()).await;
             probe.judge_credential(&self.server, is_proven.then_some("the handshake"));
         } else {
             probe.pass(Layer::Process, "started");
@@ -51,8 +59,8 @@ impl McpConnector {
         Ok(())
     }
 
-    async fn refuses_strangers(&self) -> bool {
-        let opener = self.pool.opener.for_holder_of(&Arc::default());
+    async fn refuses(&self, credential: Credential) -> bool {
+        let opener = self.pool.opener.for_holder_of(&Arc::new(credential));
         let handshake = within(HANDSHAKE_TIMEOUT, Box::pin(opener.detect(Capabilities::NONE, false))).await;
         handshake.err().as_ref().and_then(refusal).is_some()
     }

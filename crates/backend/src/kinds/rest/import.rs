@@ -4,6 +4,7 @@ use model::{Server, WebUrl};
 use openapi::{Candidate, Document, Import, Options, Place};
 
 use crate::curation::{CuratedListing, Curation};
+use crate::fixed_headers::cookie_names;
 use crate::listing::{About, Binding, ListedTool, Listing, Skipped};
 
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +36,7 @@ pub(crate) fn import(
             .and_then(model::Credential::header_name)
             .map(|name| (Place::Header, name.into())),
     };
+    let reserved = reserved.into_iter().chain(fixed_parameters(server)).collect();
     let is_wanted = |operation: &Candidate<'_>| curation.is_wanted(&operation.name, Some(operation));
     let (mut import, options) = (
         Import::default(),
@@ -66,6 +68,13 @@ pub(crate) fn import(
             .collect(),
         ..Listing::default()
     }))
+}
+
+/// Many servers read `X_Tenant` as `X-Tenant`.
+fn fixed_parameters(server: &Server) -> impl Iterator<Item = (Place, String)> {
+    let spellings = |name: String| [name.replace('-', "_"), name.replace('_', "-"), name];
+    let headers = server.headers.names().into_iter().flat_map(spellings).map(|name| (Place::Header, name));
+    headers.chain(cookie_names(server).map(|name| (Place::Cookie, name.to_owned())))
 }
 
 fn base_url(rest: &model::RestBackend, stated: String) -> Result<WebUrl, ImportError> {

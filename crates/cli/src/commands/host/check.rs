@@ -44,7 +44,7 @@ impl Check {
                 server.secrets().filter(|(_, secret)| **secret == Secret::Redacted && !self.skip_secrets)
             {
                 warnings.push(
-                    at(key, "only `apply` can keep a stored secret; `serve` needs the value".into())
+                    at(&key, "only `apply` can keep a stored secret; `serve` needs the value".into())
                         .to_string(),
                 );
             }

@@ -1,5 +1,6 @@
 //! From a stored server to the form's fields, and back.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
@@ -17,6 +18,9 @@ const KEPT_FOR: Duration = Duration::from_secs(86_400);
 pub(super) struct Kept {
     pub document: Option<String>,
     pub secret: Option<String>,
+    /// The values of headers, by their names in lower case.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
     /// Of the source whose tools were last shown.
     pub previewed: Option<u64>,
     /// Those that the page shows. A change is saved only once all of its own have been shown.
@@ -38,22 +42,32 @@ impl Kept {
     }
 
     pub fn holds_input(&self) -> bool {
-        self.document.is_some() || self.secret.is_some()
+        self.document.is_some() || self.holds_secret()
+    }
+
+    pub fn holds_secret(&self) -> bool {
+        self.secret.is_some() || !self.headers.is_empty()
     }
 }
 
 /// How the form begins for a server that is stored.
 pub(super) fn fields_of(server: &Server, is_pinned: bool) -> Fields {
-    let rest = server.rest.as_ref();
+    let (rest, headers) = (server.rest.as_ref(), server.headers.to_lines());
+    // The form has no fields for the other ways to send a user's token.
+    let user_secret = server.user_secret().filter(|own| own.basic.is_none() && own.prefix.is_none());
     let fields = [
         ("description", server.description.as_deref()),
         ("owner", server.owner.as_ref().map(Name::as_str)),
         ("pin", is_pinned.then_some("on")),
+        ("registry", server.registry.then_some("on")),
+        ("headers", Some(headers.as_str())),
         ("kind", rest.map(|_| "rest")),
         ("mcp", server.mcp.as_ref().map(|mcp| mcp.url.as_str())),
         ("openapi", rest.and_then(|rest| rest.openapi.as_deref())),
         ("base_url", rest.and_then(|rest| rest.base_url.as_ref()).map(|url| url.as_str())),
-        ("credential", server.credential.as_ref().map(|_| "kept")),
+        ("credential", user_secret.map(|_| "user_secret").or(server.credential.as_ref().map(|_| "kept"))),
+        ("help", user_secret.and_then(|own| own.help.as_deref())),
+        ("user_header", user_secret.and_then(|own| own.header.as_deref())),
     ];
     fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
@@ -69,6 +83,9 @@ pub(super) fn written(form: &Fields, kept: &Kept, stored: Option<&Server>, is_pi
     server["owner"] = json!(form.given("owner"));
     if let Some(pin) = form.given("pin").map(|choice| choice == "on").filter(|pin| *pin != is_pinned) {
         server["pin"] = json!(pin);
+    }
+    if let Some(choice) = form.given("registry") {
+        server["registry"] = json!(choice == "on");
     }
     if form.get("kind") == "rest" {
         server["mcp"] = Value::Null;
@@ -88,6 +105,10 @@ pub(super) fn written(form: &Fields, kept: &Kept, stored: Option<&Server>, is_pi
         "header" => json!({"header": {"name": form.get("header").trim(), "value": secret}}),
         "named" => json!({"bearer": {"secret": form.get("named").trim()}}),
         "user_oauth" => json!({"user_oauth": {}}),
+        "user_secret" => {
+            let help = form.given("help").map(|help| help.replace("\r\n", "\n"));
+            json!({"user_secret": {"help": help, "header": form.given("user_header")}})
+        }
         _ => Value::Null,
     };
     server

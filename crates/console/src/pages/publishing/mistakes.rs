@@ -6,7 +6,8 @@ use web::Problem;
 use crate::Fields;
 use crate::visit::Visit;
 
-const REWORDINGS: [(&str, &str); 7] = [
+const REWORDINGS: [(&str, &str); 8] = [
+    ("` for this destination: send the secret itself", "` for this address; type its value again"),
     ("`rest.base_url` (or --base-url)", "the base URL"),
     ("`base_url`", "the base URL"),
     ("/credential: ", ""),
@@ -51,6 +52,8 @@ fn field_of(pointer: &str, detail: &str, form: &Fields) -> Option<(&'static str,
         "header" if !detail.contains("secret") && !pointer.is_empty() => ("header", "Header"),
         "bearer" | "header" => ("secret", "Secret"),
         "named" => ("named", "The secret's name"),
+        "user_secret" if pointer.ends_with("/help") => ("help", "How users get a token"),
+        "user_secret" if detail.contains("header") => ("user_header", "Sent in"),
         _ => ("credential", "Credential"),
     };
     let of_source = match form.get("kind") {
@@ -63,6 +66,8 @@ fn field_of(pointer: &str, detail: &str, form: &Fields) -> Option<(&'static str,
     Some(match pointer.split('/').nth(1) {
         Some("name") => ("name", "Name"),
         Some("owner") => ("owner", "Owner"),
+        Some("headers") => ("headers", "Headers"),
+        None if detail.contains("value of the header") => ("headers", "Headers"),
         Some("credential") => of_credential,
         Some("document") => ("document", "OpenAPI file"),
         Some("rest") | None if detail.contains("base_url") => ("base_url", "Base URL"),

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::headers;
 use crate::{Credential, Mistake, Secret, Server, ServerKind};
 
 impl Server {
     /// Each with the key that it is under. The order is part of the stored format.
-    pub fn secrets(&self) -> impl Iterator<Item = (&'static str, &Secret)> {
+    pub fn secrets(&self) -> impl Iterator<Item = (String, &Secret)> {
         // A process's `env` is only ever in the operator's file, so it is not stored.
         let of_kind = match self.kind().ok() {
             Some(
@@ -19,11 +20,13 @@ impl Server {
         let of_tls = self.client_certificate.iter().flat_map(|pair| [&pair.cert, &pair.key]);
         let of_credentials =
             credentials.into_iter().filter_map(|(key, one)| Some((key, one.as_ref()?.secret()?)));
-        of_credentials.chain(of_tls.map(|secret| ("client_certificate", secret))).chain(of_kind)
+        let of_headers = self.headers.0.iter().map(|(name, secret)| (format!("headers/{name}"), secret));
+        let others = of_credentials.chain(of_tls.map(|secret| ("client_certificate", secret))).chain(of_kind);
+        others.map(|(key, secret)| (key.to_owned(), secret)).chain(of_headers)
     }
 
     /// In the same order.
-    pub fn secrets_mut(&mut self) -> impl Iterator<Item = (&'static str, &mut Secret)> {
+    pub fn secrets_mut(&mut self) -> impl Iterator<Item = (String, &mut Secret)> {
         let of_kind = match self.kind().ok() {
             Some(
                 ServerKind::Mcp(_) | ServerKind::Stdio(_) | ServerKind::Rest(_) | ServerKind::Command(_),
@@ -35,7 +38,9 @@ impl Server {
         let of_tls = self.client_certificate.iter_mut().flat_map(|pair| [&mut pair.cert, &mut pair.key]);
         let of_credentials =
             credentials.into_iter().filter_map(|(key, one)| Some((key, one.as_mut()?.secret_mut()?)));
-        of_credentials.chain(of_tls.map(|secret| ("client_certificate", secret))).chain(of_kind)
+        let of_headers = self.headers.0.iter_mut().map(|(name, secret)| (format!("headers/{name}"), secret));
+        let others = of_credentials.chain(of_tls.map(|secret| ("client_certificate", secret))).chain(of_kind);
+        others.map(|(key, secret)| (key.to_owned(), secret)).chain(of_headers)
     }
 
     /// Fills in each redacted secret that `stored` sends to the same place in the same way.
@@ -49,7 +54,10 @@ impl Server {
                 "client_certificate": server.client_certificate,
             })
         });
-        let is_unmoved = |key: &str| same_address && ours[key] == theirs[key];
+        if same_address {
+            headers::keep_values(self, stored);
+        }
+        let is_unmoved = |key: &str| same_address && ours.get(key).is_some_and(|ours| *ours == theirs[key]);
         let kept = stored.secrets().filter(|(key, _)| is_unmoved(key));
         for ((_, secret), (_, stored)) in self.secrets_mut().filter(|(key, _)| is_unmoved(key)).zip(kept) {
             if *secret == Secret::Redacted {
@@ -62,18 +70,34 @@ impl Server {
     pub fn destination(&self) -> Value {
         let mut server = self.clone();
         server.secrets_mut().for_each(|(_, secret)| *secret = Secret::Redacted);
+        if let Some(Credential::UserSecret(settings)) = &mut server.credential {
+            **settings = settings.without_help();
+        }
         let credentials =
             [json!(server.credential), json!(server.catalog_credential), json!(server.client_certificate)];
         self.kind().into_iter().flat_map(ServerKind::destination).chain(credentials).collect()
     }
 
+    /// Set if each caller gives an API token of their own.
+    pub fn user_secret(&self) -> Option<&crate::UserSecret> {
+        if let Some(Credential::UserSecret(settings)) = &self.credential { Some(settings) } else { None }
+    }
+
     pub(crate) fn check_credentials(&self) -> Result<(), Mistake> {
+        headers::check(self)?;
         let kind = self.kind()?;
-        if self.runs_processes() && (self.credential.is_some() || self.secrets().next().is_some()) {
+        if let Some(settings) = self.user_secret() {
+            settings.check(kind, self.catalog_credential.as_ref())?;
+        }
+        let has_shared_secret = match self.user_secret() {
+            Some(_) => self.client_certificate.is_some(),
+            None => self.credential.is_some() || self.secrets().next().is_some(),
+        };
+        if self.runs_processes() && has_shared_secret {
             return Err(Mistake::at("/credential", "a process takes its secrets through `env`"));
         }
         if let Some((key, _)) =
-            self.secrets().find(|(_, secret)| matches!(secret, Secret::Env(_) | Secret::File(_)))
+            self.secrets().find(|(_, secret)| secret.reads_host())
         {
             let message = "`env` and `file` are honoured only in a file; send the value itself";
             return Err(Mistake::at(format!("/{key}"), message));
@@ -100,7 +124,8 @@ impl Server {
                 "callers who each have their own credential can't share a session",
             ));
         }
-        if self.credential.as_ref().is_some_and(|credential| !credential.is_fixed()) && self.url().is_none() {
+        let has_tokens = self.credential.as_ref().is_some_and(|credential| !credential.is_fixed());
+        if has_tokens && self.url().is_none() && !self.runs_processes() {
             return Err(Mistake::at("/rest", "set `base_url`, to say where the tokens may go"));
         }
         if self.client_certificate.is_some() && self.url().is_some_and(|url| url.url().scheme() != "https") {
