@@ -95,6 +95,11 @@ impl Tool {
         ItemKind::Tool.named(self.name())
     }
 
+    /// What rules and locks decide on.
+    pub fn target<'a>(&'a self, server: &'a str) -> policy::Target<'a> {
+        policy::Target { server, item: self.item(), aliases: &self.aliases, hints: self.hints }
+    }
+
     pub fn as_given(&self) -> &ToolDefinition {
         self.original.as_deref().unwrap_or(&self.definition)
     }

@@ -41,6 +41,8 @@ pub(crate) fn overlay(config: &mut Config) -> anyhow::Result<()> {
     set("/results/budget", &mut config.results.budget, |bytes| bytes)?;
     set("/results/lifetime", &mut config.results.lifetime, Some)?;
     set("/results/quota", &mut config.results.quota, |bytes| bytes)?;
+    set("/registry/enabled", &mut config.registry.enabled, |is_on| is_on)?;
+    set("/registry/namespace", &mut config.registry.namespace, Some)?;
     set("/approvals/lifetime", &mut config.approvals.lifetime, Some)?;
     set("/approvals/webhook/url", &mut config.approvals.webhook.url, secret)?;
     set("/approvals/webhook/secret", &mut config.approvals.webhook.secret, secret)?;

@@ -189,6 +189,5 @@ impl Editor {
 }
 
 fn is_tool_locked(snapshot: &Snapshot, server: &str, tool: &Tool) -> bool {
-    let target = policy::Target { server, item: tool.item(), aliases: &tool.aliases, hints: tool.hints };
-    snapshot.configuration.inputs.locks.on(target).is_some()
+    snapshot.configuration.inputs.locks.on(tool.target(server)).is_some()
 }

@@ -5,6 +5,7 @@ mod list_watcher;
 mod lists;
 mod meta_tools;
 mod nearest;
+mod registry;
 mod role_cache;
 mod skills;
 mod tool_search;
@@ -13,5 +14,6 @@ pub use directory::{Described, Directory, Introduction, ServerEntry, ServerTools
 pub use list_watcher::ListWatcher;
 pub use lists::{ContextReport, EndpointCost, Lists};
 pub use meta_tools::MetaTools;
+pub use registry::{Registry, RegistryEntry};
 pub use skills::{FoundSkill, SkillContent, SkillMethod, Skills, skills_for};
 pub use tool_search::{Found, Indexer, Ranking, SearchStatus, ToolSearch};

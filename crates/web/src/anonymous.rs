@@ -51,7 +51,7 @@ impl AnonymousLimiter {
     }
 
     /// Counts one request from this address.
-    pub(crate) fn admit(&self, source: IpAddr) -> Result<(), Problem> {
+    pub fn admit(&self, source: IpAddr) -> Result<(), Problem> {
         // One IPv6 customer has a whole /64.
         let key = match source {
             IpAddr::V6(address) => Ipv6Addr::from(u128::from(address) >> 64 << 64).into(),

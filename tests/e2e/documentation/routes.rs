@@ -23,7 +23,7 @@ A caller with several roles may use the routes of each.
 | user | The caller has a role that allows tools, and no grant. |";
 
 /// Each has a heading, the starts of its paths and an introduction. A route is in the first that fits.
-const GROUPS: [(&str, &[&str], &str); 6] = [
+const GROUPS: [(&str, &[&str], &str); 7] = [
     (
         "MCP",
         &["/mcp"],
@@ -34,6 +34,7 @@ const GROUPS: [(&str, &[&str], &str); 6] = [
         &["/v1/"],
         "These routes take the same tokens and follow the same roles as `/mcp`. [The HTTP API](http.md) describes them.",
     ),
+    ("The MCP registry", &["/v0.1/"], "These routes need no token, and answer only if [the registry](registry.md) is on."),
     ("The admin API", &["/admin/"], ADMIN_API),
     (
         "Sign-in",

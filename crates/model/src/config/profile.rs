@@ -40,6 +40,9 @@ pub struct Profile {
     /// At this profile, this budget replaces `results.budget` and the budgets of servers and tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_budget: Option<Budget>,
+    /// If this is true, the MCP registry lists the profile. The default is `false`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub registry: bool,
 }
 
 /// These settings say how `/mcp` lists tools.
