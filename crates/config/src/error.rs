@@ -28,6 +28,8 @@ pub enum ReadError {
     SkillPath(model::ParseError),
     #[error("the environment variable {0} is not set")]
     UnsetVariable(String),
+    #[error("there is no variable {} in {}", .0, .1.display())]
+    NotInFile(String, PathBuf),
     #[error("write the value, {{env: NAME}} or {{file: PATH}}")]
     StoredSecret,
 }

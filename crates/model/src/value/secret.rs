@@ -1,3 +1,5 @@
+mod formula;
+
 use std::fmt;
 use std::path::PathBuf;
 
@@ -7,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::json;
 use utoipa::openapi::{RefOr, Schema};
 
+pub use self::formula::{Formula, Variable};
 use crate::Name;
 
 /// A secret, or a reference to one. Its value serializes as `{"redacted": true}` and never prints.
@@ -15,6 +18,12 @@ pub enum Secret {
     Value(SecretString),
     Env(String),
     File(PathBuf),
+    Formula(Box<Formula>),
+    /// What a [`Formula`] came to. Only its `hidden` parts are kept out of replies.
+    Composed {
+        value: SecretString,
+        hidden: Vec<SecretString>,
+    },
     /// One that the operator has declared.
     Named(Name),
     /// Stands for the stored value.
@@ -26,13 +35,41 @@ pub enum Secret {
 impl Secret {
     pub fn value(&self) -> Option<&str> {
         match self {
-            Self::Value(value) | Self::Disclosed(value) => Some(value.expose_secret()),
-            Self::Env(_) | Self::File(_) | Self::Named(_) | Self::Redacted => None,
+            Self::Value(value) | Self::Disclosed(value) | Self::Composed { value, .. } => {
+                Some(value.expose_secret())
+            }
+            Self::Env(_) | Self::File(_) | Self::Formula(_) | Self::Named(_) | Self::Redacted => None,
         }
     }
 
+    /// What must stay out of replies: its value, or the secrets that the value was made of.
+    pub fn hidden_parts(&self) -> Vec<&str> {
+        match self {
+            Self::Composed { hidden, .. } => hidden.iter().map(ExposeSecret::expose_secret).collect(),
+            _ => self.value().into_iter().collect(),
+        }
+    }
+
+    /// The rest of its value.
+    pub fn without_hidden_parts(&self) -> String {
+        let mut parts = self.hidden_parts();
+        // One may lie within another.
+        parts.sort_by_key(|part| std::cmp::Reverse(part.len()));
+        parts.into_iter().fold(self.value().unwrap_or_default().into(), |text, part| text.replace(part, ""))
+    }
+
+    /// Whether what it reads from the host is a secret, and not just a setting.
+    pub fn reads_secret_of_host(&self) -> bool {
+        if let Self::Formula(formula) = self { formula.is_always_secret() } else { self.reads_host() }
+    }
+
+    /// Whether it names a variable or a file, and so works only in a file.
+    pub fn reads_host(&self) -> bool {
+        matches!(self, Self::Env(_) | Self::File(_) | Self::Formula(_))
+    }
+
     pub fn disclose(&mut self) {
-        if let Self::Value(value) = self {
+        if let Self::Value(value) | Self::Composed { value, .. } = self {
             *self = Self::Disclosed(value.clone());
         }
     }
@@ -43,6 +80,7 @@ impl PartialEq for Secret {
         match (self, other) {
             (Self::Env(a), Self::Env(b)) => a == b,
             (Self::File(a), Self::File(b)) => a == b,
+            (Self::Formula(a), Self::Formula(b)) => a == b,
             (Self::Named(a), Self::Named(b)) => a == b,
             (Self::Redacted, Self::Redacted) => true,
             _ => self.value().is_some() && self.value() == other.value(),
@@ -53,7 +91,10 @@ impl PartialEq for Secret {
 impl Serialize for Secret {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Value(_) | Self::Redacted => json!({"redacted": true}).serialize(serializer),
+            Self::Value(_) | Self::Composed { .. } | Self::Redacted => {
+                json!({"redacted": true}).serialize(serializer)
+            }
+            Self::Formula(formula) => formula.serialize(serializer),
             Self::Env(name) => json!({"env": name}).serialize(serializer),
             Self::File(path) => json!({"file": path.to_string_lossy()}).serialize(serializer),
             Self::Named(name) => json!({"secret": name}).serialize(serializer),
@@ -118,17 +159,39 @@ impl<'de> Visitor<'de> for SecretVisitor {
             File,
             Secret,
             Redacted,
+            Join,
+            EnvFile,
+            Default,
+            Optional,
+            Visible,
         }
 
-        let secret = match map.next_key()? {
-            Some(Key::Env) => Some(Secret::Env(map.next_value()?)),
-            Some(Key::File) => Some(Secret::File(map.next_value()?)),
-            Some(Key::Secret) => Some(Secret::Named(map.next_value()?)),
-            Some(Key::Redacted) => map.next_value::<bool>()?.then_some(Secret::Redacted),
-            None => return Err(de::Error::custom(FORMS)),
-        };
-        let alone = map.next_key::<Key>()?.is_none();
-        secret.filter(|_| alone).ok_or_else(|| de::Error::custom(FORMS))
+        let (mut forms, mut more) = (Vec::new(), Variable::default());
+        while let Some(key) = map.next_key()? {
+            match key {
+                Key::Env => forms.push(Some(Secret::Env(map.next_value()?))),
+                Key::File => forms.push(Some(Secret::File(map.next_value()?))),
+                Key::Secret => forms.push(Some(Secret::Named(map.next_value()?))),
+                Key::Redacted => forms.push(map.next_value::<bool>()?.then_some(Secret::Redacted)),
+                Key::Join => {
+                    forms.push(Some(Secret::Formula(Formula::Join { join: map.next_value()? }.into())))
+                }
+                Key::EnvFile => more.env_file = Some(map.next_value()?),
+                Key::Default => more.default = Some(map.next_value()?),
+                Key::Optional => more.optional = map.next_value()?,
+                Key::Visible => more.visible = map.next_value()?,
+            }
+        }
+        match <[_; 1]>::try_from(forms) {
+            Ok([Some(secret)]) if more == Variable::default() => Ok(secret),
+            Ok([Some(Secret::Env(env))]) => {
+                Ok(Secret::Formula(Formula::Variable(Variable { env, ..more }).into()))
+            }
+            Ok([Some(_)]) => {
+                Err(de::Error::custom("`env_file`, `default`, `optional` and `visible` go with `env`"))
+            }
+            _ => Err(de::Error::custom(FORMS)),
+        }
     }
 }
 
@@ -145,9 +208,19 @@ impl utoipa::PartialSchema for Secret {
                 "additionalProperties": false,
             })
         };
-        serde_json::from_value(json!({"description": "A string, `{env: NAME}`, `{file: PATH}` or, in a server, `{secret: NAME}`.", "oneOf": [
+        let mut env = only("env", "string", "The value of an environment variable. Only in files.");
+        let mut join =
+            only("join", "array", "These strings and references, one after the other. Only in files.");
+        let any_form = json!({"type": ["string", "object"]});
+        join["properties"]["join"]["items"] = any_form.clone();
+        env["properties"]["default"] = any_form;
+        for (key, kind) in [("env_file", "string"), ("optional", "boolean"), ("visible", "boolean")] {
+            env["properties"][key] = json!({"type": kind});
+        }
+        serde_json::from_value(json!({"description": "A string, `{env: NAME}`, `{file: PATH}`, `{join: [PART, …]}` or, in a server, `{secret: NAME}`.", "oneOf": [
             {"type": "string"},
-            only("env", "string", "The value of an environment variable. Only in files."),
+            env,
+            join,
             only("file", "string", "The content of a file. Only in files."),
             only("secret", "string", "One of the `secrets` that the operator has declared. Only in servers."),
             only("redacted", "boolean", "How a secret reads back. Writing it keeps the stored value."),

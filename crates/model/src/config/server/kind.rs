@@ -96,7 +96,7 @@ impl<'a> ServerKind<'a> {
 
     pub(super) fn check(self) -> Result<(), Mistake> {
         match self {
-            Self::Mcp(_) => Ok(()),
+            Self::Mcp(mcp) => mcp.url.check(),
             Self::Stdio(stdio) => stdio.check(),
             Self::Rest(rest) => rest.check(),
             Self::Command(command) => command.check(),
