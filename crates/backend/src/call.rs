@@ -31,6 +31,8 @@ pub struct Call<'a> {
     /// `traceparent` and `tracestate`.
     pub trace: HeaderMap,
     pub about: &'a About,
+    /// The id of the connection whose own list of tools the call was decided on.
+    pub listed_for: Option<&'a str>,
     pub binding: Option<&'a Binding>,
     pub mirrored: &'a [MirroredParameter],
     /// Set just before the request leaves, so that a call which is cut off earlier is known not to have run.

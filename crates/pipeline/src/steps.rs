@@ -10,6 +10,7 @@ pub mod complete;
 pub mod find;
 pub mod forward;
 pub mod limit;
+pub mod own_list;
 pub mod record;
 pub mod resume;
 pub mod validate;

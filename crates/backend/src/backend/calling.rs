@@ -113,6 +113,7 @@ impl Backend {
         deadline: &mut Deadline,
     ) -> Result<Reply, Failure> {
         let mut rejected: Option<Arc<Credential>> = None;
+        let mut has_looked_again = false;
         loop {
             let fetching = deadline
                 .bound(async { Ok(self.credentials.for_caller(call.caller, rejected.as_deref()).await) });
@@ -120,6 +121,19 @@ impl Backend {
             if call.about.listed_by == DiscoveredAs::Nobody {
                 let text = "The account is connected. List the tools again to see this server's.";
                 return Ok(Reply::Tool(ToolResult::success(&ToolResult::text_block(text), None)));
+            }
+            // The user may have connected, or replaced their token, since the call was decided.
+            if call.about.listed_by == DiscoveredAs::User
+                && call.method == Method::CallTool
+                && let Some(users) = self.users()
+                && credential.token.as_ref().and_then(|token| token.connection()) != call.listed_for
+            {
+                if std::mem::replace(&mut has_looked_again, true) {
+                    let reason = "the call was not decided on the tools of the user's present connection";
+                    return Err(TokenError::Unavailable(reason.into()).into());
+                }
+                users.forget_token(&call.caller.id);
+                continue;
             }
             if permit.arguments().text().len() > LARGE_BYTES {
                 cpu::heavy(working_bytes(permit.arguments().text().as_bytes())).await;

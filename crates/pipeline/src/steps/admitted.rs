@@ -17,6 +17,8 @@ pub(crate) struct Admitted<'a> {
     pub permit: Permit<'a>,
     pub continuation: Option<Continuation>,
     pub spending: Spending<'a>,
+    /// The id of the connection whose own list of tools it was decided on.
+    pub listed_for: Option<&'a str>,
     /// Of the snapshot that admitted it.
     pub generation: u64,
 }

@@ -56,6 +56,7 @@ impl Forwarder {
             trace: span.context().headers(),
             is_sent: &admitted.spending.is_sent,
             about: &subject.catalog.items.about,
+            listed_for: admitted.listed_for,
             binding: subject.tool.and_then(|tool| tool.binding.as_deref()),
             mirrored: subject.tool.and_then(|tool| tool.schema().ok()).map_or(&[], |schema| &schema.mirrored),
         };

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use backend::Continuation;
+use backend::{Continuation, DiscoveredAs};
 use model::CallError;
 use model::digest::of_parts;
 use protocol::json::{RawObject, canonical};
@@ -48,9 +48,14 @@ pub(crate) fn previous_round(
         return Ok((None, None));
     }
     let handle = params.string("requestState").unwrap_or_default();
-    let decrypted: Option<(String, _)> =
+    let decrypted: Option<(String, RoundState)> =
         vault.decrypt_handle(Handle::Continuation, &request.caller.principal, handle.as_bytes());
-    let ours = decrypted.filter(|(bound_to, _)| *bound_to == digest(request, subject, arguments));
+    // A user who went to connect comes back to their own list, whose defaults may complete the arguments otherwise.
+    let ours = decrypted.filter(|(bound_to, state)| {
+        *bound_to == digest(request, subject, arguments)
+            || (subject.catalog.items.about.listed_by == DiscoveredAs::User
+                && matches!(state, (Some(Continuation::Connecting(_)), None)))
+    });
     ours.map(|(_, state)| state)
         .ok_or_else(|| refuse("`requestState` has expired, or is not from this request"))
 }

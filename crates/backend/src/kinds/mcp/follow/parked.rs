@@ -92,6 +92,7 @@ async fn run_round(
         let client = Client { log_level: round.log_level, outbox: Some(outbox), ..Client::PLAIN };
         // The server has had all else since the first round.
         let call = Call {
+            listed_for: None,
             is_sent: &true.into(),
             method,
             caller,
