@@ -33,6 +33,7 @@ impl Office {
     async fn hold(&self, arguments: &str) -> String {
         let reply = self.agent.call("s__refund", arguments).await;
         assert_eq!(reply.kind(), "approval_required", "{}", reply.text);
+        assert_eq!(reply.said().rsplit(' ').next(), reply.error()["link"].as_str(), "the link comes last");
         reply.error()["approval_id"].as_str().unwrap().to_owned()
     }
 
@@ -232,4 +233,75 @@ async fn it_is_void_once_the_server_moves_or_its_approver_is_locked() {
     office.gateway.post("locks", json!({"kind": "principal", "target": "service:lead"})).await.expect(201);
     assert!(id != next && office.hold(LARGE).await != next);
     assert!(office.backend.calls().is_empty());
+}
+
+#[tokio::test]
+async fn a_revocation_or_a_lock_withdraws_it_for_good_and_a_sign_out_does_not() {
+    let office = Office::start("").await;
+    let Office { gateway, backend, agent, lead } = &office;
+    let hold = async |who: &Agent, amount: u32| {
+        let reply = who.call("s__refund", json!({"amount": amount})).await;
+        reply.error()["approval_id"].as_str().unwrap().to_owned()
+    };
+    let approved = async |who: &Agent, amount: u32, by: &Agent| {
+        let id = hold(who, amount).await;
+        office.approve(by, &id).await.expect(200);
+        id
+    };
+    let revoke = async |who: &Agent| {
+        gateway.delete(&format!("keys/{}", who.token.split('_').nth(1).unwrap())).await.expect(204);
+    };
+    let token_for = async |who: &Agent| {
+        let request = App::known(gateway, "agent").request("token", &[("grant_type", "client_credentials")]);
+        gateway.holder(&Reply::to(request.basic_auth("agent", Some(&who.token))).await.expect(200))
+    };
+    let assert_withdrawn = async |id: &str, amount: u32, cause: &str| {
+        let held = gateway.get(&format!("approvals/{id}")).await;
+        assert_eq!(held.json["state"], "withdrawn");
+        assert_contains(held.field("withdrawn_because"), cause);
+        assert_contains(office.approve(lead, id).await.expect(409).text, cause);
+        assert_ne!(hold(agent, amount).await, id);
+    };
+
+    let (leaked, kept) = (gateway.agent().await, approved(agent, 101, lead).await);
+    let ids = [approved(&leaked, 102, lead).await, hold(&token_for(&leaked).await, 103).await];
+    let list = async || squeezed(&gateway.cli(&["approvals", "list"]).await.success());
+    assert_contains(list().await, &format!("{} approved", ids[0]));
+    revoke(&leaked).await;
+    let listed = list().await;
+    assert!(listed.contains(&kept) && ids.iter().all(|id| !listed.contains(id)), "{listed}");
+    assert_withdrawn(&ids[0], 102, "its key").await;
+    assert_withdrawn(&ids[1], 103, "its key").await;
+
+    let id = approved(&token_for(agent).await, 104, lead).await;
+    let grant = gateway.get(&format!("approvals/{id}")).await.field("grant").to_owned();
+    gateway.delete(&format!("grants/{grant}")).await.expect(204);
+    assert_withdrawn(&id, 104, "its grant").await;
+
+    let leaked = gateway.service("lead").await;
+    let id = approved(agent, 105, &leaked).await;
+    revoke(&leaked).await;
+    assert_withdrawn(&id, 105, "its approver's key").await;
+
+    let (console, id) = (Console::with_key(gateway, &lead.token).await, hold(agent, 106).await);
+    console.post(&format!("/approvals/{id}"), &[("decision", "approve")]).await.reads(200, "Approved.");
+    console.post("/sign-out", &[]).await;
+    assert_eq!(gateway.items("audit?kind=auth&action=grant.revoke").await.len(), 1);
+    assert!(backend.calls().is_empty());
+    for amount in [101, 106] {
+        assert_eq!(agent.call("s__refund", json!({"amount": amount})).await.kind(), "ok");
+    }
+
+    for (target, cause) in
+        [("service:agent", "its caller was locked"), ("service:lead", "approver was locked")]
+    {
+        let id = approved(agent, 107, lead).await;
+        let lock = gateway.post("locks", json!({"kind": "principal", "target": target})).await.expect(201);
+        gateway.delete(&format!("locks/{}", lock.field("id"))).await.expect(204);
+        assert_withdrawn(&id, 107, cause).await;
+    }
+    let recorded =
+        json!({"tool": "refund", "detail": {"caller": "service:agent", "cause": "an approver was locked"}});
+    assert_includes(&gateway.records_of("approval.withdraw").await.pop().unwrap(), recorded);
+    assert_eq!(backend.calls().len(), 2);
 }

@@ -119,6 +119,16 @@ async fn each_mistake_gets_one_line_that_says_what_to_do() {
     );
     gateway.post("locks", json!({"kind": "server", "target": "git"})).await;
     gateway.cli_as(&agent, &["call", "git", "create_issue", "--title", "a"]).await.refusal(11, "has locked");
+    let records = gateway.calls().await;
+    for (tool, reason) in [("create_isue", "no such tool"), ("create_issue", "lock")] {
+        let record = records.iter().rfind(|record| record["tool"] == tool).unwrap();
+        assert_contains(&record["reason"], reason);
+        assert!(record["outcome"] == "denied" && record["arguments"].is_null(), "{record}");
+    }
+    let lock = gateway.items("locks").await.remove(0);
+    gateway.cli(&["locks", "remove", lock["id"].as_str().unwrap()]).await.success();
+    let omitted = gateway.request(reqwest::Method::POST, "/v1/tools/git/bare?arguments=omitted");
+    assert_eq!(Reply::to(omitted.bearer_auth(&agent.token)).await.json["kind"], "invalid_arguments");
     assert!(backend.calls().is_empty());
 }
 

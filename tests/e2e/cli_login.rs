@@ -92,7 +92,19 @@ async fn a_login_is_private_refreshes_once_and_ends() {
     desk.let_tokens_age();
     desk.call().await.refusal(4, "your login has ended");
 
-    desk.log_in(setup, &[], allow).await.success();
+    assert!(!login.stderr.contains("login ends"), "{login:?}");
+    desk._peers.0.state().response = json!({"refresh_token": null, "expires_in": 7200});
+    desk._peers.0.state().id_token = json!({"groups": ["eng"]});
+    // With no user info to ask for either, the gateway gives no refresh token of its own.
+    for (withholds_user_info, minutes) in [(false, 110..=120), (true, 1..=60)] {
+        desk._peers.0.state().withholds_user_info = withholds_user_info;
+        assert_contains(desk.log_in(setup, &[], allow).await.stderr, "warning: this login ends at 20");
+        assert_contains(setup.run(&["whoami"]).await.success(), "Login ends for tools at 20");
+        let you: Value = setup.run(&["whoami", "--json"]).await.success().parse().unwrap();
+        let end: chrono::DateTime<chrono::Utc> =
+            you["login_ends_at"]["tools"].as_str().unwrap().parse().unwrap();
+        assert!(minutes.contains(&(end - chrono::Utc::now()).num_minutes()), "{you}");
+    }
     assert_eq!(gateway.items("grants").await.len(), 1);
     setup.run(&["logout"]).await.success();
     assert!(gateway.items("grants").await.is_empty());

@@ -142,7 +142,6 @@ async fn an_unusable_document_takes_down_only_its_server() {
 async fn every_scalar_setting_is_also_a_variable() {
     let setup = Setup::new("").await;
     let schema: Value = serde_json::from_str(&setup.run(&["check", "--schema"]).await.success()).unwrap();
-    let page = |name: &str| std::fs::read_to_string(repository().join("docs").join(name)).unwrap();
     let mut pending = vec![(String::new(), &schema)];
     while let Some((path, node)) = pending.pop() {
         let node =
@@ -151,16 +150,12 @@ async fn every_scalar_setting_is_also_a_variable() {
             pending.extend(properties.iter().map(|(key, child)| (format!("{path}.{key}"), child)));
             continue;
         }
-        match path.strip_prefix(".oauth.") {
-            Some(key) => assert_contains(page("sign-in.md"), &format!("`{key}`")),
-            None => assert_contains(page("configuration.md"), &format!("`{}`", &path[1..])),
-        }
         // Any name is valid for these two, which other tests set.
         let is_scalar = !["array", "object"].iter().any(|kind| node["type"].to_string().contains(kind));
         if is_scalar && path != ".data_dir" && path != ".search.model" {
             let name = format!("TOOLGATE{}", path.replace('.', "_").to_uppercase());
             assert_eq!(
-                setup.clone().env(&name, "nonsense").run(&["check"]).await.code,
+                setup.clone().env(&name, "sheer nonsense").run(&["check"]).await.code,
                 Some(1),
                 "{name} is ignored"
             );

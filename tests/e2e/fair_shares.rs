@@ -282,7 +282,7 @@ async fn a_batch_says_which_results_it_has_no_room_for_and_a_stream_keeps_no_lar
     let fitting = 65_536 - listen(0).build().unwrap().body().unwrap().as_bytes().unwrap().len();
     for (pad, expected) in [
         (fitting, "notifications/subscriptions/acknowledged"),
-        (fitting + 8, "A request that opens a stream may have 65536 bytes"),
+        (fitting + 8, r#""code":-32600"#),
         (MIB, "A request that opens a stream may have 65536 bytes"),
     ] {
         let first = listen(pad).send().await.unwrap().chunk().await.unwrap().unwrap();

@@ -31,10 +31,14 @@ async fn migrate_prepares_the_database_without_the_servers_secrets() {
         "servers: [{name: s, mcp: {url: 'http://s/'}, credential: {bearer: {env: TOOLGATE_UNSET}}}]",
     )
     .await;
-    for _ in 0..2 {
-        assert_eq!(setup.run(&["migrate"]).await.success(), "The database is up to date.\n");
-    }
+    let first = setup.run(&["migrate"]).await.success();
+    let count = setup.database.count("SELECT count(*) FROM _sqlx_migrations").await;
+    assert_eq!(first, format!("Applied {count} migrations. The database is now up to date.\n"));
+    assert_eq!(setup.run(&["migrate"]).await.success(), "The database is up to date.\n");
     assert_eq!(setup.database.count("SELECT count(*) FROM installation").await, 1);
+
+    setup.database.execute("DELETE FROM _sqlx_migrations WHERE version > 1").await;
+    setup.run(&["audit", "verify"]).await.refusal(2, "run `toolgate migrate`");
 }
 
 #[tokio::test]

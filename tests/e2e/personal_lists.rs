@@ -19,6 +19,8 @@ async fn answer(headers: HeaderMap, body: String) -> Response {
         "server/discover" => {
             json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}, "instructions": project})
         }
+        "tools/list" if user == "unlucky" => return StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        "tools/list" if user == "expired" => return StatusCode::UNAUTHORIZED.into_response(),
         "tools/list" => {
             let mut tools = vec![
                 json!({"name": "find", "description": format!("Searches {project}."), "inputSchema": schema}),
@@ -38,8 +40,9 @@ async fn each_user_sees_their_own_list_and_everyone_else_its_outline() {
     let server = |name, pin| {
         format!("{{name: {name}, pin: {pin}, mcp: {{url: '{url}'}}, credential: {{user_secret: }}}}")
     };
-    let roles =
-        "roles: [{name: r, members: [service:ann, service:bob, service:eve], rules: [{allow: ['*/*']}]}]";
+    let deny = r#"{deny: [crm/find], when: "has(args.project) && args.project == 'banned-private'"}"#;
+    let members = "[service:ann, service:bob, service:eve]";
+    let roles = format!("roles: [{{name: r, members: {members}, rules: [{{allow: ['*/*']}}, {deny}]}}]");
     let gateway =
         Gateway::start(&format!("servers: [{}, {}]\n{roles}", server("crm", false), server("pinned", true)))
             .await;
@@ -81,12 +84,41 @@ async fn each_user_sees_their_own_list_and_everyone_else_its_outline() {
     assert!(!ann.call("crm__purge", "{}").await.text.contains("ran for"));
     assert_eq!(bob.call("crm__find", json!({"project": "ann-private"})).await.kind(), "invalid_arguments");
 
+    // A call that waits for its user to connect is decided again, with the defaults of that user's list.
+    let opens_links = eve.clone().declaring(json!({"elicitation": {"url": {}}}));
+    let asked = opens_links.call("crm__find", "{}").await.json;
+    let params = json!({
+        "name": "crm__find", "arguments": {}, "requestState": asked["result"]["requestState"],
+        "inputResponses": {"connect": {"action": "accept"}},
+    });
+    let earlier = gateway.calls().await.len();
+    let (reply, ()) = tokio::join!(Reply::to(opens_links.rpc_request("tools/call", params)), async {
+        eventually("the call waits", async || gateway.calls().await.len() > earlier).await;
+        connect(&eve, "banned", "crm").await;
+    });
+    assert_eq!(reply.kind(), "denied", "{}", reply.text);
+
+    // From the first call on, a token goes only with calls that were decided on the list that it was given.
+    for (user, project, kind) in [
+        ("unlucky", "ann", "unavailable"),
+        ("expired", "ann", "connection_required"),
+        ("eve", "ann", "invalid_arguments"),
+        ("other", "eve", "invalid_arguments"),
+        ("eve", "eve", "ok"),
+    ] {
+        connect(&eve, user, "crm").await;
+        let reply = eve.call("crm__find", json!({"project": format!("{project}-private")})).await;
+        assert_eq!(reply.kind(), kind, "{user}: {}", reply.text);
+    }
+    connect(&ann, "expired", "pinned").await;
+    link(&ann, "pinned__connect").await;
+
     // Accepting one user's version of a tool leaves the other's accepted.
     let calls = async |who: &Agent| who.call("pinned__find", "{}").await.kind() == "ok";
     connect(&ann, "ann", "pinned").await;
     eventually("the first list is pinned", async || calls(&ann).await).await;
     connect(&bob, "bob", "pinned").await;
-    eventually("the second is withheld", async || !bob.list().await.text.contains("pinned__")).await;
+    assert!(!calls(&bob).await && !bob.list().await.text.contains("pinned__"));
     gateway.accept("pinned").await;
     assert!(calls(&bob).await && calls(&ann).await);
     link(&eve, "pinned__find").await;

@@ -38,6 +38,9 @@ async fn a_team_publishes_an_admin_accepts_and_a_deny_still_wins() {
         agent.at("/mcp/servers/s").rpc("resources/read", json!({"uri": "file:///public/a"})).await["error"]
             .is_object()
     );
+    let status = gateway.cli_as(&team, &["status"]).await;
+    assert_contains(&status.stderr, "The rest of the status needs the `admin` grant");
+    assert_contains(squeezed(&status.success()), "s not accepted");
     gateway.cli_as(&team, &["probe", "s"]).await.success();
     assert_contains(gateway.cli_as(&team, &["servers", "accept", "s"]).await.failure(), "`admin` grant");
 
@@ -62,6 +65,16 @@ async fn until_then_it_is_contacted_only_within_the_allowed_hosts() {
     gateway.cli_as(&team, &["probe", "s"]).await.failure();
     gateway.cli_as(&team, &["servers", "add", "p", "--mcp", &backend.url, "--dry-run"]).await.failure();
     assert!(backend.state().received.is_empty());
+    let explained = gateway.cli(&["roles", "explain", "service:agent", "s/get"]).await.success();
+    assert_contains(explained, "unknown_tool: no admin has accepted its server");
+    assert_contains(gateway.cli(&["roles", "who-can", "s/get"]).await.failure(), "until an admin accepts it");
+    let waiting = agent.call("s__get", "{}").await.json["error"].to_string();
+    assert_contains(&waiting, "unless it is waiting for an administrator's review");
+    assert_eq!(
+        waiting.replace("s__get", "z__get"),
+        agent.call("z__get", "{}").await.json["error"].to_string()
+    );
+    assert_eq!(gateway.calls().await[0]["reason"], "no admin has accepted its server");
 
     gateway.accept("s").await;
     gateway.settle().await;

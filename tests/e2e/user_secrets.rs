@@ -82,7 +82,8 @@ async fn a_person_pastes_a_token_that_goes_only_with_their_calls_to_that_server(
     let (browser, page) = open(&site, &replace).await;
     browser.answer(&page, ("secret", &tokens[2])).await.shows(200, "Connected");
     site.guard.state().access_tokens.remove(&tokens[0]);
-    assert_eq!(elsewhere.call("notes__whoami", "{}").await.kind(), "ok");
+    let reply = elsewhere.call("notes__whoami", "{}").await;
+    assert_eq!(reply.kind(), "ok", "{}\n{}", reply.said(), replica.log());
 
     site.guard.state().access_tokens.remove(&tokens[2]);
     let (browser, page) = open(&site, &link(&first, "notes__whoami").await).await;
@@ -163,6 +164,8 @@ async fn a_service_puts_its_token_which_is_sent_in_the_servers_form_and_never_to
 
     gateway.reload(&config("v2")).await;
     link(&agent, "header__me").await;
+    assert!(!gateway.cli(&["status"]).await.success().contains("their own account"));
+    assert_contains(gateway.cli(&["connections", "list"]).await.success(), "(no longer sent)");
     assert!(api.received().iter().all(|request| request.line == "GET /v1/me"));
     Console::with_key(&gateway, &agent.token).await.get("/me").await.reads(200, "no longer sent");
     assert_contains(gateway.cli(&["connections", "remove", "service:agent"]).await.success(), "removed: 2");
@@ -197,8 +200,10 @@ async fn a_process_has_its_users_token_and_ends_with_it_on_every_replica() {
         format!("[[ $TOKEN == marker* ]] || {{ echo bad token >&2; exit 1; }}\n{script}"),
     );
     setup.write("s.sh", script);
-    let (gateway, replica) = (setup.start().await, setup.start().await);
+    let gateway = setup.start().await;
     let (agent, other) = (gateway.agent().await, gateway.service("other").await);
+    // Started after the keys are made, so that it knows them at once.
+    let replica = setup.start().await;
 
     link(&agent, "s__pids").await;
     for (who, secret) in [(&agent, "marker-secret"), (&other, "marker-secret-2")] {
@@ -224,4 +229,48 @@ async fn a_process_has_its_users_token_and_ends_with_it_on_every_replica() {
     eventually("its tools are listed", async || agent.call("strict__world", "{}").await.kind() == "ok").await;
     link(&other, "strict__world").await;
     assert!(!(gateway.log() + &replica.log()).contains("marker-secret"));
+}
+
+#[tokio::test]
+async fn tokens_outlast_a_rotation_but_not_a_move() {
+    let backend = MockMcp::start(Speaks::Stateless, &["whoami"]).await;
+    let config = |argument: &str, plain: &str| {
+        let env = format!("{{SHARED: {{file: key}}, DATABASE: {{file: database}}, API: '{plain}'}}");
+        format!(
+            "servers:
+  - {{name: s, stdio: {{command: [bash, s.sh, {argument}], env: {env}}}, credential: {{user_secret: {{env: TOKEN}}}}}}
+  - name: web
+    mcp: {{url: '{}'}}
+    headers: {{X-Key: {{file: key}}}}
+    catalog_credential: {{bearer: {{file: key}}}}
+    credential: {{user_secret: }}
+{ALLOW_ALL}",
+            backend.url
+        )
+    };
+    let setup = Setup::new(&config("a", "one.test")).await;
+    setup.write("s.sh", include_str!("fixtures/stdio-server.sh"));
+    setup.write("key", "first-shared-key");
+    setup.write("database", "postgres://me:first-password@db.test/x");
+    let gateway = setup.start().await;
+    let agent = gateway.agent().await;
+    for server in ["s", "web"] {
+        put(&gateway, &agent, server, json!({"secret": "marker-secret"})).await.expect(200);
+    }
+    for (argument, plain, host, counts) in [
+        ("a", "one.test", "db.test", json!({"s": 1, "web": 1})),
+        ("a", "two.test", "db.test", json!({"web": 1})),
+        ("b", "one.test", "db.test", json!({"web": 1})),
+        ("a", "one.test", "moved.test", json!({"web": 1})),
+    ] {
+        setup.write("key", "second-shared-key");
+        setup.write("database", format!("postgres://me:second-password@{host}/x"));
+        gateway.reload(&config(argument, plain)).await;
+        gateway.settle().await;
+        let status = gateway.cli(&["status", "--json"]).await.success();
+        assert_eq!(serde_json::from_str::<Value>(&status).unwrap()["connections"], counts);
+        let kind = if counts["s"] == 1 { "ok" } else { "connection_required" };
+        assert_eq!(agent.call("s__world", "{}").await.kind(), kind);
+        assert_eq!(agent.call("web__whoami", "{}").await.kind(), "ok");
+    }
 }

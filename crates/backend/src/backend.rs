@@ -1,5 +1,6 @@
 //! One server's connector, with all that protects it and its callers.
 
+mod awaited_lists;
 mod calling;
 mod discovery;
 mod personal_lists;
@@ -18,6 +19,7 @@ use sandbox::Sandbox;
 use serde_json::Value;
 use supervisor::Supervisor;
 
+use self::awaited_lists::AwaitedLists;
 pub use self::discovery::DiscoveryError;
 pub use self::personal_lists::PersonalLister;
 use crate::connector::Connector;
@@ -34,6 +36,7 @@ pub struct Backend {
     load: Load,
     breaker: Breaker,
     credentials: Credentials,
+    awaited_lists: AwaitedLists,
     spawner: Spawner,
     connector: AnyConnector,
 }
@@ -86,6 +89,7 @@ impl Backend {
                 server.max_queued_calls,
             ),
             breaker: Breaker::default(),
+            awaited_lists: AwaitedLists::default(),
             credentials,
         })
     }

@@ -33,7 +33,8 @@ pub use self::fixed_headers::fingerprint_of_headers;
 pub use self::kinds::describe;
 pub use self::layer::{FailedProbe, Layer};
 pub use self::listing::{
-    About, Binding, Curated, ListedTool, ListedUser, Listing, PersonalListing, Repairs, Skipped, WithheldArgument,
+    About, Binding, Curated, ListedTool, ListedUser, Listing, PersonalListing, Repairs, Skipped,
+    WithheldArgument,
 };
 pub use self::probe::{Step, StepResult};
 pub use self::resilience::Incident;

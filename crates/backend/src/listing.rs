@@ -52,7 +52,7 @@ pub struct PersonalListing {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ListedUser {
     pub principal: String,
-    pub(crate) connection: String,
+    pub connection: String,
     /// Absent once another user of the same list has been given a different one.
     pub(crate) listed_at: Option<DateTime<Utc>>,
 }

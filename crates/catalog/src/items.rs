@@ -65,7 +65,8 @@ impl Items {
         let lists =
             std::mem::take(&mut listing.personal).into_iter().filter(|own| !own.listing.tools.is_empty());
         for (place, own) in lists.enumerate() {
-            personal.by_principal.extend(own.users.into_iter().map(|user| (user.principal, place)));
+            let users = own.users.into_iter().map(|user| (user.principal, (place, user.connection)));
+            personal.by_principal.extend(users);
             personal.lists.push(Self::of_vetted(server, own.listing, name_length, trusts_annotations).into());
         }
         Self { personal, ..Self::of_vetted(server, listing, name_length, trusts_annotations) }

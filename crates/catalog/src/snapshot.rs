@@ -102,6 +102,11 @@ impl Snapshot {
         self.catalogs.values().any(|catalog| catalog.own(principal).is_some())
     }
 
+    /// The id of the connection with which a server listed this principal's own tools.
+    pub fn listed_for(&self, server: &str, principal: &str) -> Option<&str> {
+        self.catalogs.get(server)?.items.personal.connection_of(principal)
+    }
+
     /// Each server's catalog and each of its users' lists, beside the catalog that it belongs to.
     pub fn all_lists(&self) -> impl Iterator<Item = (&Arc<ServerCatalog>, &Arc<ServerCatalog>)> {
         self.catalogs.values().flat_map(|shared| {

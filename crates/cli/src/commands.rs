@@ -91,7 +91,7 @@ pub enum ClientCommand {
     /// List and revoke what people and services have let OAuth clients do
     #[command(after_help = examples!("toolgate grants revoke user:corp/00u1ab"))]
     Grants(access::delegations::Grants),
-    /// List and disconnect users' own accounts at backends
+    /// List and disconnect users' own accounts at backends, or store a service's own token
     #[command(after_help = examples!("toolgate connections remove user:corp/00u1ab git"))]
     Connections(access::delegations::Connections),
     /// Show each server's health and last error, and what servers and profiles cost in tokens
@@ -115,7 +115,7 @@ impl ClientCommand {
             Self::Search(search) => search.run().await,
             Self::Call(call) => call.run().await,
             Self::Skills(skills) => skills.run().await,
-            Self::Connect(connect) => connect.run(),
+            Self::Connect(connect) => connect.run().await,
             Self::Stdio(stdio) => stdio.run().await,
             Self::Apply(apply) => apply.run().await,
             Self::Export(export) => export.run().await,
@@ -141,6 +141,12 @@ pub enum HostCommand {
     /// Validate a configuration file, with no network and no database
     #[command(after_help = examples!("toolgate check toolgate.yaml --skip-secrets"))]
     Check(host::check::Check),
+    /// Print a configuration with the MCP servers of Claude Code, Claude Desktop, Cursor, VS Code, Codex or Gemini CLI
+    #[command(after_help = examples!(
+        "toolgate import --secrets-dir .toolgate/secrets > toolgate.yaml",
+        "toolgate import .vscode/mcp.json ~/.codex/config.toml",
+    ))]
+    Import(host::import::Import),
     /// Bring the database's schema up to date
     #[command(after_help = examples!("toolgate migrate --grant toolgate_serve"))]
     Migrate(host::migrate::Migrate),
@@ -153,6 +159,7 @@ impl HostCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Check(check) => check.run().await,
+            Self::Import(import) => import.run().await,
             Self::Migrate(migrate) => migrate.run().await,
             Self::Rotate(rotate) => rotate.run().await,
         }

@@ -1,5 +1,6 @@
 //! The operator's file.
 
+mod env_file;
 mod environment;
 mod error;
 mod files;
@@ -7,9 +8,11 @@ mod host;
 mod loading;
 mod outline;
 mod private_paths;
+mod reloading;
 pub mod root_keys;
 mod schema;
 mod skill_folder;
+mod sources;
 mod yaml;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -25,18 +28,20 @@ use model::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::env_file::read_env_file;
 pub use self::error::ReadError;
 pub use self::files::{read_bytes, read_text};
 pub use self::host::{Host, read_document};
 pub use self::loading::{ConfigArg, Loaded};
 pub use self::schema::json_schema;
 pub use self::skill_folder::read_skill;
+pub use self::sources::{SecretFiles, read_secret};
 pub use self::yaml::YamlFile;
 
 const SQLITE_FILE: &str = "toolgate.db";
 
 /// A Toolgate configuration file. Every key is optional.
-#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The gateway listens on this IP address and port. Port 0 takes any free port. The default is `127.0.0.1:8080`.
@@ -45,13 +50,13 @@ pub struct Config {
     /// If this second address and port is set, the admin API and the console are served only there.
     #[schema(value_type = Option<String>)]
     pub admin_listen: Option<SocketAddr>,
-    /// People reach `admin_listen` at this origin. The default is `public_url` with the port of `admin_listen`.
+    /// People reach `admin_listen` at this URL, which may have a path. The default is `public_url` with the port of `admin_listen`.
     pub admin_url: Option<WebUrl>,
     /// The gateway serves Prometheus metrics on this address and port, and asks for no token there.
     #[schema(value_type = Option<String>)]
     pub metrics_listen: Option<SocketAddr>,
-    /// Clients reach the gateway at this origin, and the audiences of tokens start with it. The default is the address in
-    /// `listen`.
+    /// Clients reach the gateway at this URL, which may have a path, and the audiences of tokens start with it. The default is
+    /// the address in `listen`.
     pub public_url: Option<WebUrl>,
     /// This folder holds the SQLite file, generated keys and any downloaded search model. The default is `.toolgate`.
     #[schema(value_type = String)]
@@ -77,6 +82,8 @@ pub struct Config {
     pub search: SearchSettings,
     #[serde(deserialize_with = "model::or_empty")]
     pub results: ResultSettings,
+    #[serde(deserialize_with = "model::or_empty")]
+    pub registry: model::RegistrySettings,
     /// The gateway accepts these names in the `Host` header, besides the host of `public_url` and loopback.
     #[serde(deserialize_with = "model::or_empty")]
     pub allowed_hosts: Vec<String>,
@@ -125,7 +132,7 @@ pub struct Config {
 }
 
 /// With a certificate and a key, the gateway serves HTTPS. It reads both files again when they change.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TlsSettings {
     /// This PEM file holds the certificate chain.
@@ -183,6 +190,7 @@ impl Default for Config {
             discovery: DiscoverySettings::default(),
             search: SearchSettings::default(),
             results: ResultSettings::default(),
+            registry: model::RegistrySettings::default(),
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             trusted_proxies: Vec::new(),
@@ -223,6 +231,7 @@ impl Config {
         }
         config.note_secret_files(host);
         // Read first, since `disabled` wins over the variable. A failure counts only if this is the one in force.
+        host.read_for("admin_key".into());
         _ = config.admin_key.as_mut().filter(|_| !host.skip_secrets).map(|key| host.reveal_setting(key));
         let mut config = config.completed(host, file)?;
         let resources = Resources {
@@ -242,7 +251,8 @@ impl Config {
     }
 
     fn resolve_and_check(&mut self, host: &Host) -> Result<(), Mistake> {
-        for (pointer, secret) in self.all_secrets() {
+        for (user, (pointer, secret)) in self.users_of_secrets().into_iter().zip(self.all_secrets()) {
+            host.read_for(user);
             host.reveal_setting(secret).map_err(|why| Mistake::at(pointer, why))?;
         }
         if let Some(url) = self.database_url.as_ref().and_then(Secret::value) {
@@ -261,11 +271,8 @@ impl Config {
             return Err(Mistake::at("/admin_key", needed));
         }
         for (pointer, url) in [("/public_url", &self.public_url), ("/admin_url", &self.admin_url)] {
-            if url.as_ref().map(WebUrl::url).is_some_and(|url| url.path() != "/" || url.query().is_some()) {
-                return Err(Mistake::at(
-                    pointer,
-                    "this URL is an origin with no path, such as https://tools.example.com",
-                ));
+            if let Some(Err(error)) = url.as_ref().map(|url| model::BaseUrl::new(&url.url())) {
+                return Err(Mistake::at(pointer, error.to_string()));
             }
         }
         if self.admin_url.is_some() && self.admin_listen.is_none() {
@@ -294,6 +301,7 @@ impl Config {
         }
         egress::check_proxy(&self.egress).map_err(|why| Mistake::at("/egress/proxy", why))?;
         self.search.check().map_err(|mistake| mistake.within("/search"))?;
+        self.registry.check().map_err(|mistake| mistake.within("/registry"))?;
         self.audit.check().map_err(|mistake| mistake.within("/audit"))?;
         self.approvals.check().map_err(|mistake| mistake.within("/approvals"))?;
         NamedSecret::check_all(&self.secrets).map_err(|mistake| mistake.within("/secrets"))?;
@@ -350,6 +358,14 @@ impl Config {
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         let created = builder.recursive(true).create(&self.data_dir);
         created.with_context(|| format!("cannot create the data folder {}", self.data_dir.display()))?;
+        // The default folder is often in a project's repository, and it holds the keys.
+        let ignored = self.data_dir.join(".gitignore");
+        if self.data_dir.ends_with(".toolgate")
+            && self.data_dir.with_file_name(".git").exists()
+            && !ignored.exists()
+        {
+            _ = std::fs::write(ignored, "*\n");
+        }
         Ok(self.data_dir.join(name))
     }
 }

@@ -57,6 +57,10 @@ impl Config {
         if database_url.is_none() {
             paths.hidden.extend(sqlite_files(&self.data_dir.join(SQLITE_FILE)));
         }
+        paths.has_user_dirs = resources
+            .iter()
+            .filter_map(|(_, resource)| resource.as_server())
+            .any(|server| server.uses_user_dir());
         paths.read_only.extend(self.trusted_files());
         paths.read_only.extend(resources.iter().filter_map(|(_, resource)| package_for_many_users(resource)));
         for list in [&mut paths.hidden, &mut paths.read_only] {

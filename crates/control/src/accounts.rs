@@ -1,6 +1,7 @@
 //! What a principal has done and has let others do in its name: calls, clients' grants, and connections to backends.
 //! Any caller sees and ends its own, and an admin everyone's.
 
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use audit::Audit;
@@ -75,7 +76,23 @@ impl Accounts {
         filter: DelegationFilter<'_>,
         limit: usize,
     ) -> Result<Vec<Connection>, store::Error> {
-        self.connections.list(filter, limit).await
+        self.list_connections(filter, limit).await
+    }
+
+    /// Oldest first, with those that are no longer sent marked as such.
+    async fn list_connections(
+        &self,
+        filter: DelegationFilter<'_>,
+        limit: usize,
+    ) -> Result<Vec<Connection>, store::Error> {
+        let mut connections = self.connections.list(filter, limit).await?;
+        let (snapshot, mut in_use) = (self.snapshots.load_full(), HashSet::new());
+        for server in BTreeSet::from_iter(connections.iter().map(|connection| connection.server.clone())) {
+            let Some(tokens) = snapshot.user_tokens(&server) else { continue };
+            in_use.extend(tokens.in_use(filter, limit).await?.into_iter().map(|connection| connection.id));
+        }
+        connections.iter_mut().for_each(|connection| connection.outdated = !in_use.contains(&connection.id));
+        Ok(connections)
     }
 
     pub async fn disconnect(&self, admin: &Admin, id: &str) -> Result<(), AdminError> {
@@ -135,7 +152,7 @@ impl Accounts {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<Connection>, store::Error> {
-        self.connections.list(DelegationFilter { after, ..own(caller) }, limit).await
+        self.list_connections(DelegationFilter { after, ..own(caller) }, limit).await
     }
 
     /// False if the caller had no connection to this server.
@@ -199,11 +216,7 @@ impl Accounts {
         };
         let mut servers = Vec::new();
         for connection in self.own_connections(caller, None, MAX_LISTED).await? {
-            let name = connection.server.clone();
-            let is_outdated = match snapshot.user_tokens(&name) {
-                Some(tokens) => tokens.connections(Some(&caller.principal.id)).await?.is_empty(),
-                None => true,
-            };
+            let (name, is_outdated) = (connection.server.clone(), connection.outdated);
             servers.push(PersonalServer {
                 link: link_to(&name),
                 name,

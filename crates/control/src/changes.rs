@@ -420,7 +420,8 @@ impl Change {
             secret_changed: old.zip(new).is_some_and(|(old, new)| {
                 // A certificate and its key are under one key.
                 new.iter().any(|(key, secret)| {
-                    let mut earlier = old.iter().filter(|(same, _)| same.eq_ignore_ascii_case(key)).peekable();
+                    let mut earlier =
+                        old.iter().filter(|(same, _)| same.eq_ignore_ascii_case(key)).peekable();
                     earlier.peek().is_some() && earlier.all(|(_, earlier)| earlier != secret)
                 })
             }),

@@ -78,11 +78,13 @@ impl Explainer {
         if matches!(item.kind, ItemKind::Tool | ItemKind::Prompt)
             && snapshot.catalogs.get(server).is_none_or(|catalog| catalog.items.find(item).is_none())
         {
+            let obstacle = obstacle_to(&snapshot, server, item).map(|obstacle| format!("; {obstacle}"));
             return Err(AdminError::NotFound(format!(
-                "{} `{}` on server `{server}`{}",
+                "{} `{}` on server `{server}`{}{}",
                 item.kind.as_str(),
                 item.name,
-                hint_on(&snapshot, server, item)
+                hint_on(&snapshot, server, item),
+                obstacle.unwrap_or_default()
             )));
         }
         let policy = &snapshot.configuration.policy;

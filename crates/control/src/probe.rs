@@ -113,10 +113,10 @@ impl Prober {
         // A publisher gets no further than the stored server does: to the very address that an admin has accepted.
         let is_accepted = |stored: &ResourceDefinition| {
             stored.ownership.review_status != ReviewStatus::Pending
-                && stored
-                    .resource
-                    .as_server()
-                    .is_some_and(|stored| stored.destination() == server.destination() && stored.headers.names() == server.headers.names())
+                && stored.resource.as_server().is_some_and(|stored| {
+                    stored.destination() == server.destination()
+                        && stored.headers.names() == server.headers.names()
+                })
         };
         let trust = if editor.owners.is_none() || stored.is_some_and(is_accepted) {
             Trust::Api

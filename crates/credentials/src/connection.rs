@@ -18,6 +18,9 @@ pub struct Connection {
     pub server: String,
     pub created_at: DateTime<Utc>,
     pub refreshed_at: Option<DateTime<Utc>>,
+    /// If this is true, the token was given for another definition of the server, and is not sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outdated: bool,
 }
 
 #[derive(Serialize, Deserialize)]

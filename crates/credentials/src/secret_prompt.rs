@@ -1,7 +1,9 @@
 //! Asking a user for their own API token, and reading it as people paste it.
 
+mod destination;
+
 use model::digest::sha256;
-use model::{Server, ServerKind, UserSecret};
+use model::{Server, UserSecret};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
@@ -49,21 +51,7 @@ pub enum UnusableSecret {
 
 impl SecretPrompt {
     pub(crate) fn new(server: &Server, settings: &UserSecret) -> Self {
-        let (destination, place) = match server.kind() {
-            // Any variable may be the address to which the program sends the token.
-            Ok(ServerKind::Stdio(stdio)) => {
-                let variables = Vec::from_iter(stdio.env.iter().map(|(name, value)| (name, value.value())));
-                let program = stdio.command.first().map_or("", String::as_str);
-                let words = format!("Your own process of {program}, on the gateway's host");
-                (words, json!([stdio.command, stdio.cwd, variables]))
-            }
-            kind => {
-                // A query may hold a secret of the operator's.
-                let url = server.url().map(|url| url.url()[..url::Position::AfterPath].to_owned());
-                let kind = kind.ok().map(|kind| (kind.key(), kind.document_location()));
-                (url.unwrap_or_default(), json!([server.url(), kind]))
-            }
-        };
+        let (destination, place) = destination::destination(server);
         Self {
             server: server.name.to_string(),
             destination,
@@ -91,6 +79,7 @@ fn read(settings: &UserSecret, token: &str, username: Option<&str>) -> Result<St
     if username.is_some() && !settings.asks_for_username() {
         return Err(UnusableSecret::UnwantedUsername);
     }
+    token = unquoted(token);
     if let Some(basic) = &settings.basic {
         username = match (basic.username.as_deref().or(username), token.split_once(':')) {
             (Some(name), _) => Some(name),
@@ -124,15 +113,35 @@ fn without_lead<'a>(settings: &UserSecret, token: &'a str) -> &'a str {
         let is_whole = !lead.ends_with(' ') || rest.chars().next().is_none_or(char::is_whitespace);
         (start.eq_ignore_ascii_case(lead.trim_end()) && is_whole).then(|| trimmed(rest))
     };
-    let header = settings.header.as_deref().unwrap_or("Authorization");
-    let token = after(token, &format!("{header}:")).unwrap_or(token);
+    let name = settings.env.as_deref().or(settings.header.as_deref());
+    let token = after_name(name.unwrap_or("Authorization"), token).unwrap_or(token);
     // The gateway adds no scheme then, so one that the user gives is part of the value.
-    if settings.header.is_some() && settings.prefix.is_none() && header.eq_ignore_ascii_case("authorization")
-    {
+    let name = name.unwrap_or_default().to_ascii_lowercase();
+    let is_whole_header = match settings.env {
+        Some(_) => name.ends_with("authorization") || name.ends_with("header"),
+        None => name == "authorization" && settings.prefix.is_none(),
+    };
+    if is_whole_header {
         return token;
     }
     let prefix = settings.prefix.as_deref().and_then(|prefix| after(token, prefix));
     prefix.or_else(|| after(token, "Bearer ")).unwrap_or(token)
+}
+
+/// The value in a line of a request, a shell's profile or a client's JSON file.
+fn after_name<'a>(name: &str, line: &'a str) -> Option<&'a str> {
+    let line = line.strip_prefix("export ").unwrap_or(line).trim_start_matches(['"', '\'']);
+    let (start, rest) = line.split_at_checked(name.len())?;
+    let value = rest.trim_start_matches(['"', '\'', ' ']).strip_prefix([':', '='])?;
+    start.eq_ignore_ascii_case(name).then(|| unquoted(trimmed(value)))
+}
+
+fn unquoted(text: &str) -> &str {
+    let bare = text.strip_suffix([',', ';']).unwrap_or(text);
+    let inside = |[open, close]: [char; 2]| {
+        bare.strip_prefix(open)?.strip_suffix(close).filter(|inner| !inner.contains([open, close]))
+    };
+    [['"'; 2], ['\''; 2], ['`'; 2], ['“', '”']].into_iter().find_map(inside).map_or(text, trimmed)
 }
 
 /// Web pages and editors add characters that nobody sees.
@@ -156,6 +165,11 @@ mod tests {
             ("{}", "\u{feff} abc\u{a0}\r\n", None, Ok("abc")),
             ("{}", "bearer  abc", None, Ok("abc")),
             ("{}", "Authorization: Bearer abc", None, Ok("abc")),
+            ("{}", "\"abc\"", None, Ok("abc")),
+            ("{}", r#""Authorization": "Bearer abc","#, None, Ok("abc")),
+            (r#"{"env": "T"}"#, "export T='abc='", None, Ok("abc=")),
+            (r#"{"env": "T"}"#, r#"{"T": "a"}"#, None, Ok(r#"{"T": "a"}"#)),
+            (r#"{"env": "AUTH_HEADER"}"#, "Bearer abc", None, Ok("Bearer abc")),
             ("{}", "Bearerabc", None, Ok("Bearerabc")),
             ("{}", "Bearer ", None, Err(Empty)),
             ("{}", "a\nb", None, Err(Control)),

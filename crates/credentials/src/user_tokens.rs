@@ -56,14 +56,16 @@ impl UserTokens {
     pub(crate) fn by_oauth(oauth: BackendOauth, server: &Server, broker: &Broker) -> Self {
         let (client, document) =
             (&oauth.settings, server.kind().ok().and_then(model::ServerKind::document_location));
-        let destination = json!([
-            oauth.backend,
-            document,
-            client.issuer_url,
-            client.token_url,
-            client.client_id,
-            client.scopes
-        ]);
+        let mut destination = vec![
+            json!(oauth.backend),
+            json!(document),
+            json!(client.issuer_url),
+            json!(client.token_url),
+            json!(client.client_id),
+            json!(client.scopes),
+        ];
+        destination.extend(server.mcp.as_ref().and_then(|mcp| mcp.url.without_secrets()).map(Into::into));
+        let destination = json!(destination);
         Self::new(hex::encode(sha256(destination.to_string())), Origin::Oauth(oauth.into()), server, broker)
     }
 
@@ -104,9 +106,38 @@ impl UserTokens {
         self.delegations.summaries::<Connected>(self.filter(principal), MAX_LISTED_CONNECTIONS).await
     }
 
-    /// For listing the tools of its user.
-    pub async fn token_of(self: &Arc<Self>, connection: &Connection) -> Result<Arc<Token>, TokenError> {
-        self.token(&connection.principal, None).await
+    /// Those that `filter` selects and that are in use, oldest first.
+    pub async fn in_use(
+        &self,
+        filter: DelegationFilter<'_>,
+        limit: usize,
+    ) -> Result<Vec<Connection>, store::Error> {
+        let filter = DelegationFilter { id: filter.id, after: filter.after, ..self.filter(filter.principal) };
+        self.delegations.summaries::<Connected>(filter, limit).await
+    }
+
+    /// For listing the tools of its user. `rejected` is one that the backend has just turned down.
+    pub async fn token_of(
+        self: &Arc<Self>,
+        connection: &Connection,
+        rejected: Option<&Token>,
+    ) -> Result<Arc<Token>, TokenError> {
+        let is_its_own = |token: &Arc<Token>| token.connection() == Some(&connection.id);
+        if self.by_principal.cached(&connection.principal).is_some_and(|token| !is_its_own(&token)) {
+            self.forget_token(&connection.principal);
+        }
+        let token = Some(self.token(&connection.principal, rejected).await?).filter(is_its_own);
+        token.ok_or_else(|| TokenError::Unavailable("the user's connection has been replaced".into()))
+    }
+
+    /// The next use reads it from the database, where another replica may have replaced it.
+    pub fn forget_token(&self, principal: &str) {
+        self.by_principal.forget(&principal.to_owned());
+    }
+
+    /// Whether the connection with this id was lately replaced or removed. This asks no database.
+    pub fn has_ended(&self, connection: &str) -> bool {
+        self.delegations.is_revoked(connection)
     }
 
     /// Resolves when the connection with this id is replaced or removed, on any replica.

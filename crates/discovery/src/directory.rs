@@ -99,6 +99,7 @@ impl Directory {
         let snapshot = self.snapshots.load();
         let gate = snapshot.configuration.gate(&caller.principal, &Scope::All);
         let found = snapshot.catalogs.get(server).and_then(|catalog| {
+            let catalog = catalog.seen_by(&caller.principal.id);
             catalog.items.tool(name).filter(|tool| gate.shows(catalog, CatalogItem::Tool(tool)))
         });
         let tool = found.ok_or_else(|| match snapshot.catalogs.get(server) {
@@ -188,6 +189,6 @@ impl ServerEntry {
 }
 
 fn unknown(what: &str, names: Vec<String>) -> CallError {
-    let message = format!("Unknown {what}{}. Retrying it will not help.", nearest::remark(&names));
+    let message = format!("Unknown {what}{}. {}", nearest::remark(&names), CallError::ADVICE_ON_UNKNOWN);
     CallError::new(ErrorKind::UnknownTool, message, "").with_remedy(Remedy::Instead(names))
 }

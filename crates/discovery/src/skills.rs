@@ -164,7 +164,7 @@ fn unknown(name: &str, path: Option<&str>, reason: &str) -> CallError {
     let what = path.map_or_else(|| format!("skill: {name}"), |path| format!("skill or file: {name}/{path}"));
     CallError::new(
         ErrorKind::UnknownTool,
-        format!("Unknown {}. Retrying it will not help.", clip(&what, 300)),
+        format!("Unknown {}. {}", clip(&what, 300), CallError::ADVICE_ON_UNKNOWN),
         reason,
     )
 }

@@ -9,10 +9,11 @@ use regex::Regex;
 
 use crate::text::MARK;
 
-const SECRET_WORDS: [&str; 26] = [
+const SECRET_WORDS: [&str; 27] = [
     "apikey",
     "auth",
     "authorization",
+    "basic",
     "bearer",
     "cookie",
     "credential",
@@ -38,7 +39,7 @@ const SECRET_WORDS: [&str; 26] = [
     "webhook",
 ];
 /// These make a secret from anywhere in a name, as in `PASSWORD_PROD`, unless the name ends in one of `ATTRIBUTES`.
-const STRONG_WORDS: &str = "apikey credential credentials creds passphrase passwd password secret token";
+const STRONG_WORDS: &str = "apikey credential credentials creds passphrase passwd password secret token totp";
 const ATTRIBUTES: &str = "algorithm arn audience backend cache cmd command encoding expiration expiry field format \
     header issuer lifetime limit location manager method policy prefix provider scheme scope scopes source storage \
     store strategy timeout ttl type var";
@@ -127,7 +128,8 @@ fn is_among(word: &str, list: &[&str]) -> bool {
 pub(crate) fn is_secret_name(name: &str) -> bool {
     match words(name).as_slice() {
         [.., kind, key] if key == "key" && is_among(kind, &PLAIN_KEYS) => false,
-        [first, _, ..] if is_among(first, &["no", "skip", "disable", "use"]) => false,
+        // A flag such as `--no-auth` takes no value.
+        [first, _, ..] if is_among(first, &["no", "skip", "disable", "use"]) && !name.contains('_') => false,
         [.., kind, url] if kind == "webhook" && url == "url" => true,
         [.., kind, id] if (kind == "session" || kind == "secret") && id == "id" => true,
         [.., last] => is_among(last, &SECRET_WORDS) || secrets::is_secret_name(name),
@@ -156,7 +158,8 @@ pub(crate) fn is_named_secret(name: &str, value: &str) -> bool {
             before.iter().any(|word| is_in(STRONG_WORDS, word)) && !is_in(ATTRIBUTES, last)
         }) && value.contains(char::is_alphabetic)
     };
-    let is_weak = || (has_word(&SECRET_WORDS) || has_word(&WEAK_WORDS)) && secrets::looks_like_password(value);
+    let is_weak =
+        || (has_word(&SECRET_WORDS) || has_word(&WEAK_WORDS)) && secrets::looks_like_password(value);
     let is_qualified = || !is_setting_name(name) && (is_strong() || is_weak());
     !is_among(&value.trim().to_lowercase(), &SWITCHES)
         && !is_path(value)
@@ -261,6 +264,9 @@ mod tests {
             ("x-functions-key", "plain"),
             ("AWS_SECRET_ACCESS_KEY", "/abcDEF/ghi+JKL"),
             ("TOKEN_PROD", "abcd1234x"),
+            ("NO_CODE_DB_TOKEN", "word"),
+            ("TOTP_SEED", "JBSWYDPE"),
+            ("BASIC", "bob:word"),
             ("SLACK_WEBHOOK_URL", "https://hooks.example.com/a/b"),
             ("", "postgres://me:p/w@db/app"),
             ("", "redis://:12345@cache"),

@@ -31,22 +31,28 @@ pub use config::oauth::{
 };
 pub use config::oauth_request::{Parameters, Scopes};
 pub use config::profile::{Discovery, DiscoverySettings, Profile};
+pub use config::registry::RegistrySettings;
 pub use config::resource::{Resource, ResourceKind, Resources, Source};
 pub use config::results::{Budget, ResultSettings};
 pub use config::role::{Effect, Grant, Role, Rule, Share};
 pub use config::search::SearchSettings;
+pub use config::server::headers::Headers;
 pub use config::server::{
-    CommandBackend, CommandTool, Endpoint, McpBackend, Override, Piece, Preset, RestBackend, SandboxSettings,
-    Selector, Server, ServerKind, ServerKindMut, Stdin, StdioBackend,
+    CommandBackend, CommandTool, Endpoint, McpBackend, Override, Piece, Preset, RestBackend, SandboxMethod,
+    SandboxSettings, SandboxStatus, Selector, Server, ServerKind, ServerKindMut, Stdin, StdioBackend,
+    StrictSandbox, USER_DIR, with_user_dir,
 };
+pub use config::server::{McpUrl, escape_variables, push_variable};
 pub use config::skill::file::{SkillFile, SkillPath};
 pub use config::skill::frontmatter::{Frontmatter, FrontmatterError};
 pub use config::skill::{
     GENERATED_SKILL_PREFIX, MAX_SKILL_BYTES, MAX_SKILL_FILES, SKILL_MD, Skill, SkillName,
 };
+pub use config::user_secret::{UserBasic, UserSecret};
 pub use empty::{one_or_more, or_empty};
 pub use error::mistake::Mistake;
 pub use error::parse::ParseError;
+pub use identity::issuer_terms::IssuerTerms;
 pub use identity::member::{Member, MemberKind};
 pub use identity::membership::Membership;
 pub use identity::{ADMIN_SERVICE, Identity};
@@ -54,6 +60,7 @@ pub use reading::untyped::Untyped;
 pub use reading::{read_json, read_yaml};
 pub use text::similarity::{is_similar, letters_of, likeliest, nearest, suggestions};
 pub use text::{abridge, clip, one_line, show_invisible, tokens_in, without_markup};
+pub use value::base_url::BaseUrl;
 pub use value::hex_bytes::Hex;
 pub use value::interval::Interval;
 pub use value::item::{Item, ItemKind, NO_SERVER};
@@ -61,5 +68,5 @@ pub use value::moment::{Moment, When};
 pub use value::name::{Name, ServerName};
 pub use value::pattern::ToolPattern;
 pub use value::redirect_uri::RedirectUri;
-pub use value::secret::Secret;
+pub use value::secret::{Formula, Secret, Variable};
 pub use value::web_url::WebUrl;

@@ -104,6 +104,10 @@ impl<K: Clone + Eq + Hash> TokenCache<K> {
         }
     }
 
+    pub fn forget(&self, key: &K) {
+        self.0.remove(key);
+    }
+
     pub fn cached(&self, key: &K) -> Option<Arc<Token>> {
         self.0.get(key).filter(|token| token.is_fresh())
     }

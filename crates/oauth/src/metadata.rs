@@ -48,9 +48,18 @@ impl ServerMetadata {
         metadata
     }
 
+    /// The same with the members that OpenID discovery requires. The gateway issues no ID token, so it lists no algorithm.
+    pub fn openid_document(&self) -> Value {
+        let mut metadata = self.document();
+        metadata["subject_types_supported"] = json!(["public"]);
+        metadata["id_token_signing_alg_values_supported"] = json!([]);
+        metadata
+    }
+
     /// Who issues tokens for `audience`: first the gateway, which clients take, then the issuers that it only verifies.
     pub fn issuer_urls(&self, audience: Audience<'_>) -> Vec<String> {
-        let verified = self.providers.iter().filter(|provider| {
+        let providers = self.providers.all();
+        let verified = providers.iter().filter(|provider| {
             provider.settings.login.is_none()
                 && (audience != Audience::Admin || !provider.settings.admin_audiences.is_empty())
         });

@@ -213,13 +213,7 @@ impl Import {
         };
         let (mut inputs, (path, fixed_query)) = (Inputs::default(), split_path(candidate.path));
         let mut operation = Operation {
-            parameters: parameters::import(
-                document,
-                path,
-                &declared,
-                &options.reserved,
-                &mut inputs,
-            )?,
+            parameters: parameters::import(document, path, &declared, &options.reserved, &mut inputs)?,
             body: body::import(document, request_body, &mut inputs)?,
             defaults: self
                 .outlines

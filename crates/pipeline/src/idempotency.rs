@@ -21,7 +21,8 @@ use crate::pipeline::Pipeline;
 use crate::refusal::Stop;
 use crate::request::Request;
 use crate::steps::answer::Answer;
-use crate::steps::find;
+use crate::steps::own_list::Basis;
+use crate::steps::{find, own_list};
 
 const KEY_LIFETIME: TimeDelta = TimeDelta::days(1);
 const MAX_KEPT_BYTES: usize = 4 * 1024 * 1024;
@@ -104,7 +105,14 @@ impl Idempotency {
 
     /// Refuses a call as it would be refused without its key, before the key costs a canonical form or a row.
     async fn screen(&self, request: &Request<'_>, id: &[u8]) -> Result<(), CallError> {
-        let (snapshot, pipeline) = (self.snapshots.load_full(), &self.pipeline);
+        let (Basis { snapshot, refusal }, pipeline) =
+            (own_list::basis(&self.snapshots, request).await, &self.pipeline);
+        if let Some(refusal) = refusal {
+            // A repeat must not be told that the tool did not run.
+            if matches!(self.store.keyed_call(id).await, Ok(None)) {
+                return Err(Box::pin(pipeline.refuse_undecided(&snapshot, request, refusal)).await);
+            }
+        }
         let subject = find::subject(&snapshot, &self.vault, request);
         let (mut draft, allowed) =
             pipeline.check(request.method.as_str(), &snapshot, subject.as_ref(), request).await;

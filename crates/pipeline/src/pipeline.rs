@@ -1,10 +1,11 @@
 //! The order of the steps.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use audit::NotCommitted;
 use catalog::{Gate, Snapshot, Snapshots};
-use model::{CallError, Outcome};
+use model::{CallError, ErrorKind, Outcome};
 use policy::Permit;
 use uuid::Uuid;
 use vault::Vault;
@@ -19,8 +20,9 @@ use crate::steps::budget::Results;
 use crate::steps::find::Subject;
 use crate::steps::forward::Forwarder;
 use crate::steps::limit::Limiter;
+use crate::steps::own_list::Basis;
 use crate::steps::record::{Draft, Recorder};
-use crate::steps::{answer, authorize, find, record, resume};
+use crate::steps::{answer, authorize, find, own_list, record, resume};
 
 pub struct Pipeline {
     pub snapshots: Snapshots,
@@ -35,13 +37,29 @@ pub struct Pipeline {
 impl Pipeline {
     /// It holds no lock while it waits, so calls may run within one another.
     pub async fn call(&self, request: &Request<'_>) -> Result<Answer, CallError> {
-        request.prepare_to_parse().await;
-        let snapshot = self.snapshots.load_full();
-        let subject = find::subject(&snapshot, &self.vault, request);
-        let mut tally = self.recorder.count(request, subject.as_ref());
-        let mut draft = self.recorder.draft(request.method.as_str(), &snapshot, request, subject.as_ref());
+        let (mut basis, mut is_first) = (own_list::basis(&self.snapshots, request).await, true);
+        loop {
+            let Basis { snapshot, refusal } = basis;
+            if let Some(refusal) = refusal {
+                return Err(Box::pin(self.refuse_undecided(&snapshot, request, refusal)).await);
+            }
+            let error = match self.decide_and_run(&snapshot, request).await {
+                Err(error) if is_first && error.kind == ErrorKind::Unavailable && error.was_not_sent => error,
+                outcome => return outcome,
+            };
+            // A user who has connected while the call was on its way gets it decided again, on their own list.
+            basis = Box::pin(own_list::newer_than(&snapshot, &self.snapshots, request)).await.ok_or(error)?;
+            is_first = false;
+        }
+    }
 
-        let admission = self.admit(&snapshot, subject.as_ref(), request, &mut draft).await;
+    async fn decide_and_run(&self, snapshot: &Snapshot, request: &Request<'_>) -> Result<Answer, CallError> {
+        request.prepare_to_parse().await;
+        let subject = find::subject(snapshot, &self.vault, request);
+        let mut tally = self.recorder.count(request, subject.as_ref());
+        let mut draft = self.recorder.draft(request.method.as_str(), snapshot, request, subject.as_ref());
+
+        let admission = self.admit(snapshot, subject.as_ref(), request, &mut draft).await;
         let outcome = match draft.decided(admission) {
             Ok(admitted) => self.run(&admitted, draft).await,
             Err(refusal) => Err(draft.refuse(refusal).await),
@@ -80,6 +98,7 @@ impl Pipeline {
             permit,
             continuation,
             spending,
+            listed_for: snapshot.listed_for(subject.catalog.name(), &request.caller.principal.id),
             generation: snapshot.generation,
         })
     }
@@ -152,6 +171,30 @@ impl Pipeline {
             Ok(()) => Ok(draft.try_record(ending.0, ending.1).await),
             Err(refusal) => Err(draft.refuse(refusal).await),
         }
+    }
+
+    /// Refuses and records a call whose caller could not put its arguments together, having found no schema for them.
+    /// The refusal is the one that any arguments would get, if there is one. The record has no arguments.
+    pub async fn refuse_without_arguments(&self, request: &Request<'_>) -> CallError {
+        let omitted = CallError::invalid_arguments("they were omitted");
+        self.refuse_undecided(&self.snapshots.load_full(), request, omitted).await
+    }
+
+    /// Records `refusal` without the call's arguments, unless the caller can't reach the tool at all.
+    pub(crate) async fn refuse_undecided(
+        &self,
+        snapshot: &Snapshot,
+        request: &Request<'_>,
+        refusal: CallError,
+    ) -> CallError {
+        let subject = find::subject(snapshot, &self.vault, request);
+        let mut draft = self.recorder.draft(request.method.as_str(), snapshot, request, subject.as_ref());
+        let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
+        let stop = authorize::within_reach(snapshot, &gate, subject.as_ref(), request, &mut draft).err();
+        let stop = stop.unwrap_or_else(|| refusal.into());
+        let Err(refusal) = draft.decided::<Infallible>(Err(stop));
+        self.recorder.count(request, subject.as_ref()).outcome = refusal.kind.outcome();
+        draft.refuse(refusal).await
     }
 
     /// Records a call that is refused for its form, and gives the record's id. `request` is as much as could be read

@@ -43,6 +43,8 @@ pub struct Protected {
     /// Processes may add files to these. In any other folder that holds a hidden file they see only the entries
     /// that it had when they started, so that they can't open the file's replacement.
     pub working_folders: Vec<PathBuf>,
+    /// Whether any server uses `{user_dir}`. Then no process may see even the names in other users' folders.
+    pub has_user_dirs: bool,
 }
 
 /// What one process may do. By default, that is all that leaves the protected paths alone.

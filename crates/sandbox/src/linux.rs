@@ -30,7 +30,7 @@ use self::watcher::Watcher;
 use crate::workspaces::{LASTING, make_private};
 use crate::{CannotConfine, Exceeded, Program, Protected, Restrictions, Workspaces};
 
-const WITHOUT_NAMESPACES: &str = "processes are confined by Landlock alone, so they can't add files to a folder that leads to the configuration, a secret or the data, or list a folder that leads to the data";
+const WITHOUT_NAMESPACES: &str = "processes are confined by Landlock alone, so they can't add files to a folder that leads to the configuration, a secret or the data, and may be unable to list a folder that leads to the data";
 
 /// Starts processes that can't reach the protected paths.
 pub struct Sandbox {
@@ -50,6 +50,7 @@ struct State {
     private_folders: BTreeSet<PathBuf>,
     working_folders: BTreeSet<PathBuf>,
     required: Vec<PathBuf>,
+    has_user_dirs: bool,
     /// Whether the system allows mount namespaces, which only trying can tell.
     has_namespaces: Option<bool>,
     in_use: Vec<Weak<View>>,
@@ -101,7 +102,7 @@ impl Sandbox {
     pub async fn find_method(self: &Arc<Self>) {
         if self.method() == SandboxMethod::Pending {
             let sandbox = self.clone();
-            _ = spawn_blocking(move || sandbox.prepare(&Restrictions::default())).await;
+            _ = spawn_blocking(move || sandbox.prepare(&Restrictions::default(), None)).await;
         }
     }
 
@@ -122,8 +123,8 @@ impl Sandbox {
         Program { name, arguments, env, cwd }: Program,
         wanted: Restrictions,
     ) -> io::Result<(Child, Confinement)> {
-        let (sandbox, for_view) = (self.clone(), wanted.clone());
-        let view = spawn_blocking(move || sandbox.prepare(&for_view)).await??;
+        let (sandbox, for_view, folder) = (self.clone(), wanted.clone(), cwd.clone());
+        let view = spawn_blocking(move || sandbox.prepare(&for_view, Some(&folder))).await??;
         let launch = Launch {
             env: env.into_iter().collect(),
             cwd: absolute(&cwd).into(),
@@ -139,7 +140,7 @@ impl Sandbox {
     }
 
     /// Each process has a view of its own, since it alone may see its folders.
-    fn prepare(self: &Arc<Self>, wanted: &Restrictions) -> io::Result<Arc<View>> {
+    fn prepare(self: &Arc<Self>, wanted: &Restrictions, cwd: Option<&Path>) -> io::Result<Arc<View>> {
         let state = &mut *self.state.lock();
         // What is missing can't be covered, and a process could make it, with keys of its own choosing.
         for folder in &state.private_folders {
@@ -153,7 +154,15 @@ impl Sandbox {
             Some(view) => (SandboxMethod::MountNamespace, view),
             None => {
                 restrictions::check_support(false)?;
-                let unlisted = [self.data_dir.clone(), self.data_dir.join(LASTING)];
+                let mut unlisted = vec![self.data_dir.clone(), self.data_dir.join(LASTING)];
+                // Programs list their working folder, as Python does to import from it.
+                if !state.has_user_dirs
+                    && let Some(Ok(cwd)) = cwd.map(Path::canonicalize)
+                {
+                    let is_beneath =
+                        |path: &PathBuf| path.canonicalize().is_ok_and(|path| path.starts_with(&cwd));
+                    unlisted.retain(|path| !is_beneath(path));
+                }
                 (SandboxMethod::Landlock, View::listed(&layout, &unlisted, &wanted.own_folders))
             }
         };
@@ -209,8 +218,13 @@ impl Sandbox {
 impl State {
     fn add(
         &mut self,
-        Protected { hidden, private_folders, read_only, required, working_folders }: Protected,
+        Protected { hidden, private_folders, read_only, required, working_folders, has_user_dirs }: Protected,
     ) {
+        if has_user_dirs && !std::mem::replace(&mut self.has_user_dirs, true) {
+            // These may be able to list users' folders, and Landlock's rules can't be changed.
+            let views = self.in_use.iter().filter_map(Weak::upgrade);
+            views.filter(|view| view.namespaces().is_empty()).for_each(|view| view.lapsed.cancel());
+        }
         let [hidden, private_folders, read_only, required] = [hidden, private_folders, read_only, required]
             .map(|paths| Vec::from_iter(paths.iter().map(|path| absolute(path))));
         self.hidden.extend(hidden.into_iter().chain(private_folders.clone()));

@@ -1,4 +1,6 @@
-//! Undoing the escapes of URLs and of JSON, behind which a secret's name and punctuation can't be seen.
+//! Undoing the escapes of URLs, JSON and XML, behind which a secret's name and punctuation can't be seen.
+
+use crate::words::run;
 
 /// A text with one level of escapes undone.
 pub(crate) struct Unescaped {
@@ -11,7 +13,7 @@ impl Unescaped {
     /// `None` if it has no escape.
     pub fn of(original: &[u8]) -> Option<Self> {
         let (mut text, mut ends, mut copied, mut at) = (Vec::new(), Vec::new(), 0, 0);
-        while let Some(skipped) = original[at..].iter().position(|byte| matches!(byte, b'%' | b'\\')) {
+        while let Some(skipped) = original[at..].iter().position(|byte| matches!(byte, b'%' | b'\\' | b'&')) {
             at += skipped;
             let Some((byte, length)) = escape(&original[at..]) else {
                 at += 1;
@@ -45,6 +47,24 @@ fn escape(text: &[u8]) -> Option<(u8, usize)> {
         [b'\\', b'u', b'0', b'0', high, low, ..] => Some((ascii(high, low)?, 6)),
         [b'\\', b'/', ..] => Some((b'/', 2)),
         [b'\\', b'\\', b'\\', b'/', ..] => Some((b'/', 4)),
+        [b'&', ..] => entity(text),
         _ => None,
     }
+}
+
+/// Such as `&lt;`, `&#60;` or `&#x3c;`.
+fn entity(text: &[u8]) -> Option<(u8, usize)> {
+    let name = run(text, 1, 8, |byte| byte.is_ascii_alphanumeric() || byte == b'#');
+    let number = |digits, radix| u8::from_str_radix(str::from_utf8(digits).ok()?, radix).ok();
+    let byte = match name {
+        b"lt" => b'<',
+        b"gt" => b'>',
+        b"amp" => b'&',
+        b"quot" => b'"',
+        b"apos" => b'\'',
+        [b'#', b'x' | b'X', digits @ ..] => number(digits, 16)?,
+        [b'#', digits @ ..] => number(digits, 10)?,
+        _ => return None,
+    };
+    (byte.is_ascii() && text.get(1 + name.len()) == Some(&b';')).then_some((byte, name.len() + 2))
 }

@@ -1,10 +1,10 @@
 //! Secrets that follow a program's flag, in a line of text or in a list of arguments.
 
 use crate::assignment::{MAX_NAME_BYTES, Style, after_user, is_blank, is_no_value, past_quote, value_end};
-use crate::programs::{Command, Place, is_port_mapping};
+use crate::programs::{Command, Operand, Place, is_port_mapping};
 use crate::value::{could_be_secret, is_inert, is_reference, looks_like_password, names_program};
 use crate::words::{LONG, is_path, is_url_safe, is_word_start, past_space, run};
-use crate::{Findings, Kind, Secret, names};
+use crate::{Findings, Kind, Secret, logins, names};
 
 /// How far after the word `curl` its flags may come. A request's body may stand between them.
 const CURL_REACH: usize = 16 * 1024;
@@ -47,9 +47,13 @@ pub(crate) fn read(findings: &mut Findings<'_>, at: usize) -> Option<usize> {
         return None;
     }
     // First, or `-psecret` would be taken for a flag with a secret's name.
-    if let Some(end) = after_short_flag(findings, at) {
-        return Some(end);
-    }
+    after_short_flag(findings, at)
+        .or_else(|| after_named_flag(findings, at))
+        .or_else(|| logins::after_user_flag(findings, at))
+}
+
+fn after_named_flag(findings: &mut Findings<'_>, at: usize) -> Option<usize> {
+    let text = findings.text;
     let is_of_curl = findings.last_curl.is_some_and(|curl| at - curl < CURL_REACH);
     let (takes, length) = flag(&text[at..], is_of_curl)?;
     let value = next_argument(text, at + length);
@@ -76,7 +80,7 @@ fn after_short_flag(findings: &mut Findings<'_>, at: usize) -> Option<usize> {
 }
 
 /// Past blanks and continued lines, or past what parts two items of a list in a program or in YAML.
-fn next_argument(text: &[u8], end: usize) -> usize {
+pub(crate) fn next_argument(text: &[u8], end: usize) -> usize {
     let (after_quote, quote) = past_quote(text, end);
     if quote.is_some() && text.get(after_quote) == Some(&b',') {
         let item = past_space(text, after_quote + 1);
@@ -111,6 +115,7 @@ fn password_of_login(text: &[u8], user: usize) -> Option<usize> {
 pub struct ArgumentList {
     is_of_curl: bool,
     next: Option<Takes>,
+    follows_user_flag: bool,
     command: Command,
     /// Whether it starts with a flag, so that its program is named elsewhere.
     lacks_program: Option<bool>,
@@ -119,6 +124,18 @@ pub struct ArgumentList {
 impl ArgumentList {
     /// Takes each argument in turn, and gives the secret in it that only the earlier ones tell of.
     pub fn secret_in(&mut self, argument: &str) -> Option<Secret> {
+        let (text, earlier) = (argument.as_bytes(), self.command);
+        let is_user = std::mem::replace(&mut self.follows_user_flag, logins::USER_FLAGS.contains(&argument));
+        let found = self.after_flag(argument);
+        if self.command.operand() == Some(Operand::NewPassword) && found.is_none() {
+            self.next = Some(Takes::Secret);
+        }
+        found
+            .or_else(|| is_user.then(|| logins::samba_in_argument(text))?)
+            .or_else(|| logins::oracle_in_argument(text, earlier))
+    }
+
+    fn after_flag(&mut self, argument: &str) -> Option<Secret> {
         let text = argument.as_bytes();
         let lacks_program = *self.lacks_program.get_or_insert(argument.starts_with('-'));
         let is_likely =

@@ -6,6 +6,8 @@
 mod assignment;
 mod escapes;
 mod flags;
+mod header;
+mod logins;
 mod markup;
 mod names;
 mod private_key;
@@ -23,6 +25,7 @@ use std::ops::Range;
 
 use crate::escapes::Unescaped;
 pub use crate::flags::ArgumentList;
+pub use crate::header::header_holds_secret;
 pub use crate::names::{is_qualified_secret_name, is_secret_name};
 use crate::programs::CommandLine;
 use crate::quotes::Opens;
@@ -49,7 +52,7 @@ pub enum Kind {
     PrivateKey,
     /// What follows `Bearer`, `Basic` or the like.
     Authorization,
-    /// The password in a URL, or in curl's `-u`.
+    /// The password beside a user's name: in a URL, in curl's `-u`, or in a login of Samba or Oracle.
     UrlPassword,
     /// Known only by the name that it is given, as in `password=…`.
     Named,
@@ -111,14 +114,22 @@ fn scan_through_escapes(text: &[u8], levels: usize) -> Vec<Secret> {
     if levels > 0
         && let Some(plain) = Unescaped::of(text)
     {
-        found.extend(scan_through_escapes(&plain.text, levels - 1).into_iter().map(
-            |Secret { range, kind }| Secret {
+        let behind =
+            scan_through_escapes(&plain.text, levels - 1).into_iter().map(|Secret { range, kind }| Secret {
                 range: plain.place_in_original(range.start)..plain.place_in_original(range.end),
                 kind,
-            },
-        ));
+            });
+        found.extend(behind.filter(|secret| !is_command_after_entity(text, secret)));
     }
     found
+}
+
+/// An entity ends in `;`, after which a shell starts a command, as in `&lt;password&gt;reboot&lt;/password&gt;`.
+fn is_command_after_entity(text: &[u8], Secret { range, kind }: &Secret) -> bool {
+    let written = &text[range.start.saturating_sub(1)..range.end];
+    matches!(kind, Kind::Named | Kind::UrlPassword | Kind::Authorization)
+        && written.contains(&b';')
+        && value::names_program(written)
 }
 
 /// `text` with [`REDACTED`] in place of each secret.

@@ -1,4 +1,4 @@
-//! Short flags that take a password only in some programs: `-p` does in `mysql`, and not in `mkdir` or `ssh`.
+//! Arguments that are a password only in some programs: `-p` takes one in `mysql`, and not in `mkdir` or `ssh`.
 
 use crate::words::{LONG, is_any_of, is_url_safe, run, run_before};
 
@@ -11,24 +11,53 @@ pub(crate) enum Place {
     Leading,
 }
 
+/// An argument that holds a password, and has no flag before it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Operand {
+    /// What follows the word `password`.
+    NewPassword,
+    /// The first operand, or what follows one of [`ORACLE_KEYWORDS`].
+    OracleLogin,
+}
+
 pub(crate) struct Program {
     /// How its names start.
     pub stem: &'static str,
     /// What may follow that.
     endings: &'static [&'static str],
-    flag: u8,
+    flag: Option<u8>,
     pub place: Place,
+    operand: Option<Operand>,
 }
 
 const fn program(stem: &'static str, endings: &'static [&'static str], flag: u8, place: Place) -> Program {
-    Program { stem, endings, flag, place }
+    Program { stem, endings, flag: Some(flag), place, operand: None }
 }
 
+const fn mysql_admin(stem: &'static str) -> Program {
+    Program { operand: Some(Operand::NewPassword), ..program(stem, &["admin"], b'p', Place::Joined) }
+}
+
+const fn oracle(stem: &'static str) -> Program {
+    Program { stem, endings: &[""], flag: None, place: Place::Anywhere, operand: Some(Operand::OracleLogin) }
+}
+
+const ORACLE_KEYWORDS: [&str; 4] = ["auxiliary", "catalog", "target", "userid"];
+
 const MYSQL_TOOLS: &[&str] =
-    &["", "admin", "binlog", "check", "dump", "import", "pump", "sh", "show", "slap", "upgrade"];
+    &["", "binlog", "check", "dump", "import", "pump", "sh", "show", "slap", "upgrade"];
 const MONGO_TOOLS: &[&str] = &["", "dump", "export", "files", "import", "restore", "sh", "stat", "top"];
 
-pub(crate) const PROGRAMS: [Program; 18] = [
+pub(crate) const PROGRAMS: [Program; 27] = [
+    mysql_admin("mysql"),
+    mysql_admin("mariadb"),
+    oracle("sqlplus"),
+    oracle("sqlcl"),
+    oracle("sqlldr"),
+    oracle("expdp"),
+    oracle("impdp"),
+    oracle("rman"),
+    oracle("dgmgrl"),
     program("mysql", MYSQL_TOOLS, b'p', Place::Joined),
     program("mariadb", MYSQL_TOOLS, b'p', Place::Joined),
     program("mongo", MONGO_TOOLS, b'p', Place::Anywhere),
@@ -74,12 +103,16 @@ impl Program {
 }
 
 /// Follows the words of a command, to know whose flags they are.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Command {
     program: Option<&'static Program>,
     follows_flag: bool,
     follows_other: bool,
     may_log_in: bool,
+    has_flags: bool,
+    has_operands: bool,
+    /// Whether the last word says that the program's [`Operand`] is next.
+    follows_keyword: bool,
 }
 
 impl Command {
@@ -88,19 +121,55 @@ impl Command {
         // Such as the host in `redis-cli -h mysql`.
         let is_value =
             self.follows_flag && self.program.is_some_and(|program| program.place != Place::Leading);
+        self.note_operand(word, is_flag, is_value);
         if !is_flag && !is_value {
             let lasts = |program: &&Program| !is_other && program.place != Place::Leading;
             let is_run =
                 |program: &&Program| !self.follows_other && (program.stem != "login" || self.may_log_in);
-            self.program = Program::run_by(word).filter(is_run).or(self.program.filter(lasts));
+            let started = Program::run_by(word).filter(is_run);
+            if started.is_some() {
+                *self = Self::default();
+            }
+            self.program = started.or(self.program.filter(lasts));
         }
         (self.follows_flag, self.follows_other) = (is_flag, is_other && !is_value);
         self.may_log_in = is_any_of(word, &HAVE_LOGIN);
     }
 
+    fn note_operand(&mut self, word: &[u8], is_flag: bool, is_value: bool) {
+        self.follows_keyword = match self.program.and_then(|program| program.operand) {
+            Some(Operand::NewPassword) => {
+                (self.has_flags || !self.has_operands) && is_any_of(word, &["password", "old-password"])
+            }
+            Some(Operand::OracleLogin) => {
+                is_any_of(word.strip_suffix(b"=").unwrap_or(word), &ORACLE_KEYWORDS)
+            }
+            None => return,
+        };
+        // After a flag that takes no value, as in `sqlplus -S @run.sql`, only a word's form tells.
+        let is_operand = !is_value || word.iter().any(|byte| b"/@=".contains(byte));
+        self.has_flags |= is_flag;
+        self.has_operands |= !is_flag && is_operand && !self.follows_keyword && !word.starts_with(b"flush-");
+    }
+
+    /// What the next word is, if it may hold a password.
+    pub fn operand(&self) -> Option<Operand> {
+        let is_first = |operand| operand == Operand::OracleLogin && !self.has_operands;
+        self.program?.operand.filter(|operand| self.follows_keyword || is_first(*operand))
+    }
+
+    /// Whether its words so far could be those of a sentence that names the program.
+    pub fn may_be_prose(&self) -> bool {
+        match self.operand() {
+            Some(Operand::OracleLogin) => !self.has_flags && !self.follows_keyword,
+            _ => !self.has_flags || self.has_operands,
+        }
+    }
+
     /// Where the password is, if `word` starts with the flag that takes one.
     pub fn password_place(&self, word: &[u8]) -> Option<Place> {
-        self.program.filter(|program| word.starts_with(&[b'-', program.flag])).map(|program| program.place)
+        let program = self.program?;
+        word.starts_with(&[b'-', program.flag?]).then_some(program.place)
     }
 }
 
@@ -116,7 +185,10 @@ impl CommandLine {
     /// `at` is where the name of `program` may start.
     pub fn note(&mut self, text: &[u8], at: usize, program: &Program) {
         let name = run(text, at, 2 * LONG, is_in_name);
-        if at < self.read_to || !program.is_named(name) {
+        // Before a slash it is a folder, or a user as in `sqlplus rman/PASSWORD`.
+        let is_user =
+            program.operand == Some(Operand::OracleLogin) && text.get(at + name.len()) == Some(&b'/');
+        if at < self.read_to || is_user || !program.is_named(name) {
             return;
         }
         self.read_until(text, at);
@@ -141,6 +213,13 @@ impl CommandLine {
         self.command.password_place(&text[at..])?;
         self.read_until(text, at);
         self.command.password_place(&text[at..])
+    }
+
+    /// The command as it stands at `at`, if its program has an [`Operand`].
+    pub fn before(&mut self, text: &[u8], at: usize) -> Option<&Command> {
+        self.command.program?.operand?;
+        self.read_until(text, at);
+        (self.read_to == at).then_some(&self.command)
     }
 
     fn read_until(&mut self, text: &[u8], end: usize) {

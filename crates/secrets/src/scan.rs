@@ -5,7 +5,7 @@
 
 use crate::programs::PROGRAMS;
 use crate::tokens::{self, FORMS};
-use crate::{Findings, Secret, assignment, flags, markup, private_key, sql};
+use crate::{Findings, Secret, assignment, flags, logins, markup, private_key, sql};
 
 #[derive(Clone, Copy)]
 enum Reader {
@@ -21,12 +21,14 @@ enum Reader {
     Setting,
     Password,
     Identified,
+    OracleLogin,
 }
 
-const CUES: [(&str, Reader); 21] = [
+const CUES: [(&str, Reader); 22] = [
     ("=", Reader::Assignment),
     (":", Reader::Assignment),
     ("-", Reader::Flag),
+    ("/", Reader::OracleLogin),
     ("://", Reader::Url),
     ("curl", Reader::Curl),
     ("Bearer", Reader::Bearer),
@@ -122,7 +124,9 @@ fn try_candidates(findings: &mut Findings<'_>, at: usize, mut candidates: u128, 
                 Reader::PrivateKey => private_key::read(findings, at),
                 Reader::Element => markup::element(findings, at),
                 Reader::Setting => markup::setting(findings, at + cue.len()),
-                Reader::Password => sql::after_password(findings, at + cue.len()),
+                Reader::Password => sql::after_password(findings, at + cue.len())
+                    .or_else(|| logins::new_password(findings, at + cue.len())),
+                Reader::OracleLogin => logins::oracle(findings, at),
                 Reader::Identified => sql::identified(findings, at),
             },
         };

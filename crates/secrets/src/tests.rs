@@ -183,8 +183,34 @@ fn a_short_flag_takes_a_password_only_in_the_programs_where_it_does() {
 }
 
 #[test]
+fn a_password_is_found_in_a_program_s_own_form_of_login() {
+    [
+        "sqlplus scott/«tiger»@db; sqlplus -S -L rman/«p@ss1»@//h:1521/x @sql/run.sql a/b",
+        "sqlplus scott/«tiger»\nsqlplus 'sys/«tiger» as sysdba'; /u01/bin/sqlplus a/\"«Xk9;word»\"@db",
+        "expdp directory=a/b userid=scott/«tiger» dumpfile=x; rman target sys/«a1»@db catalog rman/«b2»@cat",
+        "echo exit | sqlplus -s \"$USER/«tiger»@db\"; run(['sqlplus', '-S', 'scott/«tiger»'])",
+        "CONNECT scott/«tiger»@db\nconn sys/«tiger» AS SYSDBA; jdbc:oracle:thin:scott/«tiger»@h:1521:x",
+        "sqlplus / as sysdba; sqlplus /nolog @sql/run.sql; sqlplus -S @sql/a.sql; sqlplus $U/$P@db; ls a/b@c",
+        "Use sqlplus and/or rman, or sqlplus/sqlcl. Install sqlplus after actions/checkout@v4, and connect in/out",
+        "smbclient //h/share -U ann%«hunter» -c ls; rpcclient -Uann%«X» h; net ads join --user='CORP\\ann%«Xk9;word»'",
+        "smbclient -U \"ann@corp.test\"%\"«correct horse»\"; run(['smbget', '--user', 'corp/ann%«a%41b»'])",
+        "smbclient -U % -L h; smbclient -U ann%$PASS; psql -U app_%s -U %USER% -U app%ENV% -U ann%40corp.test --users=5%x",
+        "mysqladmin password «X»; mysqladmin -u root -p password «hunter» flush-logs; mysqladmin password «a» && ls",
+        "mariadb-admin -p«old» flush-privileges password \"«correct horse»\"; run(['mysqladmin', 'password', '«hunter»'])",
+        "The mysqladmin password command sets it. Use mysqladmin to change the password today\nmysqladmin password\nls",
+        "mysqladmin -S /run/my.sock -h $(hostname) password «hunter»; rman target sys/«tiger» nocatalog",
+        "mysqladmin password $NEW; mysqladmin ping; echo password reset; mysqladmin -p fails if the password is wrong",
+    ]
+    .into_iter()
+    .for_each(check);
+}
+
+#[test]
 fn a_secret_is_found_in_xml() {
     [
+        "&lt;password&gt;«hunter»&lt;/password&gt; &#60;token&#x3E;«p&amp;amp;ss1»&#60;/token&#x3E;",
+        "&amp;lt;pwd&amp;gt;«X»&amp;lt;/pwd&amp;gt; &lt;add key=&quot;Password&quot; value=&quot;«hunter»&quot;/&gt;",
+        "login &lt;password&gt; now, password: &lt;yours&gt; &lt;password&gt;reboot&lt;/password&gt; &#233; &#; &lt",
         "<password>«X»</password><user>ann</user><db.Password>\n  «Xk9;word»\n</db.Password>",
         "<wsse:Password Type=\"a#PasswordText\">«p&amp;ss(1)»</wsse:Password><apiKey>«correct horse»</apiKey>",
         "<secret><![CDATA[«a<b9»]]></secret> \\u003cpassword\\u003e«hunter»\\u003c\\/password\\u003e",
@@ -217,7 +243,12 @@ fn a_password_is_found_in_sql() {
 
 #[test]
 fn a_secret_is_found_in_a_list_of_arguments() {
-    let lists: [&[&str]; 11] = [
+    let lists: [&[&str]; 16] = [
+        &["sqlplus", "-S", "scott/«tiger»@db", "@sql/run.sql", "a/b"],
+        &["expdp", "directory=a/b", "userid=scott/«tiger»"],
+        &["smbclient", "-U", "ann%«hunter»", "-U", "ann", "5%off"],
+        &["mysqladmin", "-u", "root", "password", "«hunter»", "status"],
+        &["mysql", "-U", "-p«hunter»", "password", "shop"],
         &["mysql", "-u", "root", "-p«Xk9;wo'rd»", "-p«secret»", "db", "-p", "shop"],
         &["sshpass", "-p", "«hunter»", "ssh", "-p22", "h"],
         &["docker", "run", "--name", "mongo", "-p", "27017:27017"],
@@ -322,6 +353,9 @@ fn a_command_dressed_as_a_secret_stays() {
         "TOKEN=\"#\"",
         "SELECT 'password='#'",
         "<password>#</password>",
+        "&lt;password&gt;#&lt;/password&gt;",
+        "sqlplus a/b1 #@c",
+        "smbclient -U a%b1 #",
         "<password><![CDATA[#]]></password>",
         "SELECT 'password '#'",
         "ALTER USER a IDENTIFIED BY #",
@@ -387,6 +421,10 @@ fn megabytes_of_false_starts_are_read_to_the_end() {
         "\\",
         "ya29.",
         "mysql -p ",
+        "sqlplus a/$",
+        "mysqladmin password -",
+        "/-U",
+        "&amp;amp;",
         "mysql ' -p/",
         "name='pwd'>",
         "<pwd>",
@@ -439,6 +477,10 @@ fn fragments() -> impl Strategy<Value = String> {
         "a1",
         "mysql",
         "sshpass ",
+        "sqlplus a/",
+        "mysqladmin password ",
+        " -U a%",
+        "&lt;",
         " -p",
         "<pwd>",
         "</pwd>",

@@ -10,6 +10,8 @@ mod operations;
 mod origin;
 mod page;
 mod ports;
+mod prefix;
+mod registry;
 mod rest;
 mod stream;
 
@@ -38,6 +40,7 @@ pub use mcp::McpApi;
 pub use oauth::{ADMIN_METADATA, OauthApi};
 pub use operations::Readiness;
 pub use page::Page;
+pub use registry::RegistryApi;
 pub use rest::{IDEMPOTENCY_KEY, RestApi, Tools};
 
 /// The state of each group of routes. A handler can reach only that of its own group.
@@ -48,6 +51,7 @@ pub struct Services {
     pub oauth: Arc<OauthApi>,
     pub sign_in: Arc<SignIn>,
     pub console: Arc<Console>,
+    pub registry: Arc<RegistryApi>,
     pub readiness: Arc<Readiness>,
 }
 
@@ -79,9 +83,15 @@ pub fn routers(services: &Services, settings: &Settings) -> Routers {
         .with_state(());
     let ingress = &services.admin.ingress;
     // A layer of `whole` itself would run only after the route is chosen.
-    let entry =
-        Router::new().fallback_service(whole).layer(from_fn_with_state(ingress.clone(), around_routing));
-    ports::split(entry, ingress.admin_url.clone())
+    let entry = Router::new()
+        .fallback_service(whole)
+        .layer(from_fn_with_state(services.registry.clone(), registry::around_registry))
+        .layer(from_fn_with_state(ingress.clone(), around_routing));
+    let Routers { public, admin } = ports::split(entry, ingress.admin_url.clone());
+    Routers {
+        public: prefix::serve_under(&settings.public_url, public),
+        admin: prefix::serve_under(settings.admin_url.as_ref().unwrap_or(&settings.public_url), admin),
+    }
 }
 
 async fn around_routing(State(ingress): State<Arc<Ingress>>, mut request: Request, next: Next) -> Response {
@@ -104,6 +114,7 @@ fn routes(services: Option<&Services>) -> OpenApiRouter {
         .merge(group(mcp::routes(), services.map(|all| &all.mcp)))
         .merge(group(admin::routes(), services.map(|all| &all.admin)))
         .merge(group(rest::routes(), services.map(|all| &all.rest)))
+        .merge(group(registry::routes(), services.map(|all| &all.registry)))
         .merge(anonymous)
         .merge(group(console::routes(), services.map(|all| &all.console)))
         .merge(group(operations::routes(), services.map(|all| &all.readiness)))

@@ -75,8 +75,8 @@ impl Store {
 
     /// Connects, and brings the schema up to date.
     pub async fn open(location: &Location) -> Result<Self, Error> {
-        let store = Self::connect(location, true).await?;
-        store.migrate().await?;
+        let mut store = Self::connect(location, true).await?;
+        store.migrations_applied = store.migrate().await?;
         store.add_weeks().await.map(|()| store)
     }
 
@@ -89,8 +89,17 @@ impl Store {
             });
         }
         let store = Self::connect(location, false).await?;
-        let outdated = Error::Refused("the database is empty or of another version; is it the right one?");
-        store.is_migrated().await?.then_some(store).ok_or(outdated)
+        store.require_current_schema().await.map(|()| store)
+    }
+
+    /// Moves to new connections, made with the credentials and certificates that `location` has now. It must be the same
+    /// database. If they don't work, nothing changes. Queries that are running finish.
+    pub async fn reconnect(&self, location: &Location) -> Result<(), Error> {
+        let (Pool::Postgres(primary), Location::Postgres(url)) = (&self.pool, location) else {
+            return Ok(());
+        };
+        let replaced = primary.replace_url(url.clone()).await;
+        replaced.map_err(|cause| Error::Open { database: location.to_string(), cause: cause.to_string() })
     }
 
     /// False from when PostgreSQL stops answering or taking writes until a server that does is found.
@@ -126,6 +135,7 @@ impl Store {
             lookups,
             notices: Default::default(),
             is_reserved: false,
+            migrations_applied: 0,
             stopping: Semaphore::new(1).into(),
         })
     }

@@ -18,6 +18,7 @@ mod notices;
 mod oauth_records;
 mod pins;
 mod principals;
+mod registry;
 mod results;
 mod schema;
 mod sessions;
@@ -47,6 +48,7 @@ pub use idempotency::KeyedCall;
 pub use notices::{Follower, Topic};
 pub use oauth_records::RecordRow;
 pub use pins::PinRow;
+pub use registry::RegistryRow;
 pub use sessions::SessionRow;
 pub use skills::SkillVersionRow;
 pub use uptime::UptimeCounter;
@@ -74,6 +76,7 @@ pub struct Store {
     is_reserved: bool,
     /// The turn to write a lock or a revocation, which leaves a reserved connection free to read.
     stopping: Arc<Semaphore>,
+    migrations_applied: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +94,7 @@ pub enum Error {
     Migrate(MigrateError),
     #[error("{0}")]
     Refused(&'static str),
-    #[error("the database failed: {0}")]
+    #[error("the database failed: {0}{advice}", advice = self.advice())]
     Query(sqlx::Error),
     #[error("the database did not answer within {0:?}")]
     Timeout(Duration),
@@ -115,6 +118,16 @@ impl Error {
     /// Whether PostgreSQL refused for want of a right.
     pub fn is_forbidden(&self) -> bool {
         self.has_code("42501")
+    }
+
+    /// A migration without `--grant` leaves the gateway's role with no rights on what it made.
+    fn advice(&self) -> &'static str {
+        match self.is_forbidden() {
+            true => {
+                "; if this is the gateway's role, run `toolgate migrate --grant ROLE` as the database's owner"
+            }
+            false => "",
+        }
     }
 
     fn has_code(&self, code: &str) -> bool {

@@ -25,8 +25,38 @@ const BEFORE_SECOND_MIGRATION: &str = "ALTER TABLE audit_sink REPLICA IDENTITY F
 const APPEND_ONLY: [&str; 6] =
     ["audit_events", "audit_outcomes", "audit_arguments", "audit_results", "audit_reasons", "audit_blocks"];
 
+const OF_A_LATER_VERSION: &str =
+    "the database has been migrated by a later version of Toolgate; run that one, or restore a backup";
+
+/// How a database's migrations compare with this version's.
+enum Schema {
+    Current,
+    Empty { missing: usize },
+    Earlier { missing: usize },
+    Later,
+    Other,
+}
+
 impl Store {
-    pub(crate) async fn is_migrated(&self) -> Result<bool, Error> {
+    /// How many migrations the database lacked when it was opened.
+    pub fn migrations_applied(&self) -> usize {
+        self.migrations_applied
+    }
+
+    pub(crate) async fn require_current_schema(&self) -> Result<(), Error> {
+        Err(Error::Refused(match self.schema().await? {
+            Schema::Current => return Ok(()),
+            Schema::Earlier { .. } => {
+                "the database is of an earlier version of Toolgate; back it up, and run `toolgate migrate`"
+            }
+            Schema::Later => OF_A_LATER_VERSION,
+            Schema::Empty { .. } | Schema::Other => {
+                "the database is empty or of another version; is it the right one?"
+            }
+        }))
+    }
+
+    async fn schema(&self) -> Result<Schema, Error> {
         let (migrator, exists) = match self.pool {
             Pool::Postgres(_) => (&*POSTGRES, "SELECT to_regclass('_sqlx_migrations') IS NOT NULL"),
             Pool::Sqlite(..) => {
@@ -41,14 +71,27 @@ impl Store {
                         .await,
                 false => Ok(Vec::new()),
             })?;
-        Ok(applied.iter().map(Vec::as_slice).eq(migrator.iter().map(|migration| &*migration.checksum)))
+        let agrees = applied.iter().zip(migrator.iter()).all(|(applied, known)| **applied == *known.checksum);
+        Ok(match migrator.iter().count().checked_sub(applied.len()) {
+            _ if !agrees => Schema::Other,
+            None => Schema::Later,
+            Some(0) => Schema::Current,
+            Some(missing) if applied.is_empty() => Schema::Empty { missing },
+            Some(missing) => Schema::Earlier { missing },
+        })
     }
 
-    /// With nothing to do, it needs no right to DDL.
-    pub(crate) async fn migrate(&self) -> Result<(), Error> {
+    /// Gives the number of migrations that were missing. With none, it needs no right to DDL.
+    pub(crate) async fn migrate(&self) -> Result<usize, Error> {
         let migrating = async {
+            let missing = match self.schema().await? {
+                Schema::Current => return Ok(0),
+                Schema::Empty { missing } | Schema::Earlier { missing } => missing,
+                Schema::Later => return Err(Error::Refused(OF_A_LATER_VERSION)),
+                // The migrator says what is wrong with it.
+                Schema::Other => 0,
+            };
             match &self.pool {
-                _ if self.is_migrated().await? => Ok(()),
                 Pool::Postgres(primary) => migrate_postgres(&*primary.server().await?).await,
                 Pool::Sqlite(pool, _) => {
                     // The migrator takes no lock on SQLite, so another process could be half-way.
@@ -59,6 +102,7 @@ impl Store {
                     }
                 }
             }
+            .map(|()| missing)
             .map_err(Error::Migrate)
         };
         migrating.await.map_err(|error| match error.is_forbidden() {
@@ -66,7 +110,7 @@ impl Store {
                 "this role may not read or update the schema: as the database's owner, run `toolgate migrate --grant ROLE`",
             ),
             false if matches!(error, Error::Migrate(MigrateError::VersionMissing(_))) => {
-                Error::Refused("the database has been migrated by a later version of Toolgate; run that one, or restore a backup")
+                Error::Refused(OF_A_LATER_VERSION)
             }
             false => error,
         })

@@ -31,7 +31,6 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "a process has one")]
 enum Command {
     #[command(flatten)]
     Client(ClientCommand),
@@ -45,7 +44,10 @@ enum Command {
     Host(HostCommand),
     /// Print a shell's completion script
     #[command(after_help = examples!("toolgate completion bash > ~/.local/share/bash-completion/completions/toolgate"))]
-    Completion { shell: clap_complete::Shell },
+    Completion {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Cli {

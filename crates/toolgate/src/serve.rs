@@ -1,14 +1,17 @@
 //! `toolgate serve`: assembling a gateway, and running it until it is told to stop.
 
 mod background;
+mod in_force;
+mod reload;
 mod signals;
+mod watch;
 mod wiring;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{anyhow, bail};
 use audit::Audit;
 use config::{Config, ConfigArg, ShutdownSettings, root_keys};
 use egress::Egress;
@@ -21,7 +24,10 @@ use supervisor::Supervisor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use self::in_force::{InForce, TaskSettings};
+use self::reload::Reloader;
 pub use self::signals::{Signal, Signals};
+use self::watch::Watch;
 use self::wiring::{Base, Lifecycle};
 
 const DEFAULT_CLIENT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -34,19 +40,16 @@ pub async fn run(file: ConfigArg) -> anyhow::Result<()> {
     let mut loaded = file.load()?;
     loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     let resources = loaded.take_resources();
-    // Once a file is in force, its absence at a reload is an error, not an empty configuration.
-    let file =
-        ConfigArg { config: Some(loaded.file.path.clone()).filter(|path| !path.as_os_str().is_empty()) };
+    let watch = Watch::of_certificates(&loaded.config);
     let listener = listen(&loaded.config).await?;
-    let running = Running::start(listener, &loaded.config, resources, loaded.private_paths).await?;
+    let (running, in_force) =
+        Running::start(listener, &loaded.config, resources, loaded.private_paths.clone()).await?;
 
+    let reloader = Arc::new(tokio::sync::Mutex::new(Reloader::new(in_force, loaded, watch)));
+    let following = (reloader.clone(), running.web_settings.stopping.clone());
+    running.supervisor.spawn("secret and certificate files", following, Reloader::follow_files);
     while signals.next().await == Signal::Reload {
-        let refusal = running.reload(&file, &loaded.config).await.err().map(|error| format!("{error:#}"));
-        running.lifecycle.file.record_reload(refusal.as_deref()).await;
-        match refusal {
-            None => tracing::info!("reloaded"),
-            Some(error) => tracing::error!(error, "reload refused; nothing changed"),
-        }
+        reloader.lock().await.reload().await;
     }
     running.stop().await
 }
@@ -55,11 +58,10 @@ pub async fn run(file: ConfigArg) -> anyhow::Result<()> {
 pub struct Running {
     pub public_url: WebUrl,
     lifecycle: Lifecycle,
-    sandbox: Arc<Sandbox>,
+    supervisor: Supervisor,
     store: store::Store,
     audit: Audit,
     telemetry: Exporters,
-    certificate: Option<Arc<Certificate>>,
     connections: Arc<Connections>,
     listening: Vec<AbortOnDropHandle<()>>,
     /// It goes on to the very end.
@@ -74,7 +76,7 @@ impl Running {
         config: &Config,
         resources: Vec<Resource>,
         private_paths: Protected,
-    ) -> anyhow::Result<Self> {
+    ) -> anyhow::Result<(Self, InForce)> {
         let memory_limit = config.memory_limit_bytes.or_else(admission::cgroup_limit);
         admission::set_memory_limit(memory_limit.unwrap_or(admission::DEFAULT_MEMORY_BYTES));
         let (address, certificate) = (listener.address(), listener.certificate.clone());
@@ -83,12 +85,12 @@ impl Running {
         let metrics_listener =
             config.metrics_listen.map(|address| Listener::bind(address, None)).transpose()?;
         let metrics_listener = metrics_listener.or_else(prometheus_listener);
-        let public_url = origin(config.public_url.as_ref().unwrap_or(&listener.url()), None)?;
+        let public_url = base_url(config.public_url.as_ref().unwrap_or(&listener.url()), None)?;
         let admin_url =
             admin_listener.as_ref().map(|listener| match (&config.admin_url, &config.public_url) {
-                (Some(given), _) => origin(given, None),
-                (None, Some(public)) => origin(public, Some(listener.address().port())),
-                (None, None) => origin(&listener.url(), None),
+                (Some(given), _) => base_url(given, None),
+                (None, Some(public)) => base_url(public, Some(listener.address().port())),
+                (None, None) => base_url(&listener.url(), None),
             });
         let admin_url = admin_url.transpose()?;
         let listeners = [Some(&listener), admin_listener.as_ref(), metrics_listener.as_ref()];
@@ -111,7 +113,8 @@ impl Running {
             telemetry.meter().as_ref(),
             &supervisor,
         );
-        audit.start_sink(egress.clone(), &supervisor);
+        let tasks = TaskSettings::new(config);
+        audit.start_sink(tasks.sink.subscribe(), egress.clone(), &supervisor);
         let sandbox = Sandbox::new(&config.data_dir);
         sandbox.protect(private_paths).await;
         let web_settings = web::Settings {
@@ -141,6 +144,7 @@ impl Running {
             egress: &egress,
             sandbox: &sandbox,
             web_settings: &web_settings,
+            tasks: &tasks,
         };
         let (services, lifecycle) = wiring::wire(base, resources).await?;
         let routers = server::routers(&services, &web_settings);
@@ -156,48 +160,33 @@ impl Running {
             tracing::info!(address = %listener.address(), %admin_url, "the admin API and the console are served");
             listening.push(listener.serve(routers.admin, connections.clone()));
         }
-        if let Some(certificate) = &certificate {
-            supervisor.spawn("certificate files", certificate.clone(), Certificate::follow_files);
-        }
         tracing::info!(%address, %public_url, "listening");
         let shutdown = config.shutdown.clone();
-        Ok(Self {
+        let in_force = InForce {
+            config: config.clone(),
+            file: lifecycle.file.clone(),
+            status: lifecycle.reloads.clone(),
+            tasks,
+            clients: services.oauth.oauth.clients.clone(),
+            egresses: [egress].into_iter().chain(telemetry.own_egress.clone()).collect(),
+            certificate,
+            store: store.clone(),
+            sandbox,
+        };
+        let running = Self {
             public_url,
             lifecycle,
-            sandbox,
+            supervisor,
             store,
             audit,
             telemetry,
-            certificate,
             connections,
             listening,
             _metrics,
             shutdown,
             web_settings,
-        })
-    }
-
-    async fn reload(&self, file: &ConfigArg, started_with: &Config) -> anyhow::Result<()> {
-        self.certificate.iter().for_each(|certificate| certificate.reload());
-        let mut loaded = file.load()?;
-        // An editor may be half-way through saving it, and taking it would lift every `deny`.
-        ensure!(
-            !loaded.file.is_blank(),
-            "the file is empty or missing; to remove all of its roles, write `roles: []`"
-        );
-        loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-        self.sandbox.protect(loaded.private_paths.clone()).await;
-        self.lifecycle
-            .file
-            .load(loaded.take_resources(), &loaded.config.secrets, control::Occasion::Reload)
-            .await?;
-        loaded.config.secrets.clone_from(&started_with.secrets);
-        if loaded.config != *started_with {
-            tracing::warn!(
-                "settings have changed, and take effect only at a restart; servers, roles, profiles, skills and secrets were reloaded"
-            );
-        }
-        Ok(())
+        };
+        Ok((running, in_force))
     }
 
     /// Turns readiness off, takes no new connection, lets running calls finish, and writes out their records and spans.
@@ -269,9 +258,9 @@ fn prometheus_listener() -> Option<Listener> {
         .ok()?
 }
 
-/// As clients will write it, with a lower-case host and no default port.
-fn origin(url: &WebUrl, port: Option<u16>) -> anyhow::Result<WebUrl> {
+/// As clients will write it.
+fn base_url(url: &WebUrl, port: Option<u16>) -> anyhow::Result<WebUrl> {
     let mut url = url.url();
     _ = url.set_port(port.or(url.port()));
-    url.origin().ascii_serialization().parse().map_err(|why| anyhow!("{why}"))
+    Ok(model::BaseUrl::new(&url)?.url().clone())
 }

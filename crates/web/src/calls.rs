@@ -79,6 +79,26 @@ impl HttpCalls {
         problem
     }
 
+    /// See [`Pipeline::refuse_without_arguments`].
+    pub async fn refuse_without_arguments(
+        &self,
+        caller: &Caller,
+        [server, tool]: [&str; 2],
+        headers: &HeaderMap,
+    ) -> Problem {
+        let mut span = self.span(headers, Method::CallTool.as_str(), tool);
+        let refusal = self.pipeline.refuse_without_arguments(&request_for(caller, server, tool, &span)).await;
+        span.fail(refusal.kind.as_str());
+        self.problem_of_call(caller, [server, tool], refusal)
+    }
+
+    fn problem_of_call(&self, caller: &Caller, [server, tool]: [&str; 2], error: CallError) -> Problem {
+        match error.kind {
+            ErrorKind::UnknownTool => self.directory.unknown_tool(caller, server, tool).into(),
+            _ => self.problem(error),
+        }
+    }
+
     pub fn span(&self, headers: &HeaderMap, method: &str, subject: &str) -> RequestSpan {
         let parent = TraceParent::read(|field| headers.get(field)?.to_str().ok());
         self.tracing.server_span(method, Some(subject), None, parent)
@@ -114,13 +134,9 @@ impl HttpCalls {
             Some(Remedy::Correct(mistakes)) => mistakes.clone(),
             _ => Vec::new(),
         };
-        let outcome =
-            outcome.map(|result| result.into_json(Era::Stateless)).map_err(|error| match error.kind {
-                ErrorKind::UnknownTool => {
-                    self.directory.unknown_tool(&call.caller, &call.server, &call.tool).into()
-                }
-                _ => self.problem(error),
-            });
+        let outcome = outcome
+            .map(|result| result.into_json(Era::Stateless))
+            .map_err(|error| self.problem_of_call(&call.caller, [&call.server, &call.tool], error));
         admission::hold_answer(outcome.as_ref().map_or(0, String::len)).await;
         Called { outcome, is_repeat, mistakes, trace_id }
     }

@@ -67,6 +67,25 @@ impl Reference {
     }
 }
 
+/// The arguments and flags that `help` lists with no words on what they are.
+fn undescribed(help: &str) -> Vec<String> {
+    let mut entries: Vec<(&str, String)> = Vec::new();
+    let listed = help.split_once("\n\nUsage:").unwrap().1.lines().filter(|line| line.starts_with("  "));
+    for line in listed {
+        let (text, is_indented) = (line.trim(), line.starts_with("        "));
+        if !is_indented && text.starts_with(['<', '[', '-']) {
+            let (name, about) = text.split_once("  ").unwrap_or((text, ""));
+            entries.push((name, about.trim().into()));
+        } else if let Some((_, about)) =
+            entries.last_mut().filter(|(_, about)| is_indented && about.is_empty())
+        {
+            *about = text.into();
+        }
+    }
+    entries.retain(|(_, about)| about.is_empty() || about.starts_with('[') || about == "Possible values:");
+    entries.into_iter().map(|(name, _)| name.into()).collect()
+}
+
 async fn help_of(setup: &Setup, words: &[&str]) -> String {
     setup.run(&[words, &["--help"]].concat()).await.success()
 }
@@ -78,6 +97,7 @@ async fn the_page_of_commands_is_current_and_its_examples_parse() {
     while let Some(command) = pending.pop() {
         let words = Vec::from_iter(command.split(' ').skip(1));
         let help = help_of(&setup, &words).await;
+        assert_eq!(undescribed(&help), [""; 0], "`{command}` has arguments with no help");
         if words.len() == 1 {
             assert_contains(&help, &format!("Examples:\n  {command}"));
         }

@@ -29,7 +29,7 @@ fn request_for(route: &str, url: &str) -> (&'static str, Value) {
         "POST locks" => ("", json!({"kind": "client", "target": "a"})),
         "POST approvals/{id}/refuse" => ("", json!({"reason": "No"})),
         "GET who-can" => ("?server=x&tool=get", Value::Null),
-        "DELETE grants" => ("?principal=service:a", Value::Null),
+        "DELETE grants" | "DELETE connections" => ("?principal=service:a", Value::Null),
         _ if route.starts_with('P') => ("", json!({})),
         _ => ("", Value::Null),
     }

@@ -34,7 +34,11 @@ const GROUPS: [(&str, &[&str], &str); 7] = [
         &["/v1/"],
         "These routes take the same tokens and follow the same roles as `/mcp`. [The HTTP API](http.md) describes them.",
     ),
-    ("The MCP registry", &["/v0.1/"], "These routes need no token, and answer only if [the registry](registry.md) is on."),
+    (
+        "The MCP registry",
+        &["/v0.1/"],
+        "These routes need no token, and answer only if [the registry](registry.md) is on.",
+    ),
     ("The admin API", &["/admin/"], ADMIN_API),
     (
         "Sign-in",

@@ -146,3 +146,21 @@ roles: [{{name: r, members: [service:ann], rules: [{{allow: ['*/*']}}]}}]"
         gateway.stop().await;
     }
 }
+
+#[test]
+fn with_landlock_alone_the_working_folder_can_be_listed_until_a_server_uses_user_dir() {
+    on_thread(false, &[libc::SYS_unshare], async || {
+        let setup = prepare().await;
+        setup.write(".git/HEAD", "");
+        setup.write("toolgate.yaml", SERVERS.replace("{user_dir}/work", ".").replace("{user_dir}", "work"));
+        setup.write("work/README", "");
+        let gateway = setup.start().await;
+        let (ann, bob) = (gateway.service("ann").await, gateway.service("bob").await);
+        let home = said(&ann, "ops", "echo private >~/notes; echo $HOME").await;
+        let script = format!("ls 2>/dev/null | grep server.sh; cat {home}/notes 2>/dev/null; echo end");
+        assert_eq!(said(&bob, "ops", &script).await, "server.sh\nend");
+        gateway.reload(SERVERS).await;
+        assert_eq!(said(&bob, "ops", &script).await, "end");
+        assert_eq!(fs::read_to_string(setup.path(".toolgate/.gitignore")).unwrap(), "*\n");
+    });
+}

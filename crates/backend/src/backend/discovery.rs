@@ -51,15 +51,30 @@ impl Backend {
         Ok(listing)
     }
 
-    /// The tools that the server offers to the user of this connection.
+    /// The tools that the server offers to the user of this connection. If a call `is_waiting`, a 401 does to the
+    /// token what it would do in that call.
     pub(super) async fn list_for(
         &self,
         users: &Arc<UserTokens>,
         user: &Connection,
+        is_waiting: bool,
     ) -> Result<Listing, Failure> {
         let listing = async {
-            let credential = self.credentials.present(users.token_of(user).await?)?;
-            let mut listing = Listing::from(self.connector.list(DiscoveredAs::User, &credential).await?);
+            let mut rejected = None;
+            let mut listing = loop {
+                let token = users.token_of(user, rejected.as_deref()).await?;
+                let credential = self.credentials.present(token.clone())?;
+                match self.connector.list(DiscoveredAs::User, &credential).await {
+                    Err(failure)
+                        if is_waiting
+                            && rejected.is_none()
+                            && failure.status() == Some(StatusCode::UNAUTHORIZED) =>
+                    {
+                        rejected = Some(token);
+                    }
+                    outcome => break Listing::from(outcome?),
+                }
+            };
             listing.about.listed_by = DiscoveredAs::User;
             Ok(listing)
         };

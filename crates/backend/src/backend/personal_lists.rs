@@ -12,6 +12,7 @@ use futures_util::future::join_all;
 use model::Hex;
 use model::digest::sha256;
 
+use super::awaited_lists::Setback;
 use super::{Backend, DiscoveryError};
 use crate::failure::Failure;
 use crate::listing::{ListedTool, ListedUser, Listing, PersonalListing};
@@ -20,7 +21,7 @@ use crate::listing::{ListedTool, ListedUser, Listing, PersonalListing};
 const RECHECK: Duration = Duration::from_secs(3600);
 const FIRST_RETRY: Duration = Duration::from_secs(10);
 const USERS_AT_ONCE: usize = 8;
-/// Bound (Backends): All the different lists of tools that one server gives its users. Further users get the outline.
+/// Bound (Backends): All the different lists of tools that one server gives its users. Further users' calls are `unavailable`.
 const MAX_PERSONAL_BYTES: usize = 16 * 1024 * 1024;
 
 /// Keeps one server's lists up to date, a few users at a time.
@@ -34,13 +35,14 @@ pub struct PersonalLister {
 }
 
 impl PersonalLister {
-    /// Resolves when a user has connected, on any replica, or when a list is due.
+    /// Resolves when a user has connected, on any replica, or when a list is due or a call waits for one.
     pub async fn due(&mut self, backend: &Backend) {
         let pause = self.next_update.take().unwrap_or(RECHECK);
         match backend.users() {
-            Some(users) => {
-                _ = tokio::time::timeout(pause, users.connected_after_id(None, &self.newest)).await
-            }
+            Some(users) => tokio::select! {
+                _ = tokio::time::timeout(pause, users.connected_after_id(None, &self.newest)) => {}
+                () = backend.awaited_lists.asked.notified() => {}
+            },
             None => std::future::pending().await,
         }
     }
@@ -54,6 +56,8 @@ impl PersonalLister {
     ) -> Result<Listing, DiscoveryError> {
         let error = |failure: Failure| DiscoveryError(failure.into());
         let Some(users) = backend.users() else { return Ok(invitation) };
+        // Before the connections are read, so that none of these is newer than they are.
+        let mut awaited = backend.awaited_lists.wanted();
         let connections =
             users.connections(None).await.map_err(|cause| error(TokenError::from(cause).into()))?;
         self.newest = connections.last().map(|newest| newest.id.clone()).unwrap_or_default();
@@ -62,12 +66,29 @@ impl PersonalLister {
         lists.iter_mut().for_each(|list| list.users.retain(|user| live.contains(user.connection.as_str())));
         self.retries.retain(|id, _| live.contains(id.as_str()));
 
-        let due = self.waiting(&lists, &connections);
+        awaited.retain(|id| {
+            let mut with_tools = lists.iter().filter(|list| !list.listing.tools.is_empty());
+            let is_missing = live.contains(id.as_str())
+                && !with_tools.any(|list| list.users.iter().any(|user| user.connection == *id));
+            if !is_missing {
+                backend.awaited_lists.settle(id, None);
+            }
+            is_missing
+        });
+        let mut due = Vec::from_iter(connections.iter().filter(|user| awaited.contains(&user.id)));
+        due.extend(self.waiting(&lists, &connections).into_iter().filter(|user| !awaited.contains(&user.id)));
         let (now, later) = due.split_at(due.len().min(USERS_AT_ONCE));
-        let listings = Vec::from_iter(now.iter().map(|user| backend.list_for(users, user)));
+        let listings =
+            Vec::from_iter(now.iter().map(|user| backend.list_for(users, user, awaited.contains(&user.id))));
         let mut outage = None;
         for (user, outcome) in now.iter().zip(join_all(listings).await) {
-            let Err(failure) = outcome.and_then(|listing| place(&mut lists, user, listing)) else {
+            let is_empty = outcome.as_ref().is_ok_and(|listing| listing.tools.is_empty());
+            let placed = outcome.and_then(|listing| place(&mut lists, user, listing));
+            if awaited.contains(&user.id) {
+                let setback = placed.as_ref().err().map(Setback::of);
+                backend.awaited_lists.settle(&user.id, setback.or_else(|| is_empty.then(Setback::no_tools)));
+            }
+            let Err(failure) = placed else {
                 self.retries.remove(&user.id);
                 continue;
             };

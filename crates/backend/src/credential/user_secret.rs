@@ -27,11 +27,13 @@ impl UserSecretForm {
     pub fn credential(&self, token: Arc<Token>) -> Result<Credential, CredentialError> {
         let (UserSecret { header, prefix, basic, env, .. }, secret) = (&self.settings, token.expose());
         let mut hidden = [self.shared_secrets.clone(), spellings(secret)].concat();
+        if basic.is_none() {
+            // In `token abc123`, the part after the scheme is the secret.
+            hidden.extend(secret.split_once(' ').into_iter().flat_map(|(_, rest)| spellings(rest)));
+        }
         let (name, value) = match (env, header, basic) {
             (Some(variable), ..) => (variable.as_str(), None),
             (None, Some(name), _) => {
-                // In `token abc123`, the part after the scheme is the secret.
-                hidden.extend(secret.split_once(' ').into_iter().flat_map(|(_, rest)| spellings(rest)));
                 (name.as_str(), Some(format!("{}{secret}", prefix.as_deref().unwrap_or_default())))
             }
             (None, None, Some(_)) => {

@@ -61,8 +61,8 @@ impl Failure {
             }
             Self::NeedsConsent { scopes, link } => {
                 let message = of_server(&format!(
-                    "needs {} of the user's account. Ask the user to open this link and grant it: {link} \
-                     The tool did not run; call it again once they have.",
+                    "needs {} of the user's account. The tool did not run; call it again once they have granted it. \
+                     Ask the user to open this link: {link}",
                     name_scopes(scopes)
                 ));
                 CallError { message, ..CallError::connection_required(server.as_str(), link.clone(), reason) }

@@ -182,7 +182,11 @@ impl RestConnector {
         let (status, result) = (reply.status(), reply::to_result(reply, &shown, credential));
         let report = match status {
             _ if status.is_success() => return Ok(result),
-            StatusCode::UNAUTHORIZED if self.server.credential.is_some() || !secrets_of(&self.server).is_empty() => Report::CredentialRefused,
+            StatusCode::UNAUTHORIZED
+                if self.server.credential.is_some() || !secrets_of(&self.server).is_empty() =>
+            {
+                Report::CredentialRefused
+            }
             _ => Report::Status(status),
         };
         Err(Failure::Reported(report, Box::new(result)))

@@ -24,7 +24,7 @@ const KEPT_KEYWORDS: [&str; 10] = [
 ];
 
 impl ListedTool {
-    /// It can still be called, since a user's first call may come before their own list does.
+    /// It can still be called, which gives a user who has not connected the link for that. It never runs.
     pub fn reduce_to_outline(&mut self) -> serde_json::Result<()> {
         let whole: Value = serde_json::from_str(self.definition.get())?;
         let schema = Some(outline(&whole["inputSchema"])).filter(|schema| schema["type"].is_string());

@@ -7,8 +7,8 @@ use credentials::{Broker, DiscoveredAs, DiscoveryToken, Token, TokenSource, User
 use egress::Trust;
 use model::Server;
 
-use crate::credential::{Beside, Credential};
 use crate::credential::user_secret::UserSecretForm;
+use crate::credential::{Beside, Credential};
 use crate::error::SetupError;
 use crate::failure::Failure;
 
@@ -36,7 +36,11 @@ impl Credentials {
         let beside = Arc::new(Beside::new(server));
         Ok(Self {
             fixed: Arc::new(
-                declared.as_ref().filter(|_| !server.runs_processes()).map_or_else(|| Ok(Credential::of_process(server)), Credential::fixed)?.with(&beside),
+                declared
+                    .as_ref()
+                    .filter(|_| !server.runs_processes())
+                    .map_or_else(|| Ok(Credential::of_process(server)), Credential::fixed)?
+                    .with(&beside),
             ),
             header: server.credential.as_ref().and_then(model::Credential::header_name).map(Into::into),
             user_secret: UserSecretForm::of(server),

@@ -13,13 +13,19 @@ use crate::pins::{PinKind, Pinnable};
 #[derive(Default)]
 pub struct PersonalItems {
     pub lists: Vec<Arc<Items>>,
-    pub(super) by_principal: HashMap<String, usize>,
+    /// A place in `lists`, and the id of the connection that it was listed with.
+    pub(super) by_principal: HashMap<String, (usize, String)>,
 }
 
 impl PersonalItems {
     /// Which of `lists` is this principal's.
     pub fn place_of(&self, principal: &str) -> Option<usize> {
-        self.by_principal.get(principal).copied()
+        self.by_principal.get(principal).map(|(place, _)| *place)
+    }
+
+    /// The id of the connection that this principal's list was fetched with.
+    pub fn connection_of(&self, principal: &str) -> Option<&str> {
+        self.by_principal.get(principal).map(|(_, connection)| connection.as_str())
     }
 }
 

@@ -13,6 +13,8 @@ use model::WebUrl;
 use oauth::IssuedTokens;
 use serde::{Deserialize, Serialize};
 
+use super::Address;
+
 const FILE: &str = "logins.json";
 const REFRESH_MARGIN_SECONDS: i64 = 60;
 
@@ -46,6 +48,8 @@ pub struct Tokens {
     pub access_token: String,
     pub refresh_token: Option<String>,
     pub refresh_at: Option<DateTime<Utc>>,
+    /// Only for a sign-in that can't be renewed, since the identity provider gave no refresh token.
+    pub ends_at: Option<DateTime<Utc>>,
 }
 
 /// The file, which no other command changes until this is dropped.
@@ -88,7 +92,7 @@ impl Logins {
     pub fn find(
         mut self,
         name: Option<&str>,
-        url: Option<&WebUrl>,
+        address: Option<&Address>,
     ) -> anyhow::Result<Option<(String, Login)>> {
         if let Some(name) = name {
             let found = self.gateways.remove_entry(name).map(Some);
@@ -96,9 +100,12 @@ impl Logins {
                 .with_context(|| format!("no login is named `{name}`; `toolgate gateways list` shows them"));
         }
         let current = self.current.and_then(|name| self.gateways.remove_entry(&name));
-        Ok(match url {
-            Some(url) => current.into_iter().chain(self.gateways).find(|(_, login)| login.is_at(url)),
-            None => current,
+        let mut all = current.into_iter();
+        Ok(match address {
+            Some(address) => {
+                all.chain(self.gateways).find(|(_, login)| address.readings().any(|url| login.is_at(url)))
+            }
+            None => all.next(),
         })
     }
 
@@ -144,9 +151,13 @@ impl Tokens {
 }
 
 impl From<IssuedTokens> for Tokens {
-    fn from(IssuedTokens { access_token, refresh_token, expires_in, .. }: IssuedTokens) -> Self {
-        let lifetime = i64::from(u32::try_from(expires_in).unwrap_or(u32::MAX));
-        let fresh_for = TimeDelta::seconds(lifetime - REFRESH_MARGIN_SECONDS.min((lifetime + 1) / 2));
-        Self { access_token, refresh_token, refresh_at: Some(Utc::now() + fresh_for) }
+    fn from(issued: IssuedTokens) -> Self {
+        let IssuedTokens { access_token, refresh_token, expires_in, refresh_token_expires_in, .. } = issued;
+        let bounded = |seconds: u64| i64::from(u32::try_from(seconds).unwrap_or(u32::MAX));
+        let from_now = |seconds| Utc::now() + TimeDelta::seconds(seconds);
+        let lifetime = bounded(expires_in);
+        let refresh_at = Some(from_now(lifetime - REFRESH_MARGIN_SECONDS.min((lifetime + 1) / 2)));
+        let ends_in = if refresh_token.is_some() { refresh_token_expires_in } else { Some(expires_in) };
+        Self { access_token, refresh_token, refresh_at, ends_at: ends_in.map(bounded).map(from_now) }
     }
 }

@@ -29,9 +29,13 @@ use crate::output::{print, print_json, print_yaml, printable, table};
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Print one as YAML
-    Get { name: String },
+    Get {
+        /// Its name, as `list` shows it
+        name: String,
+    },
     /// Change one in your editor, unless someone else changes it meanwhile
     Edit {
+        /// Its name, as `list` shows it
         name: String,
         #[command(flatten)]
         confirm: Confirm,
@@ -39,6 +43,7 @@ pub(super) enum Command {
     /// Remove one
     #[command(visible_alias = "delete")]
     Remove {
+        /// Its name, as `list` shows it
         name: String,
         /// Show what would change and for whom, and remove nothing
         #[arg(long)]
@@ -81,7 +86,7 @@ impl Command {
                         .for_each(|effect| eprint!("{}", printable(&impact::describe(effect))));
                     apply::warn(&planned.warnings);
                 }
-                confirm.ask(&format!("Remove {kind} {name} at {}", client.http.url))?;
+                confirm.ask(&format!("Remove {kind} {name} at {}", client.http.gateway().await?))?;
                 let () = client.delete(&path(kind, &name)).await?;
                 match as_json {
                     true => print_json(&json!({"name": name, "removed": true})),
@@ -142,6 +147,21 @@ async fn check_edit(
     if planned.hazards.is_empty() { Ok(()) } else { confirm.ask("Save it anyway") }
 }
 
+/// As JSON, a header's unquoted `007` or `1.10` would lose its zeros.
+fn read_edited(file: &YamlFile) -> anyhow::Result<Value> {
+    #[derive(Default, serde::Deserialize)]
+    struct WithHeaders {
+        headers: Option<model::Headers>,
+    }
+
+    let mut edited: Value = file.parse()?;
+    if let Some(mut headers) = file.parse::<WithHeaders>()?.headers {
+        headers.0.values_mut().for_each(model::Secret::disclose);
+        edited["headers"] = json!(headers);
+    }
+    Ok(edited)
+}
+
 async fn edit(client: &Client, kind: ResourceKind, name: &str, confirm: &Confirm) -> anyhow::Result<Value> {
     let path = &path(kind, name);
     let (resource, condition) = read(client, path).await?;
@@ -159,7 +179,7 @@ async fn edit(client: &Client, kind: ResourceKind, name: &str, confirm: &Confirm
         "`{editor}` failed, so nothing was changed"
     );
     let saving = async {
-        let edited: Value = YamlFile::read(&draft)?.parse()?;
+        let edited = read_edited(&YamlFile::read(&draft)?)?;
         check_edit(client, kind, name, &edited, confirm).await?;
         write(client, path, &edited, condition).await
     };

@@ -155,7 +155,12 @@ impl Draft {
         self.defined.as_ref().map_or(self.editor.owners().is_some(), |defined| defined.is_pinned())
     }
 
-    fn server(&self, visit: &Visit, has_expired: bool, typed: Option<model::Headers>) -> Result<Server, Mistake> {
+    fn server(
+        &self,
+        visit: &Visit,
+        has_expired: bool,
+        typed: Option<model::Headers>,
+    ) -> Result<Server, Mistake> {
         if visit.form.given(UNREADABLE).is_some() {
             return Err(Mistake::at("/document", "the file is not text in UTF-8 or UTF-16; choose another"));
         }

@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 use web::AdminPort;
 use web::extract::{PathParameter, small_body};
 
-use super::{App, Consent, DeviceEntry};
+use super::{App, Consent, DeviceEntry, PasteToken};
 use crate::cookie::{Cookie, CookiePolicy};
 use crate::kept_pages::{Reader, SHOWN};
 use crate::navigation::{UNSENT, console_origin, is_in_console, sign_in_link, wants_page};
@@ -64,7 +64,7 @@ impl FromRequest<App> for Browser {
         let console = format!("{}/console", console_origin(&app.ingress, &head.extensions));
         Ok(Self {
             app: app.clone(),
-            cookies,
+            cookies: cookies.clone(),
             id: id.unwrap_or_else(Visit::new_browser),
             source: app.ingress.anonymous.source(&head),
             is_on_admin_port: head.extensions.get::<AdminPort>().is_some(),
@@ -117,7 +117,7 @@ impl Browser {
     fn failure(&self, error: &OauthError) -> Response {
         match &self.next {
             Some(next) => {
-                let origin = self.console.trim_end_matches("/console");
+                let origin = self.console.strip_suffix("/console").unwrap_or_default();
                 failure(
                     error,
                     None,
@@ -155,7 +155,7 @@ impl Shown for Step {
     }
 
     fn show(self, browser: &Browser) -> Response {
-        let (cookies, console) = (browser.cookies, browser.console.as_str());
+        let (cookies, console) = (&browser.cookies, browser.console.as_str());
         let done = |title: &str, text: &str| {
             page(StatusCode::OK, &Notice { tone: Tone::Good, ..Notice::bad(title, text).or_console(console) })
         };
@@ -167,6 +167,17 @@ impl Shown for Step {
             Self::Ask(question) => {
                 page(StatusCode::OK, &Consent { question: &question, is_key_refused: false })
             }
+            Self::AskSecret(question) => {
+                let status =
+                    if question.problem.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
+                page(status, &PasteToken { question: &question })
+            }
+            Self::SecretStored { server, user } => done(
+                &format!("Connected to {server}"),
+                &format!(
+                    "Calls by {user} now use this token. You can close this page and go back to your agent."
+                ),
+            ),
             Self::Redirect(url) => redirect(&url),
             Self::SignedIn { secret, next } => {
                 cookies.set_next(None, cookies.set(Cookie::SESSION, Some(&secret), redirect(&next)))
@@ -326,7 +337,7 @@ step!(
     async fn sign_in(browser: Browser) -> Response {
         let next =
             browser.form.get("next").filter(|next| is_in_console(next)).unwrap_or("/console").to_owned();
-        let (cookies, page_for) = (browser.cookies, next.clone());
+        let (cookies, page_for) = (browser.cookies.clone(), next.clone());
         let asking = async move |flow: &SignIn, _: &Form, visit: &Visit<'_>| {
             Ok(match flow.ask_to_sign_in(&next, visit) {
                 Step::Ask(mut question) if next.ends_with(&format!("{UNSENT}=1")) => {

@@ -96,7 +96,8 @@ impl<'a> Side<'a> {
 
 fn forecast(before: &Side<'_>, after: &Side<'_>) -> Vec<String> {
     let is_moved = has_moved(Some(before.defined), Some(&after.defined.resource));
-    let has_connections = matches!(before.server.credential, Some(Credential::UserOauth(_) | Credential::UserSecret(_)));
+    let has_connections =
+        matches!(before.server.credential, Some(Credential::UserOauth(_) | Credential::UserSecret(_)));
     let disconnected =
         (is_moved && has_connections).then(|| "every user would have to connect their account again".into());
     let dropped = dropped_settings(before.server, after.server);
@@ -159,7 +160,8 @@ fn dropped_settings(before: &Server, after: &Server) -> Vec<String> {
         keys.filter(|key| !PLAIN_SETTINGS.contains(key) && new[*key] == Value::Null).map(String::from),
     );
     let has_settings = before.credential.as_ref().is_some_and(|credential| !credential.is_fixed());
-    let [old_way, new_way] = [before, after].map(|server| server.user_secret().map(model::UserSecret::without_help));
+    let [old_way, new_way] =
+        [before, after].map(|server| server.user_secret().map(model::UserSecret::without_help));
     let is_only_help = old_way.is_some() && old_way == new_way;
     let is_replaced = after.credential.is_some() && old["credential"] != new["credential"] && !is_only_help;
     let endpoints = |server: &Server| server.rest.as_ref().map_or(0, |rest| rest.endpoints.len());

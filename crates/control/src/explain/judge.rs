@@ -1,6 +1,6 @@
 //! What a call would get, and why, by the same steps as the call itself.
 
-use catalog::Snapshot;
+use catalog::{ReviewStatus, Snapshot};
 use model::{CallError, Effect, ErrorKind, Item, ItemKind, Name, Remedy};
 use pipeline::{Stop, allow_skill};
 use policy::{Allowance, Permit, Rule};
@@ -83,7 +83,10 @@ pub(crate) fn judge<'a>(
                 .map(|(_, allowance)| allowance);
         }
         let catalog = snapshot.catalogs.get(server).ok_or_else(|| unknown("no such server"))?;
-        if item.kind != ItemKind::Resource && catalog.items.find(item).is_none() {
+        let catalog = catalog.seen_by(&someone.identity.id);
+        // A server that is not accepted may not have been asked for its items, and the gate names that cause.
+        let is_accepted = catalog.review_status != ReviewStatus::Pending;
+        if is_accepted && item.kind != ItemKind::Resource && catalog.items.find(item).is_none() {
             return Err(unknown(&format!("no such {}", item.kind.as_str())).into());
         }
         let reachable = gate.reach(catalog, item).map_err(|barrier| Stop::at(barrier, unknown))?;

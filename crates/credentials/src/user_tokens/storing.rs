@@ -42,6 +42,7 @@ impl UserTokens {
             server: self.server.clone(),
             created_at: Utc::now().trunc_subsecs(3),
             refreshed_at: None,
+            outdated: false,
         };
         let new = Stored { id: summary.id.clone(), principal: user.id.clone(), summary, secrets, version: 0 };
         let (mut action, mut change, mut detail) = ("connection.create", "created", json!({"id": new.id}));

@@ -191,7 +191,8 @@ impl<'a> Fields<'a> {
             return Ok(Backend::Remote(self.behind(bridge, &env)));
         }
         let (script, mut inherited) = (launcher::script_in(&words), launcher::passed_to_container(&words));
-        let home = self.syntax.home.and_then(|home| home.to_str()).filter(|_| !launcher::runs_elsewhere(&words));
+        let home =
+            self.syntax.home.and_then(|home| home.to_str()).filter(|_| !launcher::runs_elsewhere(&words));
         env.iter_mut().for_each(|(_, value)| *value = home::spelled_out(value.clone(), home));
         let mut command = Vec::new();
         for (index, word) in words.iter().enumerate() {
@@ -202,7 +203,8 @@ impl<'a> Fields<'a> {
                     && env.iter().all(|(name, _)| name != "HOME")
                 {
                     env.push(("HOME".into(), Text::literal(home)));
-                    self.notes.push("Its script uses your home folder, so all of its callers share that.".into());
+                    self.notes
+                        .push("Its script uses your home folder, so all of its callers share that.".into());
                 }
                 text
             } else if word.starts_with("~/")

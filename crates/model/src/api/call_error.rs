@@ -93,6 +93,10 @@ pub struct ProtocolCode {
 }
 
 impl CallError {
+    /// What waits for review answers as what is hidden or missing does, so this must be true of all three.
+    pub const ADVICE_ON_UNKNOWN: &str =
+        "Retrying will not help, unless it is waiting for an administrator's review.";
+
     pub fn new(kind: ErrorKind, message: String, reason: impl Into<String>) -> Self {
         Self {
             kind,
@@ -109,7 +113,7 @@ impl CallError {
     pub fn unknown(item: Item<'_>, reason: impl Into<String>) -> Self {
         let (kind, name) = (item.kind.as_str(), crate::clip(item.name, 200));
         let message =
-            format!("Unknown {kind}: {name}. Use one from {kind}s/list; retrying this one will not help.");
+            format!("Unknown {kind}: {name}. Use one from {kind}s/list. {}", Self::ADVICE_ON_UNKNOWN);
         Self::new(ErrorKind::UnknownTool, message, reason)
     }
 
@@ -122,8 +126,8 @@ impl CallError {
 
     pub fn connection_required(server: &str, link: String, reason: impl Into<String>) -> Self {
         let message = format!(
-            "Server `{server}` needs the user's own account. Ask the user to open this link and sign in: {link} \
-             The tool did not run; call it again once they have."
+            "Server `{server}` needs the user's own account. The tool did not run; call it again once they have \
+             signed in. Ask the user to open this link: {link}"
         );
         Self::new(ErrorKind::ConnectionRequired, message, reason)
             .not_sent()

@@ -209,6 +209,11 @@ impl Server {
         self.sandbox.as_ref().and_then(SandboxSettings::strict).cloned().unwrap_or_default()
     }
 
+    pub fn uses_user_dir(&self) -> bool {
+        self.stdio.iter().any(StdioBackend::uses_user_dir)
+            || self.command.iter().any(CommandBackend::uses_user_dir)
+    }
+
     fn check_sandbox(&self) -> Result<(), Mistake> {
         if self.sandbox.is_some() && !self.runs_processes() {
             return Err(Mistake::at("/sandbox", "only a `stdio` or `command` server has a sandbox"));
@@ -216,9 +221,7 @@ impl Server {
         if self.strict_sandbox().processes == Some(0) {
             return Err(Mistake::at("/sandbox/processes", "it must be at least 1, for the program itself"));
         }
-        let uses_user_dir = self.stdio.iter().any(StdioBackend::uses_user_dir)
-            || self.command.iter().any(CommandBackend::uses_user_dir);
-        if self.shareable && uses_user_dir {
+        if self.shareable && self.uses_user_dir() {
             return Err(Mistake::at(
                 "/shareable",
                 "callers who share a process can't each have a `{user_dir}`",

@@ -17,6 +17,9 @@ pub struct IssuedTokens {
     pub expires_in: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refresh_token: Option<String>,
+    /// In seconds. Present only if the user's issuer gave no refresh token, so that the sign-in ends with its token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refresh_token_expires_in: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<String>,
 }
@@ -33,10 +36,8 @@ impl Grants {
             family.map(|family| format!("{SECRET_PREFIX}refresh_{family}_{}", random_secret()));
         refresh_token.iter().for_each(|token| grant.secrets.refresh_tokens.add(sha256(token)));
         let issuers_end = grant.secrets.signed_in.upstream.as_ref().and_then(IssuerTokens::final_expiry);
-        let ends = [
-            unix_time() + self.settings.access_token_lifetime().as_secs(),
-            grant.summary.expires_at.timestamp() as u64,
-        ];
+        let grants_end = grant.summary.expires_at.timestamp() as u64;
+        let ends = [unix_time() + self.settings.access_token_lifetime().as_secs(), grants_end];
         let claims = AccessClaims {
             iss: self.public_url.clone(),
             sub: grant.principal.clone(),
@@ -53,6 +54,9 @@ impl Grants {
             token_type: "Bearer".into(),
             expires_in: claims.exp.saturating_sub(claims.iat),
             refresh_token,
+            refresh_token_expires_in: family
+                .and(issuers_end)
+                .map(|end| end.min(grants_end).saturating_sub(claims.iat)),
             scope: claims.scope,
         }
     }

@@ -3,14 +3,16 @@
 mod announce;
 mod held_call;
 mod redeemed;
+mod withdrawals;
 
 use std::sync::Arc;
 
 use audit::Event;
+use authn::Principal;
 use catalog::Snapshots;
 use chrono::{SubsecRound, Utc};
 use model::digest::of_parts;
-use model::{ApprovalSettings, ApprovalState, CallError, ErrorKind, Identity, Name, Remedy, WebUrl};
+use model::{ApprovalSettings, ApprovalState, CallError, ErrorKind, Name, Remedy, WebUrl};
 use policy::{Permit, Rule};
 use protocol::json::canonical;
 use serde::{Deserialize, Serialize};
@@ -22,6 +24,7 @@ use vault::Vault;
 
 pub use self::held_call::{Approval, ApprovalDecision};
 pub(crate) use self::redeemed::Redeemed;
+pub use self::withdrawals::Withdrawals;
 use crate::refusal::remark;
 use crate::request::Request;
 use crate::steps::find::Subject;
@@ -47,6 +50,7 @@ pub struct Approvals {
     store: Store,
     vault: Arc<Vault>,
     snapshots: Snapshots,
+    withdrawals: Arc<Withdrawals>,
     settings: ApprovalSettings,
     /// Where approvers open the links.
     console_url: WebUrl,
@@ -59,10 +63,11 @@ impl Approvals {
         store: Store,
         vault: Arc<Vault>,
         snapshots: Snapshots,
+        withdrawals: Arc<Withdrawals>,
         settings: ApprovalSettings,
         console_url: WebUrl,
     ) -> Self {
-        Self { store, vault, snapshots, settings, console_url, held: Arc::default() }
+        Self { store, vault, snapshots, withdrawals, settings, console_url, held: Arc::default() }
     }
 
     /// `None` if the call needs no approval. One that needs it and has none yet is held.
@@ -121,7 +126,7 @@ impl Approvals {
                 event.never_counted();
                 continue;
             };
-            let approval = Approval::read(&row).map_err(outage)?;
+            let approval = self.withdrawals.read(&row).map_err(outage)?;
             event.detail(&json!({"approval": approval.id}));
             match approval.state {
                 ApprovalState::Pending => {
@@ -144,6 +149,9 @@ impl Approvals {
                         is_first_round: true,
                     });
                 }
+                ApprovalState::Withdrawn => {
+                    _ = self.withdrawals.save(&row, &approval).await.map_err(outage)?
+                }
                 state => _ = advance(store, &row.id, row.version, state).await.map_err(outage)?,
             }
         }
@@ -153,7 +161,8 @@ impl Approvals {
         ))
     }
 
-    fn request_for(&self, caller: &Identity, subject: &Subject<'_>, rules: &[&Rule]) -> Approval {
+    fn request_for(&self, caller: &Principal, subject: &Subject<'_>, rules: &[&Rule]) -> Approval {
+        let (key, grant) = self.withdrawals.credentials_of(caller);
         let mut roles: Vec<Name> = rules.iter().filter_map(|rule| rule.by.clone()).collect();
         roles.sort();
         roles.dedup();
@@ -166,6 +175,8 @@ impl Approvals {
             name: caller.name.clone(),
             email: caller.email.clone(),
             client: caller.client.clone(),
+            key,
+            grant,
             server: subject.catalog.name().to_owned(),
             tool: subject.item().kind.named(&secrets::redact(subject.item().name)).to_string(),
             definition_hash: subject
@@ -176,6 +187,7 @@ impl Approvals {
             roles,
             rules: rules.iter().map(|rule| rule.label.to_string()).collect(),
             decisions: Vec::new(),
+            withdrawn_because: None,
             created_at,
             expires_at: created_at + self.settings.lifetime(),
         }
@@ -224,11 +236,12 @@ impl Ticket {
 impl Approval {
     fn awaited(&self, remark: &str) -> CallError {
         let roles = self.missing_roles().map(|role| format!("`{role}`")).collect::<Vec<_>>().join(" and ");
+        // The link comes last, so that no word or full stop is taken for a part of it.
         let message = format!(
-            "This call waits for approval by {roles}{remark}. Give the user this link to pass on: {} The tool did \
-             not run. Once it is approved, make the same call with the same arguments, before {}.",
-            self.link,
+            "This call waits for approval by {roles}{remark}. The tool did not run. Once it is approved, make the same \
+             call with the same arguments, before {}. Give the user this link to pass on: {}",
             self.expires_at.format("%FT%TZ"),
+            self.link,
         );
         let error = CallError::new(ErrorKind::ApprovalRequired, message, format!("it waits for {roles}"));
         error.with_remedy(Remedy::Approve { id: self.id.clone(), link: self.link.clone() })

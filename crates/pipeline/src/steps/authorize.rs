@@ -4,7 +4,7 @@
 use std::pin::Pin;
 use std::sync::Arc;
 
-use catalog::{Configuration, Edition, Gate, Snapshot};
+use catalog::{Barrier, Configuration, Edition, Gate, ReviewStatus, Snapshot};
 use metering::{Budget, Exhausted};
 use model::{CallError, ErrorKind};
 use policy::{Access, Allowance, Permit, Reachable};
@@ -52,10 +52,7 @@ fn decide<'a>(
     request: &'a Request<'a>,
     draft: &mut Draft<'_>,
 ) -> Result<(&'a Subject<'a>, Permit<'a>), Stop<'a>> {
-    let reached = match subject {
-        Some(subject) => reach(gate, subject, request).map(|reachable| (subject, reachable)),
-        None => Err(missing(snapshot, gate, request, draft).into()),
-    };
+    let reached = within_reach(snapshot, gate, subject, request, draft);
     let (subject, reachable) = reached.inspect_err(|_| draft.unchecked_arguments())?;
     metering::spend_on_json(request.arguments.as_deref().unwrap_or_default());
     let arguments = Arguments::parse(request.arguments.as_deref()).map_err(|why| {
@@ -70,6 +67,20 @@ fn decide<'a>(
     })?;
     draft.event.rule(Some(&*permit.rule().label));
     Ok((subject, permit))
+}
+
+/// The checks that need no arguments.
+pub(crate) fn within_reach<'a>(
+    snapshot: &'a Snapshot,
+    gate: &Gate<'a>,
+    subject: Option<&'a Subject<'a>>,
+    request: &'a Request<'a>,
+    draft: &mut Draft<'_>,
+) -> Result<(&'a Subject<'a>, Reachable<'a>), Stop<'a>> {
+    match subject {
+        Some(subject) => reach(gate, subject, request).map(|reachable| (subject, reachable)),
+        None => Err(missing(snapshot, gate, request, draft).into()),
+    }
 }
 
 /// Completes the arguments, so that rules decide on what will run, and shows them to `on_complete`. A rule's refusal
@@ -148,13 +159,17 @@ fn missing(snapshot: &Snapshot, gate: &Gate<'_>, request: &Request<'_>, draft: &
     if request.method.is_about_task() {
         return request.unknown("no such task");
     }
-    if let Some((catalog, own_name)) = snapshot.server_meant(&request.scope, request.kind, &request.name)
-        && gate.awaits(catalog, request.kind.named(&own_name))
+    let meant = snapshot.server_meant(&request.scope, request.kind, &request.name);
+    if let Some((catalog, own_name)) = &meant
+        && gate.awaits(catalog, request.kind.named(own_name))
     {
-        draft.event.server(catalog.name()).tool(request.kind.named(&own_name), None);
+        draft.event.server(catalog.name()).tool(request.kind.named(own_name), None);
         return catalog.server.not_listed_yet();
     }
     draft.event.tool(request.item(), None);
+    if meant.is_some_and(|(catalog, _)| catalog.review_status == ReviewStatus::Pending) {
+        return Stop::at(Barrier::Pending, |reason| request.unknown(reason)).error;
+    }
     request.unknown(&format!("no such {}", request.kind.as_str()))
 }
 

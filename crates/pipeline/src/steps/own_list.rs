@@ -46,7 +46,8 @@ pub(crate) async fn newer_than(
     if has_list(snapshot) {
         return None;
     }
-    let arrival = snapshots.until(|now| (has_list(now) || listing_server(now, request).is_none()).then_some(()));
+    let arrival =
+        snapshots.until(|now| (has_list(now) || listing_server(now, request).is_none()).then_some(()));
     let refusal = tokio::select! {
         biased;
         () = arrival => None,

@@ -87,9 +87,14 @@ impl Exchange {
         filter.resource_subscriptions.dedup();
         let token = watch::channel(self.token().to_owned()).1;
         let tag = ObjectWriter::new().raw(meta::SUBSCRIPTION_ID, asked.request.id).finish();
-        let mut standing = self
-            .standing(Some(tag.clone()))
-            .map_err(|problem| RpcError::new(RpcError::INTERNAL, problem.detail))?;
+        let mut standing = self.standing(Some(tag.clone())).map_err(|problem| {
+            let code = if problem.status().is_client_error() {
+                RpcError::INVALID_REQUEST
+            } else {
+                RpcError::INTERNAL
+            };
+            RpcError::new(code, problem.detail)
+        })?;
 
         let (updated, updates) = mpsc::channel(PENDING_UPDATES);
         let (feed, wanted) = (Feed { token, updated }, filter.resource_subscriptions.iter());

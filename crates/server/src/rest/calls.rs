@@ -31,6 +31,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     params(
         ("server" = ServerName, Path),
         ("tool" = String, Path, description = "As its backend names it"),
+        ("arguments" = Option<String>, Query, description = "With `omitted` and no body, the tool never runs. The call is refused, and recorded without arguments"),
         ("Idempotency-Key" = Option<String>, Header, description = "With it the tool runs at most once, and a repeat within a day gets the first answer"),
     ),
     request_body(content = Object, description = "The arguments"),
@@ -49,6 +50,14 @@ async fn call_tool(
         Ok(PathParameter(names)) => (names, None),
         Err(problem) => (names_as_sent(head.uri.path()), Some(problem)),
     };
+    if unreadable.is_none()
+        && head.uri.query() == Some("arguments=omitted")
+        && body.as_ref().is_ok_and(|body| body.is_empty())
+    {
+        return Err(
+            Box::pin(app.calls.refuse_without_arguments(&caller, [&server, &tool], &head.headers)).await
+        );
+    }
     let reading = || {
         unreadable.map_or(Ok(()), Err)?;
         if head.uri.query().is_some_and(|query| !query.is_empty()) {

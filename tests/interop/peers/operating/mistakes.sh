@@ -54,6 +54,7 @@ toolgate roles explain service:bot notes/add_note
 toolgate roles explain service:auditor notes/add_note
 toolgate roles explain service:ci-bot notes/delete_all_notes
 toolgate roles explain service:ci-bot notes/add_not
+toolgate roles explain service:ci-bot gone/add_note
 publish_a_server
 as "$DESK" toolgate call inventory listItems
 set_stock 999

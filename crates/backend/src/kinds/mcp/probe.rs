@@ -41,14 +41,18 @@ impl McpConnector {
                 if handshake.as_ref().is_err_and(|failure| matches!(failure.cause(), Failure::Spawn(_))) {
                     return Err(refused);
                 }
-                probe.pass(Layer::Process, format_args!("started, but without a user's token {}", refused.detail));
+                probe.pass(
+                    Layer::Process,
+                    format_args!("started, but without a user's token {}", refused.detail),
+                );
             }
             probe.judge_credential(&self.server, None);
             return Ok(());
         }
         if self.endpoint().is_some() {
-            let is_proven =
-                handshake.is_ok() && has_shared_credential(&self.server) && self.refuses(credential.left_out()).await;
+            let is_proven = handshake.is_ok()
+                && has_shared_credential(&self.server)
+                && self.refuses(credential.left_out()).await;
             probe.judge_credential(&self.server, is_proven.then_some("the handshake"));
         } else {
             probe.pass(Layer::Process, "started");

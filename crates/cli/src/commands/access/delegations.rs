@@ -1,7 +1,10 @@
 //! `toolgate grants` and `toolgate connections`.
 
+use std::io::IsTerminal;
+
 use anyhow::{Context, ensure};
 use credentials::Connection;
+use http::{HeaderMap, Method};
 use oauth::OauthGrant;
 use serde_json::json;
 use server::Revoked;
@@ -56,10 +59,20 @@ enum ConnectionsCommand {
         /// Such as user:corp/00u1ab [default: everyone]
         principal: Option<String>,
     },
-    /// Disconnect a user's account at a server
+    /// Store the calling service's own API token for a server. It is read from standard input, or asked for
+    Set {
+        /// The name of a server with `user_secret`
+        server: model::ServerName,
+        /// The user name that goes with the token, if the server asks for one
+        #[arg(long)]
+        username: Option<String>,
+    },
+    /// Disconnect a user's account at one server, or at all
     Remove {
+        /// The user, such as user:corp/00u1ab
         principal: String,
-        server: String,
+        /// The server's name [default: every server]
+        server: Option<String>,
         #[command(flatten)]
         confirm: Confirm,
     },
@@ -125,11 +138,37 @@ impl Connections {
                     return print_json(&json!({"items": connections}));
                 }
                 let row = |one: Connection| {
-                    [one.principal, person(one.name, one.email), one.server, time(one.created_at)]
+                    let since = time(one.created_at) + if one.outdated { " (no longer sent)" } else { "" };
+                    [one.principal, person(one.name, one.email), one.server, since]
                 };
                 print(table(["PRINCIPAL", "NAME", "SERVER", "CONNECTED"], connections.into_iter().map(row)))
             }
-            ConnectionsCommand::Remove { principal, server, confirm } => {
+            ConnectionsCommand::Set { server, username } => {
+                let secret = match std::io::stdin().is_terminal() {
+                    true => rpassword::prompt_password(format!("Your token for {server}: "))?,
+                    false => config::read_text("-".as_ref(), 64 * 1024)?,
+                };
+                let (path, body) =
+                    (format!("/v1/connections/{server}"), json!({"secret": secret, "username": username}));
+                let reply =
+                    client.request(Method::PUT, &path, HeaderMap::new(), body.to_string().into()).await?;
+                let stored: Connection = client.http.json(reply).await?;
+                if self.json {
+                    print_json(&stored)
+                } else {
+                    print(format_args!("The token of {} for {server} is stored.", stored.principal))
+                }
+            }
+            ConnectionsCommand::Remove { principal, server: None, confirm } => {
+                confirm.ask(&format!("Disconnect {principal} from every server"))?;
+                let removed: Revoked = client.delete(&of(PATH, Some(&principal))).await?;
+                if self.json {
+                    print_json(&removed)
+                } else {
+                    print(format_args!("Connections removed: {}.", removed.revoked))
+                }
+            }
+            ConnectionsCommand::Remove { principal, server: Some(server), confirm } => {
                 let theirs: Vec<Connection> = client.list(&of(PATH, Some(&principal))).await?;
                 let found = theirs.into_iter().find(|connection| connection.server == server);
                 let connection =

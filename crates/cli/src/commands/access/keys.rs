@@ -26,6 +26,7 @@ pub struct Keys {
 enum Command {
     /// Make a key and print it, this once. Roles name its holder service:SERVICE
     Create {
+        /// The name of the service that will hold it, such as ci-bot
         service: Name,
         /// How long it works, such as 12h or 365d [default: 90d]
         #[arg(long, value_name = "TIME")]

@@ -12,15 +12,17 @@ use http::{HeaderMap, Method};
 use model::{CLI_CLIENT, Name, WebUrl};
 use serde_json::Value;
 
-use super::logins::{give_up, label};
-use crate::client::{self, Client, Credential, Failure, HttpClient, Logins, Purpose, Tokens, address};
+use super::logins::{early_end, give_up, label};
+use crate::client::{
+    self, Address, Client, Credential, Failure, HttpClient, Logins, Purpose, SERVER_METADATA, Tokens,
+};
 use crate::output::remark;
 
 #[derive(clap::Args)]
 pub struct Login {
     /// The gateway's address [default: the named login's, or TOOLGATE_URL, or the current login's]
     url: Option<String>,
-    /// What to call it [default: its host]
+    /// What to call it [default: its host and path]
     #[arg(long)]
     name: Option<Name>,
     /// For the admin API and approvals, which an agent's token never opens
@@ -45,7 +47,7 @@ pub struct Login {
 
 impl Login {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (name, mut login) = self.target()?;
+        let (name, mut login) = self.target().await?;
         let http = HttpClient::new(login.url.clone(), login.ca_bundle.as_deref())?;
         let purpose = if self.admin { Purpose::Admin } else { Purpose::Tools };
         let (tokens, purposes) = match self.with_token {
@@ -76,6 +78,9 @@ impl Login {
             give_up(replaced).await;
         }
         remark(&format!("Logged in at {} as {}. This login is named {name}.", http.url, label(&you)));
+        if let Some(end) = tokens.ends_at {
+            remark(&format!("warning: this login ends {}; you must then log in again", early_end(end)));
+        }
         if ["TOOLGATE_TOKEN", "TOOLGATE_TOKEN_FILE"]
             .iter()
             .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
@@ -88,35 +93,28 @@ impl Login {
     }
 
     /// Its name, and the login with no tokens yet.
-    fn target(&self) -> anyhow::Result<(String, client::Login)> {
+    async fn target(&self) -> anyhow::Result<(String, client::Login)> {
         let (logins, name) = (Logins::read()?, self.name.as_ref().map(Name::as_str));
         let known_name = name.filter(|name| self.url.is_none() && logins.gateways.contains_key(*name));
         // A key must not follow the variable to another gateway than the one that is named.
         let ambient = std::env::var("TOOLGATE_URL").ok().filter(|_| known_name.is_none());
-        let url = self
+        let address = self
             .url
             .clone()
             .or(ambient)
             .filter(|url| !url.trim().is_empty())
-            .map(|url| address(url.trim()))
+            .map(|url| Address::parse(url.trim()))
             .transpose()?;
-        let known = logins.find(known_name, url.as_ref())?.filter(|_| url.is_some() || name == known_name);
-        let url = url.or(known.as_ref().map(|(_, login)| login.url.clone()));
-        let url =
-            url.context("give the gateway's address, as in `toolgate login https://tools.example.com`")?;
-        let (known_name, known) = known.unzip();
-        let by_host = || {
-            let (host, port) =
-                (url.url().host_str().unwrap_or_default().replace(['[', ':', ']'], "0"), url.url().port());
-            port.map_or(host.clone(), |port| format!("{host}-{port}"))
-        };
-        let name = name.map(Into::into).or(known_name).unwrap_or_else(by_host);
-        let ca_bundle = self
-            .ca_bundle
-            .as_ref()
-            .map(std::path::absolute)
-            .transpose()?
-            .or(known.and_then(|login| login.ca_bundle));
+        let known =
+            logins.find(known_name, address.as_ref())?.filter(|_| address.is_some() || name == known_name);
+        let address = address.or(known.as_ref().map(|(_, login)| login.url.clone().into()));
+        let address = address
+            .context("give the gateway's address, as in `toolgate login https://tools.example.com`")?;
+        let ca_bundle = self.ca_bundle.as_ref().map(std::path::absolute).transpose()?;
+        let ca_bundle = ca_bundle.or(known.as_ref().and_then(|(_, login)| login.ca_bundle.clone()));
+        let url = HttpClient::new(address, ca_bundle.as_deref())?.gateway().await?.clone();
+        let known_name = known.filter(|(_, login)| login.is_at(&url)).map(|(name, _)| name);
+        let name = name.map(Into::into).or(known_name).unwrap_or_else(|| name_of(&url));
         Ok((name, client::Login { url, admin_url: None, ca_bundle, tokens: [].into() }))
     }
 
@@ -133,18 +131,26 @@ impl Login {
     }
 }
 
+/// It includes the path, so that a login at one gateway does not replace that at another on the same host.
+fn name_of(url: &WebUrl) -> String {
+    let url = url.url();
+    let host = url.host_str().unwrap_or_default().replace(['[', ':', ']'], "0");
+    let port = url.port().map(|port| format!("-{port}")).unwrap_or_default();
+    let is_legal = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+    let path = url.path().trim_end_matches('/').replace(|letter| !is_legal(letter), "-");
+    format!("{host}{port}{path}")
+}
+
 async fn admin_url(http: &HttpClient) -> anyhow::Result<Option<WebUrl>> {
     let metadata: Value = http
         .json(http.send(Method::GET, server::ADMIN_METADATA, HeaderMap::new(), Bytes::new()).await?)
         .await?;
-    metadata["admin_url"].as_str().map(address).transpose()
+    Ok(metadata["admin_url"].as_str().map(str::parse).transpose()?)
 }
 
 /// Before anyone is sent to a browser.
 async fn check_gateway(http: &HttpClient) -> anyhow::Result<()> {
-    let reply = http
-        .send(Method::GET, "/.well-known/oauth-authorization-server", HeaderMap::new(), Bytes::new())
-        .await?;
+    let reply = http.send(Method::GET, SERVER_METADATA, HeaderMap::new(), Bytes::new()).await?;
     if !reply.status().is_success() {
         bail!(Failure::of_problem(reply.status(), &http.read(reply).await?));
     }

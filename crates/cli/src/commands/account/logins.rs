@@ -1,12 +1,15 @@
 //! `toolgate logout`, `whoami` and `gateways`.
 
+use std::collections::BTreeMap;
+
 use anyhow::Context;
+use chrono::{DateTime, SubsecRound, Utc};
 use discovery::Introduction;
 use model::Identity;
 use serde_json::{Value, json};
 
-use crate::client::{ClientArgs, Credential, HttpClient, Login, Logins, Purpose};
-use crate::output::{print, print_json, printable, remark, table, word};
+use crate::client::{ClientArgs, Credential, HttpClient, Login, Logins, Purpose, Tokens};
+use crate::output::{print, print_json, printable, remark, table, time, word};
 
 #[derive(clap::Args)]
 pub struct Logout {
@@ -35,13 +38,17 @@ pub enum Gateways {
         json: bool,
     },
     /// Make one the current one
-    Use { name: String },
+    Use {
+        /// A login's name, as `toolgate gateways list` shows it
+        name: String,
+    },
 }
 
 impl Logout {
     pub async fn run(self) -> anyhow::Result<()> {
         let mut held = Logins::hold().await?;
-        let (url, saved) = self.client.locate()?;
+        let (address, saved) = self.client.locate()?;
+        let url = address.likeliest();
         let (name, mut ended) = saved
             .with_context(|| format!("you have no login at {url}; `toolgate gateways list` shows yours"))?;
         ended.tokens.retain(|purpose, _| !self.admin || *purpose == Purpose::Admin);
@@ -61,7 +68,10 @@ impl Logout {
 
 /// Ends its grants at the gateway. An API key is an admin's to revoke.
 pub(super) async fn give_up(Login { url, ca_bundle, tokens, .. }: Login) {
-    for token in tokens.values().filter_map(|tokens| tokens.refresh_token.as_deref()) {
+    for Tokens { access_token, refresh_token, ends_at, .. } in tokens.values() {
+        let Some(token) = refresh_token.as_deref().or(ends_at.map(|_| access_token.as_str())) else {
+            continue;
+        };
         let revoking = async {
             anyhow::Ok(
                 HttpClient::new(url.clone(), ca_bundle.as_deref())?
@@ -85,6 +95,18 @@ pub(super) fn label(you: &Introduction) -> String {
     .label()
 }
 
+/// When and why a login that can't be renewed ends.
+pub(super) fn early_end(end: DateTime<Utc>) -> String {
+    format!("at {}, since the identity provider gave no refresh token", time(end))
+}
+
+/// Of the parts of a saved login that can't be renewed.
+fn early_ends(credential: &Credential) -> anyhow::Result<BTreeMap<Purpose, DateTime<Utc>>> {
+    let Credential::Saved(name) = credential else { return Ok(BTreeMap::new()) };
+    let tokens = Logins::read()?.gateways.remove(name).into_iter().flat_map(|login| login.tokens);
+    Ok(tokens.filter_map(|(purpose, tokens)| Some((purpose, tokens.ends_at?.trunc_subsecs(0)))).collect())
+}
+
 impl Whoami {
     pub async fn run(self) -> anyhow::Result<()> {
         let client = self.client.connect()?;
@@ -98,14 +120,16 @@ impl Whoami {
         let admin = for_admin.as_ref().filter(|you| !you.grants.is_empty() || for_tools.is_err()).map(label);
         let token_for = for_tools.is_err().then_some("only the admin API");
         let you = for_tools.or_else(|error| for_admin.ok_or(error))?;
+        let (url, ends) = (client.http.gateway().await?, early_ends(&client.credential)?);
         if self.json {
             let mut all = json!(you);
-            (all["url"], all["admin_login"]) = (json!(client.http.url), json!(admin));
+            all["login_ends_at"] = json!(ends);
+            (all["url"], all["admin_login"]) = (json!(url), json!(admin));
             return print_json(&all);
         }
         let roles: Vec<_> = you.roles.iter().map(|role| role.as_str()).collect();
         let facts = [
-            ("Gateway", client.http.url.to_string()),
+            ("Gateway", url.to_string()),
             ("You", label(&you)),
             ("Token for", token_for.unwrap_or_default().into()),
             ("Admin API", admin.unwrap_or_default()),
@@ -114,8 +138,12 @@ impl Whoami {
             ("Grants", you.grants.iter().map(word).collect::<Vec<_>>().join(", ")),
             ("Scopes", you.scopes.join(" ")),
         ];
-        let lines = facts
+        let ends = ends
             .iter()
+            .map(|(purpose, end)| ("Login ends", format!("for {} {}", purpose.label(), early_end(*end))));
+        let lines = facts
+            .into_iter()
+            .chain(ends)
             .filter(|(_, value)| !value.is_empty())
             .map(|(label, value)| format!("{label:<10} {value}"));
         print(printable(&lines.collect::<Vec<_>>().join("\n")))

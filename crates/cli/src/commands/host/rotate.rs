@@ -8,6 +8,7 @@ use crate::output::print;
 
 #[derive(clap::Args)]
 pub struct Rotate {
+    /// Which key to change
     key: Key,
     #[command(flatten)]
     file: ConfigArg,

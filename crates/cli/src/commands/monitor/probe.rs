@@ -9,6 +9,7 @@ use crate::output::{print, print_json, printable, table, word};
 
 #[derive(clap::Args)]
 pub struct Probe {
+    /// The server's name
     server: ServerName,
     /// A tool to call last, as the server names it. It really runs, needs a role, and is audited
     tool: Option<String>,

@@ -1,5 +1,6 @@
 use catalog::ServerStatus;
-use discovery::{ContextReport, EndpointCost, Ranking, SearchStatus};
+use discovery::{ContextReport, EndpointCost, Introduction, Ranking, SearchStatus};
+use model::Grant;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use server::Page;
@@ -7,7 +8,7 @@ use supervisor::TaskStatus;
 use web::{HeldBack, LoadReport};
 
 use crate::client::{Client, ClientArgs};
-use crate::output::{on_plain_lines, print, print_json, printable, table, word};
+use crate::output::{on_plain_lines, print, print_json, printable, remark, table, word};
 
 const HEADER: [&str; 10] = [
     "SERVER",
@@ -48,18 +49,33 @@ impl Status {
     pub async fn run(self) -> anyhow::Result<()> {
         let client = self.client.connect()?;
         let servers: Vec<Server> = client.list("/admin/v1/servers").await?;
+        let you: Introduction = client.get("/admin/v1/me").await?;
+        if !you.grants.contains(&Grant::Admin) {
+            if self.json { print_json(&json!({"items": servers})) } else { print_servers(servers) }?;
+            remark(
+                "These are the servers that you look after. The rest of the status needs the `admin` grant.",
+            );
+            return Ok(());
+        }
         let ContextReport { endpoints, search } = client.get("/admin/v1/context").await?;
         let Page::<TaskStatus> { items: tasks, .. } = client.get("/admin/v1/tasks").await?;
         let Page::<Warning> { items: warnings, .. } = client.get("/admin/v1/warnings").await?;
         let load: LoadReport = client.get("/admin/v1/load").await?;
+        let mut connected = std::collections::BTreeMap::<String, usize>::new();
+        let connections = client.list::<credentials::Connection>("/admin/v1/connections").await?;
+        for connection in connections.into_iter().filter(|connection| !connection.outdated) {
+            *connected.entry(connection.server).or_default() += 1;
+        }
         if self.json {
             return print_json(
-                &json!({"items": servers, "endpoints": endpoints, "search": search, "tasks": tasks, "warnings": warnings, "load": load}),
+                &json!({"items": servers, "endpoints": endpoints, "search": search, "tasks": tasks, "warnings": warnings, "load": load, "connections": connected}),
             );
         }
-        let long_errors: Vec<_> = servers.iter().filter_map(long_error).collect();
-        print(table(HEADER, servers.into_iter().map(row)) + "\n")?;
-        long_errors.into_iter().try_for_each(print)?;
+        print_servers(servers)?;
+        if !connected.is_empty() {
+            let counts = Vec::from_iter(connected.iter().map(|(server, count)| format!("{server} {count}")));
+            print(format!("Users who have connected their own account: {}.\n", counts.join(", ")))?;
+        }
         for Warning { message } in warnings {
             print(format!("Warning: {}\n", printable(&message)))?;
         }
@@ -73,6 +89,13 @@ impl Status {
         describe_load(&load).iter().try_for_each(|line| print(printable(line)))?;
         describe_tasks(&tasks).iter().try_for_each(|line| print(printable(line)))
     }
+}
+
+fn print_servers(servers: Vec<Server>) -> anyhow::Result<()> {
+    let long_errors: Vec<_> = servers.iter().filter_map(long_error).collect();
+    let sandboxes = String::from_iter(servers.iter().filter_map(describe_sandbox));
+    print(table(HEADER, servers.into_iter().map(row)) + "\n")?;
+    long_errors.into_iter().chain(Some(sandboxes).filter(|lines| !lines.is_empty())).try_for_each(print)
 }
 
 pub(crate) async fn list_servers(client: &Client, as_json: bool) -> anyhow::Result<()> {
@@ -103,6 +126,10 @@ fn describe(search: SearchStatus) -> String {
             format!("Search ranks by keywords until the model is ready; tools to embed: {pending}.")
         }
     }
+}
+
+fn describe_sandbox(Server { name, status }: &Server) -> Option<String> {
+    Some(printable(&format!("The sandbox of `{name}`: {}.", status.sandbox.as_ref()?)) + "\n")
 }
 
 fn describe_load(load: &LoadReport) -> Vec<String> {

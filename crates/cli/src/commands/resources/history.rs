@@ -10,9 +10,13 @@ use crate::output::{print, print_json, table, time, word};
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// List every definition that was ever accepted, newest first
-    History { name: ServerName },
+    History {
+        /// The server's name
+        name: ServerName,
+    },
     /// Count the calls of each tool
     Usage {
+        /// The server's name
         name: ServerName,
         /// How far back
         #[arg(long, value_name = "TIME", default_value = "24h")]

@@ -19,6 +19,7 @@ pub(super) struct Report {
     /// How far back to look for the last use [default: 90d]
     #[arg(long, value_name = "TIME")]
     lookback: Option<Interval>,
+    /// How to print it
     #[arg(long, default_value = "table", value_parser = ["table", "csv"])]
     format: String,
 }

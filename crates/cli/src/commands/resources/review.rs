@@ -12,9 +12,13 @@ use crate::output::{print, print_json, printable, word};
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Show what waits for an admin, as a diff
-    Review { name: String },
+    Review {
+        /// The name of the server or the skill
+        name: String,
+    },
     /// Accept what waits, and print it
     Accept {
+        /// The name of the server or the skill
         name: String,
         /// Accept only if what waits is still what the review with this digest showed
         #[arg(long)]

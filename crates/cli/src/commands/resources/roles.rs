@@ -31,6 +31,7 @@ enum Command {
     Explain(Box<Explain>),
     /// Say who can reach a tool
     WhoCan {
+        /// As rules write it, such as git/push or skill:triage
         #[arg(value_name = "SERVER/TOOL", value_parser = tool)]
         tool: (String, String),
     },
@@ -42,6 +43,7 @@ enum Command {
 struct Explain {
     /// Such as user:corp/00u1ab, service:ci-bot or group:corp/eng, or a user's email or name
     principal: String,
+    /// As rules write it, such as git/push or skill:triage
     #[arg(value_name = "SERVER/TOOL", value_parser = tool)]
     tool: (String, String),
     /// The call's arguments

@@ -50,6 +50,7 @@ enum Command {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("backend").required(true))]
 struct Add {
+    /// What to call it. Its tools are then named NAME__TOOL
     name: ServerName,
     /// The path or URL of its OpenAPI or Swagger document
     #[arg(long, value_name = "DOCUMENT", group = "backend")]
@@ -66,6 +67,18 @@ struct Add {
     /// The operator's named secret that is its bearer token
     #[arg(long, value_name = "NAME", conflicts_with = "bearer_env")]
     bearer_secret: Option<Name>,
+    /// A header for every request, as 'X-Tenant: acme' or 'X-Api-Key: {env: VARIABLE}'. May be repeated
+    #[arg(long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// List it in the MCP registry, which only an admin may do
+    #[arg(long)]
+    registry: bool,
+    /// Have each user give their own API token. The text tells them how to get one
+    #[arg(long, value_name = "HELP", conflicts_with_all = ["bearer_env", "bearer_secret"])]
+    user_secret: Option<String>,
+    /// The header that carries each user's token [default: a bearer token]
+    #[arg(long, value_name = "NAME", requires = "user_secret")]
+    user_secret_header: Option<String>,
     /// The role that answers for it [default: a publisher's own]
     #[arg(long, value_name = "ROLE")]
     owner: Option<Name>,
@@ -155,11 +168,18 @@ impl Add {
             "credential": self.bearer_env.as_ref().map(|variable| json!({"bearer": {"env": variable}}))
                 .or(self.bearer_secret.as_ref().map(|name| json!({"bearer": {"secret": name}}))),
             "exclude": self.exclude,
+            "registry": self.registry,
         });
+        if let Some(help) = &self.user_secret {
+            written["credential"] = json!({"user_secret": {"help": help, "header": self.user_secret_header}});
+        }
         if !self.include.is_empty() {
             written["include"] = json!(self.include);
         }
-        let resources = Resources { servers: vec![serde_json::from_value(written)?], ..Resources::default() };
+        let headers = model::Headers::from_lines(self.header.iter().map(String::as_str))
+            .map_err(|mistake| anyhow!("--header: {}", mistake.message))?;
+        let server = Server { headers, ..serde_json::from_value(written)? };
+        let resources = Resources { servers: vec![server], ..Resources::default() };
         let mut resolved = Host::beside(&YamlFile::default())
             .resolve(resources)
             .map_err(|mistake| anyhow!(mistake.message))?;

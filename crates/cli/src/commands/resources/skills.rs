@@ -42,9 +42,17 @@ enum Command {
     /// Upload a folder with a SKILL.md, as a new skill or a new version
     Publish(publish::Publish),
     /// List every version that has been in force, newest first
-    History { name: SkillName },
+    History {
+        /// The skill's name
+        name: SkillName,
+    },
     /// Publish an earlier version's files again
-    Rollback { name: SkillName, version: i64 },
+    Rollback {
+        /// The skill's name
+        name: SkillName,
+        /// The version to go back to, as `toolgate skills history` shows it
+        version: i64,
+    },
     #[command(flatten)]
     Review(review::Command),
     #[command(flatten)]

@@ -5,6 +5,7 @@ mod help;
 mod outcome;
 
 use anyhow::Context;
+use bytes::Bytes;
 use discovery::{Described, ServerEntry, ServerTools};
 use http::header::ACCEPT;
 use http::{HeaderMap, HeaderValue, Method};
@@ -110,7 +111,8 @@ impl ToolCall {
             Ok(tool) => tool,
             // The call itself is refused too, with the true reason on record, and says if the tool is locked.
             Err(error)
-                if !words.iter().any(|word| word == "--help" || word == "-h") && is_unknown(&error) =>
+                if !words.iter().any(|word| word == "--help" || word == "-h")
+                    && is_refused_as("unknown_tool", &error) =>
             {
                 return self.refused(error).await;
             }
@@ -146,12 +148,15 @@ impl ToolCall {
         }
     }
 
-    /// Sends what no tool takes as arguments, so that nothing runs even if the tool has just appeared.
+    /// Without a schema the flags can't become arguments, so the call goes with none, and can't run even if the tool
+    /// has just appeared.
     async fn refused(&self, unknown: anyhow::Error) -> anyhow::Result<()> {
-        Err(self.send("false".into()).await.err().unwrap_or(unknown))
+        let path = format!("{}?arguments=omitted", self.path);
+        let refusal = self.client.request(Method::POST, &path, HeaderMap::new(), Bytes::new()).await.err();
+        Err(refusal.filter(|refusal| !is_refused_as("invalid_arguments", refusal)).unwrap_or(unknown))
     }
 }
 
-fn is_unknown(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(Failure::Refused { problem, .. }) if problem["kind"] == "unknown_tool")
+fn is_refused_as(kind: &str, error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Failure::Refused { problem, .. }) if problem["kind"] == kind)
 }

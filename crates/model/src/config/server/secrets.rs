@@ -96,9 +96,7 @@ impl Server {
         if self.runs_processes() && has_shared_secret {
             return Err(Mistake::at("/credential", "a process takes its secrets through `env`"));
         }
-        if let Some((key, _)) =
-            self.secrets().find(|(_, secret)| secret.reads_host())
-        {
+        if let Some((key, _)) = self.secrets().find(|(_, secret)| secret.reads_host()) {
             let message = "`env` and `file` are honoured only in a file; send the value itself";
             return Err(Mistake::at(format!("/{key}"), message));
         }

@@ -12,7 +12,7 @@ use crate::progress::Progress;
 
 #[derive(clap::Args)]
 pub(super) struct Export {
-    /// [default: csv if --output ends in .csv, and else jsonl]
+    /// Only JSON Lines can be verified [default: csv if --output ends in .csv, and else jsonl]
     #[arg(long, value_parser = ["jsonl", "csv"])]
     format: Option<String>,
     /// Write here, and only if the export is whole [default: standard output]

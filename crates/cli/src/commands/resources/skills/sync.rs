@@ -47,8 +47,7 @@ impl Sync {
             };
             outcomes.push(install(&mut folder, &part, &skill.digest, fetch).await);
         }
-        let manifest =
-            json!({"name": "toolgate", "description": format!("Skills and tools from {gateway}")});
+        let manifest = json!({"name": "toolgate", "description": format!("Skills and tools from {gateway}")});
         let made = servers
             .iter()
             .map(|server| generated::skill(server, options))
