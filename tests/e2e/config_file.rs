@@ -24,6 +24,7 @@ async fn a_mistake_names_the_file_the_line_and_the_remedy() {
         (format!("{server}    credential: {{bearer: 00123}}"), 4, "put this one in quotes"),
         (format!("{server}    timeout: 30\n    description: x"), 4, "a number and a unit"),
         (format!("{server}  - name: git\n    mcp: {{url: 'http://b/'}}"), 4, "server `git` is defined twice"),
+        ("servers:\n  - name: a\n    mcp: {url: {join: ['http://a/', {env: HOME}]}}\n    credential: {assertion: {}}".into(), 3, "can't hold a secret"),
         (format!("{server}  - name: wiki"), 4, "exactly one of `mcp`"),
         ("servers:\n  - description: x\n    name: Git\n    timeout: 1s".into(), 3, "`Git` is not a server name"),
         ("servers:\n  - name: a\n    rest:\n      openapi: gone.yaml".into(), 4, "cannot read gone.yaml"),

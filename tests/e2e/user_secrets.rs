@@ -63,7 +63,6 @@ async fn a_person_pastes_a_token_that_goes_only_with_their_calls_to_that_server(
     let (browser, page) = open(&site, &link(&second, "notes__whoami").await).await;
     browser.answer(&page, ("secret", &tokens[1])).await.shows(200, "Connected");
     define(&site.backend.url, "Other words.").await;
-    eventually("it is listed again", async || second.call("notes__whoami", "{}").await.kind() == "ok").await;
     for (agent, user) in [(&first, "u1"), (&second, "u2")] {
         assert_contains(
             agent.call("notes__whoami", json!({"show_request": true})).await.said(),

@@ -80,6 +80,7 @@ fn read(settings: &UserSecret, token: &str, username: Option<&str>) -> Result<St
         return Err(UnusableSecret::UnwantedUsername);
     }
     token = unquoted(token);
+    let is_key_as_username = settings.asks_for_username() && username.is_none() && token.len() > 1;
     if let Some(basic) = &settings.basic {
         username = match (basic.username.as_deref().or(username), token.split_once(':')) {
             (Some(name), _) => Some(name),
@@ -94,7 +95,8 @@ fn read(settings: &UserSecret, token: &str, username: Option<&str>) -> Result<St
     token = without_lead(settings, token);
     let is_bare_header = settings.basic.is_none() && settings.env.is_none();
     match username {
-        _ if token.is_empty() => Err(UnusableSecret::Empty),
+        // Some APIs take their key as the user name, with no password.
+        _ if token.is_empty() && !is_key_as_username => Err(UnusableSecret::Empty),
         _ if token.contains(char::is_control) => Err(UnusableSecret::Control),
         _ if is_bare_header && !token.is_ascii() => Err(UnusableSecret::NotAscii),
         _ if is_bare_header && settings.header.is_none() && token.contains(' ') => Err(UnusableSecret::Space),
@@ -184,6 +186,9 @@ mod tests {
             (fixed, "a:ü b", None, Ok("x:a:ü b")),
             (r#"{"basic": {}}"#, "a:b", Some(" me "), Ok("me:a:b")),
             (r#"{"basic": {}}"#, "me:abc", Some(""), Ok("me:abc")),
+            (r#"{"basic": {}}"#, "key:", None, Ok("key:")),
+            (r#"{"basic": {}}"#, ":", None, Err(Empty)),
+            (r#"{"basic": {}}"#, "", Some("me"), Err(Empty)),
             (r#"{"basic": {}}"#, "abc", None, Err(NoUsername)),
             (r#"{"basic": {}}"#, "abc", Some("a:b"), Err(BadUsername)),
             (r#"{"env": "T"}"#, "Bearer abc\n", None, Ok("abc")),

@@ -1,9 +1,11 @@
+mod registry;
 mod stops;
 
 use chrono::{DateTime, Utc};
 use model::ResourceKind;
 use sqlx::QueryBuilder;
 
+pub use self::registry::RegistryRow;
 pub use self::stops::{Counters, Stop};
 use crate::audit::Append;
 use crate::{AuditBatch, Error, PinRow, SkillVersionRow, Store, on_pool};

@@ -18,7 +18,6 @@ mod notices;
 mod oauth_records;
 mod pins;
 mod principals;
-mod registry;
 mod results;
 mod schema;
 mod sessions;
@@ -39,7 +38,7 @@ pub use audit::{
     AuditAppender, AuditBatch, BlockRow, Content, LastUse, Order, OutcomeRow, Reason, Sealing, SealingState,
     SinkRow, StampedRow, StatsRow, UsageRow,
 };
-pub use configuration::{Counters, KeyRow, ResourceRow, SigningKeyRow, Stop, Write};
+pub use configuration::{Counters, KeyRow, RegistryRow, ResourceRow, SigningKeyRow, Stop, Write};
 pub use connect::{Location, PostgresUrl, UrlError};
 pub use counts::{Count, CountKey};
 pub use delegations::{Delegation, DelegationFilter, DelegationRow, NewDelegation};
@@ -48,7 +47,6 @@ pub use idempotency::KeyedCall;
 pub use notices::{Follower, Topic};
 pub use oauth_records::RecordRow;
 pub use pins::PinRow;
-pub use registry::RegistryRow;
 pub use sessions::SessionRow;
 pub use skills::SkillVersionRow;
 pub use uptime::UptimeCounter;

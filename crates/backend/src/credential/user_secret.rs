@@ -38,8 +38,11 @@ impl UserSecretForm {
             }
             (None, None, Some(_)) => {
                 let encoded = STANDARD.encode(secret);
-                hidden
-                    .extend(secret.split_once(':').into_iter().flat_map(|(_, password)| spellings(password)));
+                // Beside no password, or a filler such as `X`, the user name is the key.
+                let key = secret
+                    .split_once(':')
+                    .map(|(name, password)| if password.len() > 1 { password } else { name });
+                hidden.extend(key.into_iter().flat_map(spellings));
                 hidden.extend(spellings(&encoded));
                 (AUTHORIZATION.as_str(), Some(format!("Basic {encoded}")))
             }

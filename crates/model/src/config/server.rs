@@ -175,7 +175,8 @@ impl Server {
     /// What it connects to, and as whom. Servers with equal sources offer the same tools, before curation.
     pub fn source(&self) -> Vec<Value> {
         let mut source = self.kind().map(ServerKind::as_fingerprinted).unwrap_or_default();
-        source.push(json!(self.credential));
+        source
+            .push(self.user_secret().map_or_else(|| json!(self.credential), |own| json!(own.without_help())));
         source.extend((!self.headers.is_empty()).then(|| json!(self.headers.names())));
         source
     }

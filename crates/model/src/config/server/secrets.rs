@@ -113,6 +113,11 @@ impl Server {
                 "it is a `bearer`, `basic` or `header`, beside a `credential` that is each caller's own";
             return Err(Mistake::at("/catalog_credential", message));
         }
+        let hides_url = self.mcp.as_ref().is_some_and(|mcp| !mcp.url.hidden_parts().is_empty());
+        if hides_url && matches!(self.credential, Some(Credential::Assertion(_))) {
+            let message = "an `assertion` names this URL as its audience, so it can't hold a secret; add `visible: true` to its variable";
+            return Err(Mistake::at("/mcp/url", message));
+        }
         if matches!(self.catalog_credential, Some(Credential::Query { .. })) {
             return Err(Mistake::at("/catalog_credential", "it goes in a header, not in the query"));
         }
