@@ -19,7 +19,7 @@ adminKey: {secret: "", key: admin-key}
 database:
   # Or sqlite, with one replica.
   type: postgres
-  # Required for postgres. The gateway's postgres:// URL.
+  # Required for postgres. The gateway's postgres:// URL. It is mounted as a file, so a new password needs no restart.
   url: {secret: "", key: database-url}
   # The owner's URL. With it, jobs migrate and prune, and the gateway can't change its audit records.
   ownerUrl: {secret: "", key: database-url}
@@ -35,6 +35,7 @@ config: {}
 files: {}
 
 # These four reach the jobs too, which need the database's CA and must know of an audit sink.
+# On postgres, a server that uses {user_dir} needs a shared volume at /var/lib/toolgate/processes.
 env: []
 envFrom: []
 volumes: []

@@ -242,5 +242,11 @@ roles:
     let seen =
         [exported, pages, gateway.get("audit?limit=1000").await.text, setup.database.dump().await].concat();
     assert!([WORD, KEY, "rosebud"].iter().all(|secret| !seen.contains(secret)));
+
+    let headers = json!({"X-A": {"env": "WORD", "default": "a"}, "X-B": {"env": "NO_WORD", "default": "b"}});
+    let file = json!({"servers": [{"name": "t", "mcp": {"url": backend.url}, "headers": headers}]});
+    setup.write("more.yaml", file.to_string());
+    gateway.cli(&["apply", "-f", "more.yaml"]).await.success();
+    assert_eq!(gateway.get("servers/t").await.json["secret_headers"], json!(["X-A"]));
     assert!(elsewhere.state().received.is_empty());
 }

@@ -40,7 +40,7 @@ pub use config::server::headers::Headers;
 pub use config::server::{
     CommandBackend, CommandTool, Endpoint, McpBackend, Override, Piece, Preset, RestBackend, SandboxMethod,
     SandboxSettings, SandboxStatus, Selector, Server, ServerKind, ServerKindMut, Stdin, StdioBackend,
-    StrictSandbox, USER_DIR, with_user_dir,
+    StrictSandbox, USER_DIR, value_of_variable, with_user_dir,
 };
 pub use config::server::{McpUrl, escape_variables, push_variable};
 pub use config::skill::file::{SkillFile, SkillPath};

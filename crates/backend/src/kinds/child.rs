@@ -11,7 +11,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use model::{SandboxMethod, SandboxStatus, Secret, Server, with_user_dir};
+use model::{SandboxMethod, SandboxStatus, Secret, Server, value_of_variable, with_user_dir};
 use sandbox::{Confinement, Exceeded, Owner, Program, ProgramFiles, Restrictions, Sandbox, Workspace};
 use tokio::process::{Child, Command};
 
@@ -31,7 +31,7 @@ pub(crate) struct Launch<'a> {
     /// The arguments that it gets.
     pub arguments: Vec<String>,
     pub env: &'a BTreeMap<String, Secret>,
-    /// The variables that hold secrets, whose values are passed on as they are.
+    /// The variables that may hold secrets, which are passed on as they are.
     pub hidden: &'a [String],
 }
 
@@ -130,11 +130,8 @@ fn environment(
 ) -> BTreeMap<OsString, OsString> {
     let user_dir = workspace.user_dir();
     let given = env.iter().filter_map(|(name, secret)| {
-        let value = secret.value()?;
-        Some((
-            name.into(),
-            if hidden.contains(name) { value.into() } else { with_user_dir(value, &user_dir).into() },
-        ))
+        let value = value_of_variable(secret, hidden.contains(name), &user_dir)?;
+        Some((OsString::from(name), OsString::from(value)))
     });
     // Programs read `https_proxy` and `HTTPS_PROXY` alike, so the operator's spelling replaces the other too.
     let is_given = |name: &OsString| env.keys().any(|given| name.eq_ignore_ascii_case(given));

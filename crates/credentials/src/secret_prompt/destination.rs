@@ -24,7 +24,8 @@ pub(super) fn destination(server: &Server) -> (String, Value) {
     // Only the origin is shown of a URL that comes from a variable, but its path counts too.
     let path = server.mcp.as_ref().map(|mcp| {
         let plain = mcp.url.without_secrets().filter(|plain| !plain.is_empty());
-        plain.unwrap_or_else(|| mcp.url.exposed().url().path().to_owned())
+        let bases = String::from_iter(mcp.url.hidden_parts().into_iter().filter_map(address_in));
+        bases + &plain.unwrap_or_else(|| mcp.url.exposed().url().path().to_owned())
     });
     let addresses = server.headers.values().filter_map(|(name, value)| {
         let name = name.to_ascii_lowercase();
@@ -72,6 +73,19 @@ fn address_in(value: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_path_of_a_base_from_a_variable_counts() {
+        let of = |base: &str| {
+            let mut server: Server =
+                serde_json::from_str(r#"{"name": "a", "mcp": {"url": "http://a/"}}"#).unwrap();
+            let url =
+                model::Secret::Composed { value: format!("{base}/mcp").into(), hidden: vec![base.into()] };
+            server.mcp.as_mut().unwrap().url.resolve(&url).unwrap();
+            destination(&server).1
+        };
+        assert_ne!(of("http://a/one"), of("http://a/two"));
+    }
 
     #[test]
     fn a_token_outlasts_only_the_changes_that_cannot_move_it() {

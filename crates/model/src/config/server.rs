@@ -26,7 +26,7 @@ pub use self::mcp_url::McpUrl;
 pub use self::process::{CommandBackend, CommandTool, Piece, Stdin, StdioBackend};
 pub use self::rest::{Endpoint, RestBackend};
 pub use self::sandbox::{SandboxMethod, SandboxSettings, SandboxStatus, StrictSandbox};
-pub use self::user_dir::{USER_DIR, with_user_dir};
+pub use self::user_dir::{USER_DIR, value_of_variable, with_user_dir};
 pub use self::variables::{escape_variables, push_variable};
 use crate::{
     Budget, ClientCertificate, Credential, Interval, Limit, Mistake, Name, ServerAudit, ServerName, Share,

@@ -118,8 +118,9 @@ impl Program {
         let owner = self.spawner.owner(principal.as_deref().or(holder));
         let workspace = self.spawner.workspace(owner).await.map_err(cannot_start)?;
         let StdioBackend { env, hidden, .. } = &self.settings;
-        let command = &[&[self.settings.expand(program)], arguments].concat();
-        let expand = |word: &String| self.settings.expand(&with_user_dir(word, &workspace.user_dir()));
+        let user_dir = workspace.user_dir();
+        let command = &[&[self.settings.expand(program, &user_dir)], arguments].concat();
+        let expand = |word: &String| self.settings.expand(&with_user_dir(word, &user_dir), &user_dir);
         let arguments = arguments.iter().map(expand).collect();
         let launch = Launch { written: command, arguments, env, hidden };
         let group = self.spawner.spawn(workspace, launch).await.map_err(cannot_start)?;

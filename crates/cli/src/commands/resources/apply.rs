@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use config::{Host, YamlFile};
 use control::{Action, Applied, Change};
-use model::{Mistake, Name, Resource};
+use model::{Mistake, Name, Resource, Secret};
 use serde_json::Value;
 use server::ApplyRequest;
 use similar::{ChangeTag, TextDiff};
@@ -44,6 +44,10 @@ pub struct Apply {
 
 pub(super) const PATH: &str = "/admin/v1/apply";
 
+fn has_secret_part(value: &Secret) -> bool {
+    matches!(value, Secret::Composed { hidden, .. } if !hidden.is_empty())
+}
+
 impl Apply {
     pub async fn run(self) -> anyhow::Result<()> {
         let mut request = ApplyRequest {
@@ -77,6 +81,8 @@ impl Apply {
                         )));
                     }
                     Resource::Server(mut server) => {
+                        // The gateway gets only the values, and can't tell which of them a variable gave.
+                        server.headers.mark_secrets(&mut server.secret_headers, has_secret_part);
                         server.secrets_mut().for_each(|(_, secret)| secret.disclose());
                         request.servers.push(*server);
                     }
