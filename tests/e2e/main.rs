@@ -90,6 +90,9 @@ mod round_trip;
 mod route_walk;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod script_bounds;
+mod script_servers;
+mod scripts;
 mod search;
 mod secrets;
 mod self_service;

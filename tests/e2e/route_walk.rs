@@ -53,6 +53,7 @@ const ROUTES: &[(&str, u16, u16)] = &[
     ("GET /v1/tools", 401, 200),
     ("GET /v1/tools/{server}/{tool}", 401, 404),
     ("POST /v1/tools/{server}/{tool}", 401, 404),
+    ("POST /v1/scripts", 401, 403),
     ("GET /v1/servers", 401, 200),
     ("GET /v1/servers/{server}", 401, 404),
     ("GET /v1/servers/{server}/openapi.json", 401, 404),

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from harness.cluster import call, start_cluster
 
 INTENT = """id time kind action principal name email groups client source door server tool definition_hash
-rule approvers arguments_bytes arguments_digest trace_id detail"""
+rule approvers arguments_bytes arguments_digest trace_id detail parent"""
 ENDING = "intent outcome reason duration_us result_bytes result_digest result_copy_digest reason_digest"
 
 

@@ -86,7 +86,7 @@ pub(crate) fn in_mode<T>(mode: Mode, work: impl FnOnce() -> T) -> (T, Option<usi
     }
 }
 
-fn cores() -> usize {
+pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 

@@ -32,6 +32,8 @@ pub struct Memory {
     pub replies: Pool,
     /// The trees and copies that exist only while a large request or reply is worked on.
     pub work: Pool,
+    /// The processes of running scripts, by caller.
+    pub scripts: Pool,
 }
 
 /// Before anything is served. Only the first call counts.
@@ -61,11 +63,17 @@ impl Memory {
             calls: Pool::new(limit / 5),
             replies: Pool::new(limit / 8).with_overdrafts(2),
             work: Pool::new(limit / 4),
+            scripts: Pool::new(limit / 4),
         }
     }
 
     /// By the name that users see.
-    pub fn parts(&self) -> [(&'static str, &Pool); 3] {
-        [("requests", &self.requests), ("replies", &self.replies), ("work", &self.work)]
+    pub fn parts(&self) -> [(&'static str, &Pool); 4] {
+        [
+            ("requests", &self.requests),
+            ("replies", &self.replies),
+            ("work", &self.work),
+            ("scripts", &self.scripts),
+        ]
     }
 }

@@ -10,7 +10,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::cpu::{Mode, Turn, in_mode};
-use crate::pool::{Claim, Holder};
+use crate::memory::{call_cost, memory};
+use crate::pool::{Claim, Holder, QueueFull};
+
+/// About 230 small requests, or 20 of 64 KiB.
+const MANY_REQUESTS_BYTES: usize = 4 * 1024 * 1024;
 
 thread_local! {
     static CURRENT: RefCell<Option<Ticket>> = const { RefCell::new(None) };
@@ -55,9 +59,20 @@ impl Ticket {
         Self(Arc::new(State { caller, is_one_of_many, claims, replies, delay }))
     }
 
-    /// For a caller that has so many requests that they could keep the workers from everyone else's.
-    pub fn make_way_for_others(&self) {
-        self.0.is_one_of_many.store(true, Ordering::Relaxed);
+    /// For a call with this much text that the gateway makes on a caller's behalf. It waits for memory.
+    pub async fn for_inner_call(caller: Holder, text_bytes: usize) -> Result<Self, QueueFull> {
+        let ticket = Self::new(caller);
+        ticket
+            .hold(memory().requests.claim_without_overdraft(caller.up_to(85), call_cost(text_bytes)).await?);
+        ticket.make_way_if_one_of_many();
+        Ok(ticket)
+    }
+
+    /// A caller can have so many requests that they would keep the workers from everyone else's.
+    pub fn make_way_if_one_of_many(&self) {
+        if memory().requests.held_by(self.caller()) > MANY_REQUESTS_BYTES {
+            self.0.is_one_of_many.store(true, Ordering::Relaxed);
+        }
     }
 
     pub fn caller(&self) -> Holder {

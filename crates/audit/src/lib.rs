@@ -26,7 +26,9 @@ pub use chain::signer::AuditSigner;
 pub use chain::statement::{Checkpoint, Erased, ExportEntry, Manifest, Note, PublicKey, Signed};
 pub use export::reader::Reader;
 pub use export::spreadsheet::{csv_records, csv_rows};
-pub use privacy::{DeclaredKeys, MAX_CONTENT_BYTES, MAX_QUERY_BYTES, Privacy, fingerprint, for_approver};
+pub use privacy::{
+    DeclaredKeys, MAX_CONTENT_BYTES, MAX_QUERY_BYTES, Privacy, fingerprint, for_approver, without_fields,
+};
 pub use recording::event::{Actor, Event};
 pub use recording::receipt::Receipt;
 pub use recording::tally::Counted;

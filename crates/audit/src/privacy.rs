@@ -1,5 +1,6 @@
 //! What is kept of a call's arguments and result: all but their secrets, within a bounded size.
 
+mod code;
 mod cut;
 mod declared;
 mod marks;
@@ -18,6 +19,7 @@ use secrets::Kind;
 use serde_json::value::{RawValue, to_raw_value};
 use store::Content;
 
+pub use self::code::without_fields;
 pub use self::declared::DeclaredKeys;
 use self::read::{KeyNames, Reader};
 use self::tree::Node;

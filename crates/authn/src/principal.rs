@@ -22,6 +22,8 @@ pub(crate) struct Basis {
     pub issuers_token: Option<SecretString>,
     /// What that token is good for, if they showed it themselves.
     pub audiences: Audiences,
+    /// Their token is not good for `/mcp`, but only for some server, some profile or the admin API.
+    pub is_narrow: bool,
 }
 
 impl Principal {
@@ -42,6 +44,11 @@ impl Principal {
     /// The hash of the API key that it rests on.
     pub fn key_hash(&self) -> Option<[u8; 32]> {
         self.basis().key
+    }
+
+    /// Whether its credential would be admitted at `/mcp`, wherever it was shown.
+    pub fn is_for_all_tools(&self) -> bool {
+        !self.basis().is_narrow
     }
 
     pub(crate) fn refused(&self, error: AuthError) -> AuthError {

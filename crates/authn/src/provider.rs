@@ -212,8 +212,12 @@ impl Provider {
     ) -> Result<VerifiedToken, AuthError> {
         let claimed = texts(&claims, self.settings.audience_claim.as_str());
         let audiences = Audiences::new(claimed, &self.settings, &self.public_url);
-        let basis =
-            Basis { issuers_token: Some(token.into()), audiences: audiences.clone(), ..Basis::default() };
+        let basis = Basis {
+            issuers_token: Some(token.into()),
+            audiences: audiences.clone(),
+            is_narrow: audiences.admit(crate::Audience::AllTools).is_err(),
+            ..Basis::default()
+        };
         Ok(VerifiedToken {
             principal: Principal::new(self.identify(vec![claims]).await?, basis),
             audiences,

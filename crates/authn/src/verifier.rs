@@ -87,7 +87,7 @@ impl Verifier {
     pub async fn authenticate_session(&self, secret: &str, source: IpAddr) -> Result<Principal, AuthError> {
         let holder = self.grants.clone().of_session(secret, source).await?;
         let principal =
-            self.principal_of(holder.ok_or_else(|| AuthError::invalid("the session has ended"))?, "")?;
+            self.principal_of(holder.ok_or_else(|| AuthError::invalid("the session has ended"))?, "", false)?;
         self.check_not_revoked(&principal).map(|()| principal)
     }
 
@@ -124,7 +124,7 @@ impl Verifier {
         let now = match (&basis.grant, &basis.issuers_token) {
             (Some(grant), _) => {
                 let holder = self.grants.clone().of_token(grant, &principal.id).await?;
-                self.principal_of(holder.ok_or_else(changed)?, "")?
+                self.principal_of(holder.ok_or_else(changed)?, "", basis.is_narrow)?
             }
             (None, token) => {
                 let token = token.as_ref().ok_or_else(changed)?.expose_secret();
@@ -223,15 +223,27 @@ impl Verifier {
         Ok(VerifiedToken {
             audiences: Audiences::only(audience),
             expires: holder.next_check.map_or(claims.exp, |due| due.min(claims.exp)),
-            principal: self.principal_of(holder, claims.scope.as_deref().unwrap_or_default())?,
+            principal: self.principal_of(
+                holder,
+                claims.scope.as_deref().unwrap_or_default(),
+                audience != Audience::AllTools,
+            )?,
             verified_by: VerifiedBy::OwnKey(key_id),
             is_idle: false.into(),
         })
     }
 
-    fn principal_of(&self, holder: GrantHolder, scope: &str) -> Result<Principal, AuthError> {
+    fn principal_of(
+        &self,
+        holder: GrantHolder,
+        scope: &str,
+        is_narrow: bool,
+    ) -> Result<Principal, AuthError> {
         let GrantHolder { grant, mut identity, key, issuers_token, .. } = holder;
         identity.scopes = scope.split_whitespace().map(Into::into).collect();
-        Ok(Principal::new(identity, Basis { key, grant: Some(grant), issuers_token, ..Basis::default() }))
+        Ok(Principal::new(
+            identity,
+            Basis { key, grant: Some(grant), issuers_token, is_narrow, ..Basis::default() },
+        ))
     }
 }

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use authn::Principal;
 use chrono::{DateTime, Utc};
+use futures_util::future::BoxFuture;
 use futures_util::stream::{BoxStream, Stream, StreamExt};
 use http::HeaderMap;
+use model::CallError;
 use protocol::json::RawObject;
 use protocol::{Method, MirroredParameter, RpcError, ToolResult};
 use serde::{Deserialize, Serialize};
@@ -35,13 +38,24 @@ pub struct Call<'a> {
     pub listed_for: Option<&'a str>,
     pub binding: Option<&'a Binding>,
     pub mirrored: &'a [MirroredParameter],
+    /// Set if the tool is a script.
+    pub script: Option<&'a RunScript<'a>>,
     /// Set just before the request leaves, so that a call which is cut off earlier is known not to have run.
     pub is_sent: &'a AtomicBool,
 }
 
+/// Runs the call's script within a time. The error says why it did not begin.
+pub type RunScript<'a> = dyn Fn(Duration) -> BoxFuture<'static, Result<ScriptEnding, CallError>> + Sync + 'a;
+
+pub struct ScriptEnding {
+    pub result: ToolResult,
+    /// Why the result is an error, in words that quote nothing of the script's.
+    pub failure: Option<&'static str>,
+}
+
 pub enum Reply {
     Tool(ToolResult),
-    /// The error of a REST API or a command, as a tool's result.
+    /// The error of a REST API, a command or a script, as a tool's result.
     ToolError(Report, ToolResult),
     /// The JSON text of any other complete result.
     Complete(String),

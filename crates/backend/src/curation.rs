@@ -11,7 +11,7 @@ use openapi::Candidate;
 use policy::Glob;
 
 pub use self::unmatched::first_unknown_name;
-use crate::listing::{Listing, Skipped};
+use crate::listing::{Binding, Listing, Skipped};
 
 /// A listing that has been through [`Curation::finish`]. A connector must return one, so none can forget `exclude`.
 pub(crate) struct CuratedListing(Listing);
@@ -73,7 +73,7 @@ impl<'a> Curation<'a> {
         tools.retain_mut(|tool| {
             let name = tool.name();
             // A document's operations were chosen as it was imported.
-            if tool.binding.is_none() && !self.is_wanted(&name, None) {
+            if !matches!(tool.binding, Some(Binding::Operation(_))) && !self.is_wanted(&name, None) {
                 return false;
             }
             let mut changes = overrides::of(self.server, &name, tool);

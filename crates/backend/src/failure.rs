@@ -56,12 +56,15 @@ pub(crate) enum Failure {
     Rpc(#[from] RpcError),
     #[error("{0}")]
     Unusable(String),
+    /// The gateway did not begin a script, and has said why in the caller's words.
+    #[error("{}", .0.reason)]
+    Refused(Box<model::CallError>),
     /// It happened before the call itself was sent.
     #[error("while connecting: {0}")]
     Handshake(Box<Failure>),
 }
 
-/// How a REST API or a command said that it failed. It quotes nothing that either wrote.
+/// How a REST API, a command or a script said that it failed. It quotes nothing that either wrote.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum Report {
     #[error("HTTP {0}")]
@@ -71,6 +74,8 @@ pub enum Report {
     CredentialRefused,
     #[error("{}", .0.code().map_or_else(|| .0.to_string(), |code| format!("exit code {code}")))]
     Exit(ExitStatus),
+    #[error("{0}")]
+    Script(&'static str),
 }
 
 impl Report {
@@ -79,7 +84,7 @@ impl Report {
         match self {
             Self::Status(status) => BEFORE_ANY_TOOL.contains(&status.as_u16()),
             Self::CredentialRefused => true,
-            Self::Exit(_) => false,
+            Self::Exit(_) | Self::Script(_) => false,
         }
     }
 }
@@ -132,7 +137,7 @@ impl Failure {
             || self.status().is_some_and(|status| BEFORE_ANY_TOOL.contains(&status.as_u16()))
             || matches!(self, Self::NeedsScopes { .. } | Self::NeedsConsent { .. })
             || self.rpc_error().is_some_and(|error| error.code == RpcError::URL_ELICITATION_REQUIRED)
-            || matches!(self, Self::BadArguments(_) | Self::BreakerOpen(_))
+            || matches!(self, Self::BadArguments(_) | Self::BreakerOpen(_) | Self::Refused(_))
             || matches!(self, Self::Reported(report, _) if report.did_not_run())
     }
 

@@ -4,6 +4,7 @@ pub(crate) mod child;
 mod command;
 mod mcp;
 mod rest;
+mod script;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +21,7 @@ use self::child::Spawner;
 use self::command::CommandConnector;
 use self::mcp::McpConnector;
 use self::rest::RestConnector;
+use self::script::ScriptConnector;
 use crate::call::{Call, Reply};
 use crate::connector::Connector;
 use crate::credential::Credential;
@@ -35,6 +37,7 @@ pub(crate) enum AnyConnector {
     Mcp(McpConnector),
     Rest(RestConnector),
     Command(CommandConnector),
+    Script(ScriptConnector),
 }
 
 macro_rules! dispatch {
@@ -43,6 +46,7 @@ macro_rules! dispatch {
             AnyConnector::Mcp(connector) => connector.$($call)+,
             AnyConnector::Rest(connector) => connector.$($call)+,
             AnyConnector::Command(connector) => connector.$($call)+,
+            AnyConnector::Script(connector) => connector.$($call)+,
         }
     };
 }
@@ -68,11 +72,12 @@ impl AnyConnector {
             ServerKind::Stdio(settings) => Self::Mcp(McpConnector::as_process(settings, setup)),
             ServerKind::Rest(settings) => Self::Rest(RestConnector::new(settings, setup)),
             ServerKind::Command(settings) => Self::Command(CommandConnector::new(settings, setup)),
+            ServerKind::Script(_) => Self::Script(ScriptConnector::new(setup)),
         })
     }
 }
 
-/// The tools of a server that [is self-described](Server::is_self_described), which takes no I/O.
+/// The tools of a server that [is self-described](Server::is_self_described), which contacts nothing.
 pub fn describe(server: &Server) -> Result<Listing, Mistake> {
     match server.kind()? {
         ServerKind::Mcp(_) | ServerKind::Stdio(_) => Ok(Listing::default()),
@@ -80,6 +85,9 @@ pub fn describe(server: &Server) -> Result<Listing, Mistake> {
             rest::import(server, settings, None).map(Into::into).map_err(|flaw| Mistake::at("/rest", flaw))
         }
         ServerKind::Command(settings) => Ok(command::describe(server, settings).into()),
+        ServerKind::Script(settings) => script::describe(server, settings)
+            .map(Into::into)
+            .map_err(|error| Mistake::at("/script", format!("cannot check its code: {error}"))),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The backends: MCP servers, REST APIs and commands.
+//! The backends: MCP servers, REST APIs, commands and scripts.
 //!
 //! Each kind of server, in `kinds`, implements `connector::Connector`. A [`Backend`] is one connector behind its own
 //! deadline, load limits, circuit breaker, retries and credentials, which are in `resilience`.
@@ -25,7 +25,7 @@ pub use credentials::DiscoveredAs;
 pub use sandbox::Sandbox;
 
 pub use self::backend::{Backend, DiscoveryError, PersonalLister};
-pub use self::call::{Call, Continuation, InputRequired, Reply, Updates};
+pub use self::call::{Call, Continuation, InputRequired, Reply, RunScript, ScriptEnding, Updates};
 pub use self::curation::first_unknown_name;
 pub use self::error::SetupError;
 pub use self::failure::Report;
@@ -46,3 +46,6 @@ pub const RESET_META: &str = "toolgate/session_reset";
 pub const STDERR_META: &str = "toolgate/stderr";
 /// The same for the headers of a REST API's reply.
 pub const HEADERS_META: &str = "toolgate/headers";
+
+/// The same for what a script has logged.
+pub const LOG_META: &str = "toolgate/log";

@@ -10,6 +10,7 @@ use openapi::{Operation, Routes};
 use protocol::Revision;
 use protocol::json::RawObject;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
 
 pub use self::curated::{Curated, WithheldArgument};
@@ -71,6 +72,9 @@ pub struct About {
     /// What each `$ref` in a [`Binding::defaults`] is an index into.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shared_defaults: Vec<serde_json::Value>,
+    /// The types of the operations' answers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shared_results: Vec<Box<RawValue>>,
     pub listed_by: DiscoveredAs,
 }
 
@@ -96,26 +100,45 @@ pub struct ListedTool {
     pub repairs: Option<Box<Repairs>>,
 }
 
-/// How a connector turns a call of one tool into a request, where the server's definition does not say. The catalog
-/// keeps it with the tool and hands it back with each call. Only the tools of a REST API have one.
+/// What a call of one tool does, where the tool's definition does not say. The catalog keeps it with the tool and hands
+/// it back with each call.
 #[derive(Debug, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Binding(pub(crate) Operation);
+#[serde(untagged)]
+pub enum Binding {
+    Operation(Box<Operation>),
+    /// By lines, so that a review shows which have changed.
+    Script {
+        code: Vec<String>,
+    },
+}
 
 impl Binding {
     /// The JSON text that is pinned with the tool, so that a change in what a call does needs a review.
     pub fn as_pinned(&self) -> String {
-        serde_json::json!(self.0.as_pinned()).to_string()
+        self.operation().map_or_else(|| json!(self), |operation| json!(operation.as_pinned())).to_string()
     }
 
     /// The JSON text of a schema with all of the arguments' defaults, which the tool's own may have lost to its size.
     pub fn defaults(&self) -> Option<&str> {
-        self.0.defaults.as_deref()
+        self.operation()?.defaults.as_deref()
     }
 
     /// Whether an absent argument means "leave it as it is", so that sending its default would change the call.
     pub fn is_partial_update(&self) -> bool {
-        self.0.method == "PATCH"
+        self.operation().is_some_and(|operation| operation.method == "PATCH")
+    }
+
+    /// What its API's document says of its answer.
+    pub fn result_schema(&self, about: &About) -> Option<serde_json::Value> {
+        Some(openapi::assemble_result(&about.shared_results, self.operation()?.result?))
+    }
+
+    pub fn code(&self) -> Option<String> {
+        if let Self::Script { code } = self { Some(code.join("\n")) } else { None }
+    }
+
+    pub(crate) fn operation(&self) -> Option<&Operation> {
+        if let Self::Operation(operation) = self { Some(operation) } else { None }
     }
 }
 

@@ -62,7 +62,7 @@ impl Compiler {
         let built_in = Profile::BUILT_IN.into_iter().filter_map(|discovery| {
             Some((
                 Scope::Profile(discovery.as_str().parse().ok()?),
-                Endpoint { discovery, ..Endpoint::default() },
+                Endpoint { discovery, scripts: self.discovery.scripts, ..Endpoint::default() },
             ))
         });
         let endpoints =

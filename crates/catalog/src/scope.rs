@@ -21,6 +21,8 @@ pub struct Endpoint {
     pub discovery: Discovery,
     pub pinned: Selection,
     pub result_budget: Option<Budget>,
+    /// Whether `run_script` is always listed, or is off.
+    pub scripts: Option<bool>,
 }
 
 impl Scope {
@@ -49,6 +51,7 @@ impl From<&Profile> for Endpoint {
             discovery: profile.discovery,
             pinned: Selection::new(&profile.pinned),
             result_budget: profile.result_budget,
+            scripts: profile.scripts,
         }
     }
 }
@@ -60,6 +63,7 @@ impl From<&DiscoverySettings> for Endpoint {
             discovery: settings.mode,
             pinned: Selection::new(&settings.pinned),
             result_budget: None,
+            scripts: settings.scripts,
         }
     }
 }

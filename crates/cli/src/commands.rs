@@ -46,6 +46,9 @@ pub enum ClientCommand {
         "toolgate call --idempotency-key order-17 billing createRefund - < refund.json",
     ), "\n\n", include_str!("commands/exit_codes.txt")))]
     Call(tools::call::Call),
+    /// Run a script that calls tools, and print what it returns
+    #[command(after_help = examples!("toolgate run overdue.js", "toolgate run overdue.js --args '{\"project\": \"apollo\"}'"))]
+    Run(tools::run::Run),
     /// Install, publish and review skills
     #[command(after_help = examples!(
         "toolgate skills sync ~/.claude/skills",
@@ -114,6 +117,7 @@ impl ClientCommand {
             Self::Gateways(gateways) => gateways.run().await,
             Self::Search(search) => search.run().await,
             Self::Call(call) => call.run().await,
+            Self::Run(run) => run.run().await,
             Self::Skills(skills) => skills.run().await,
             Self::Connect(connect) => connect.run().await,
             Self::Stdio(stdio) => stdio.run().await,

@@ -129,7 +129,7 @@ impl Host {
                 rest.document = Some(self.sources.borrow_mut().document(path, read)?);
                 rest.openapi = None;
             }
-            Some(ServerKindMut::Mcp(_)) | None => {}
+            Some(ServerKindMut::Mcp(_) | ServerKindMut::Script(_)) | None => {}
         }
         Ok(())
     }

@@ -83,6 +83,8 @@ pub struct Config {
     #[serde(deserialize_with = "model::or_empty")]
     pub results: ResultSettings,
     #[serde(deserialize_with = "model::or_empty")]
+    pub scripts: model::ScriptSettings,
+    #[serde(deserialize_with = "model::or_empty")]
     pub registry: model::RegistrySettings,
     /// The gateway accepts these names in the `Host` header, besides the host of `public_url` and loopback.
     #[serde(deserialize_with = "model::or_empty")]
@@ -190,6 +192,7 @@ impl Default for Config {
             discovery: DiscoverySettings::default(),
             search: SearchSettings::default(),
             results: ResultSettings::default(),
+            scripts: model::ScriptSettings::default(),
             registry: model::RegistrySettings::default(),
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
@@ -301,6 +304,7 @@ impl Config {
         }
         egress::check_proxy(&self.egress).map_err(|why| Mistake::at("/egress/proxy", why))?;
         self.search.check().map_err(|mistake| mistake.within("/search"))?;
+        self.scripts.check().map_err(|mistake| mistake.within("/scripts"))?;
         self.registry.check().map_err(|mistake| mistake.within("/registry"))?;
         self.audit.check().map_err(|mistake| mistake.within("/audit"))?;
         self.approvals.check().map_err(|mistake| mistake.within("/approvals"))?;

@@ -82,6 +82,30 @@ impl Auditor {
         self.note("audit.query", &resolved, json!({"records": page.0.len()})).await.map(|()| page)
     }
 
+    /// The calls that a script made, and those of the scripts among them, each script's in order. Also whether there
+    /// are more. It is for a record that the auditor has just read, so it is recorded only if there are any.
+    pub async fn calls_within(
+        &self,
+        script: &AuditRecord,
+        limit: usize,
+    ) -> Result<(Vec<AuditRecord>, bool), AdminError> {
+        let (mut calls, mut parents, mut is_cut) = (Vec::new(), vec![script.id], false);
+        while !parents.is_empty() && !is_cut {
+            let room = limit - calls.len();
+            let mut level = self.store.audit_calls_of(&parents, script.id, room + 1).await?;
+            is_cut = level.len() > room;
+            level.truncate(room);
+            parents = level.iter().map(|record| record.id).collect();
+            calls.append(&mut level);
+        }
+        if !calls.is_empty() {
+            self.examiner().mark(calls.iter_mut().collect()).await?;
+            let filter = AuditFilter { parent: Some(script.id), ..AuditFilter::default() };
+            self.note("audit.query", &filter, json!({"records": calls.len()})).await?;
+        }
+        Ok((calls, is_cut))
+    }
+
     /// Of calls, unless the filter names another kind.
     pub async fn stats(
         &self,

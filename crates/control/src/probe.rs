@@ -128,7 +128,9 @@ impl Prober {
         let detail = match server.kind()? {
             ServerKind::Mcp(mcp) => json!({"mcp": mcp, "openapi": null}),
             ServerKind::Rest(rest) => json!({"mcp": null, "openapi": rest.openapi}),
-            ServerKind::Stdio(_) | ServerKind::Command(_) => json!({"mcp": null, "openapi": null}),
+            ServerKind::Stdio(_) | ServerKind::Command(_) | ServerKind::Script(_) => {
+                json!({"mcp": null, "openapi": null})
+            }
         };
         editor.note("server.preview", Some(server.name.as_str()), detail).await;
 

@@ -11,6 +11,7 @@ mod pattern;
 mod schema;
 mod text;
 mod tool;
+pub mod typescript;
 mod validation;
 
 pub use members::repair_entry;

@@ -26,6 +26,8 @@ pub struct Lists {
     results: Arc<Results>,
     savings: Arc<Savings>,
     settings: DiscoverySettings,
+    /// Whether the gateway can run any.
+    has_scripts: bool,
     written: RoleCache<(Scope, Era), WrittenList>,
 }
 
@@ -54,8 +56,16 @@ impl Lists {
         results: Arc<Results>,
         savings: Arc<Savings>,
         settings: DiscoverySettings,
+        has_scripts: bool,
     ) -> Self {
-        Self { snapshots, results, savings, settings, written: RoleCache::new(|list| list.result.len()) }
+        Self {
+            snapshots,
+            results,
+            savings,
+            settings,
+            has_scripts,
+            written: RoleCache::new(|list| list.result.len()),
+        }
     }
 
     /// A server's own instructions, on its own endpoint, for a caller who may use it.
@@ -176,7 +186,16 @@ impl Lists {
                 || endpoint.pinned.covers(server, tool.item())
                 || revealed.contains(&tool.exposed_name)
         };
+        let offers_scripts =
+            self.has_scripts && !visible.is_empty() && endpoint.scripts.unwrap_or(mode != Discovery::Full);
         let is_offered = |meta_tool: &MetaTool| match meta_tool {
+            MetaTool::RunScript => offers_scripts,
+            MetaTool::Describe if offers_scripts => true,
+            MetaTool::ReadResult
+                if offers_scripts && self.results.budget_of(endpoint.result_budget).bytes().is_some() =>
+            {
+                true
+            }
             MetaTool::ReadResult => visible.iter().any(|(server, tool)| {
                 self.results.budget(endpoint.result_budget, &snapshot.catalogs[*server], tool).is_some()
             }),

@@ -4,6 +4,7 @@ mod calling;
 mod definitions;
 mod describing;
 mod searching;
+mod signatures;
 
 use std::sync::Arc;
 
@@ -24,10 +25,12 @@ pub(crate) enum MetaTool {
     Call,
     CallRead,
     ReadResult,
+    RunScript,
 }
 
 impl MetaTool {
-    pub const ALL: [Self; 5] = [Self::Search, Self::Describe, Self::Call, Self::CallRead, Self::ReadResult];
+    pub const ALL: [Self; 6] =
+        [Self::Search, Self::Describe, Self::Call, Self::CallRead, Self::ReadResult, Self::RunScript];
 
     /// Every other name on a merged endpoint has `__` in it.
     fn name(self) -> &'static str {
@@ -37,6 +40,7 @@ impl MetaTool {
             Self::Call => "call_tool",
             Self::CallRead => "call_read_tool",
             Self::ReadResult => "read_result",
+            Self::RunScript => pipeline::RUN_SCRIPT,
         }
     }
 }
@@ -83,6 +87,7 @@ impl MetaTools {
                 text_result(&self.search_tools(arguments(request)?, request, revealing).await?)
             }
             MetaTool::Describe => self.describe_tools(arguments(request)?, request, revealing).await?,
+            MetaTool::RunScript => pipeline::run_script(&self.pipeline, request).await?,
             MetaTool::ReadResult => self.results.read(arguments(request)?, request).await?,
         }))
     }

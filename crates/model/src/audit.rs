@@ -129,6 +129,9 @@ pub struct AuditRecord {
     pub result_salt: Option<Hex<16>>,
     #[schema(value_type = Option<String>)]
     pub trace_id: Option<Hex<16>>,
+    /// Only for a call that a script made: the id of the script's record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Uuid>,
     /// For an admin change its `name`, `before` and `after`; for a record that counts events, such as failed
     /// sign-ins or a flood of refusals, their `count` and the times of the `first` and the `last`.
     #[schema(value_type = Option<Object>)]
@@ -185,6 +188,7 @@ impl AuditRecord {
             result_copy_digest: None,
             result_salt: None,
             trace_id: None,
+            parent: None,
             detail: None,
             sequence: None,
             digest: None,

@@ -15,6 +15,7 @@ pub(crate) mod registry;
 pub(crate) mod resource;
 pub(crate) mod results;
 pub(crate) mod role;
+pub(crate) mod scripts;
 pub(crate) mod search;
 pub(crate) mod server;
 pub(crate) mod skill;

@@ -35,14 +35,17 @@ pub use config::registry::RegistrySettings;
 pub use config::resource::{Resource, ResourceKind, Resources, Source};
 pub use config::results::{Budget, ResultSettings};
 pub use config::role::{Effect, Grant, Role, Rule, Share};
+pub use config::scripts::ScriptSettings;
 pub use config::search::SearchSettings;
 pub use config::server::headers::Headers;
+pub use config::server::{
+    CodeError, McpUrl, ScriptBackend, ScriptTool, check_code, escape_variables, push_variable,
+};
 pub use config::server::{
     CommandBackend, CommandTool, Endpoint, McpBackend, Override, Piece, Preset, RestBackend, SandboxMethod,
     SandboxSettings, SandboxStatus, Selector, Server, ServerKind, ServerKindMut, Stdin, StdioBackend,
     StrictSandbox, USER_DIR, value_of_variable, with_user_dir,
 };
-pub use config::server::{McpUrl, escape_variables, push_variable};
 pub use config::skill::file::{SkillFile, SkillPath};
 pub use config::skill::frontmatter::{Frontmatter, FrontmatterError};
 pub use config::skill::{

@@ -9,6 +9,7 @@ use crate::inputs::Inputs;
 use crate::keywords::Patterns;
 use crate::outline::Outlines;
 use crate::request::NOT_IN_A_PATH;
+use crate::results::ResultTypes;
 use crate::{Document, Flaw, Operation, Place, Routes, body, parameters, prose, schema, swagger};
 
 /// Bound (REST APIs): Tools that one document yields.
@@ -49,7 +50,10 @@ pub struct Import {
     pub routes: Routes,
     /// What each `$ref` in an [`Operation::defaults`] is an index into.
     pub shared_defaults: Vec<Value>,
+    /// What each [`Operation::result`] is an index into.
+    pub shared_results: Vec<Box<RawValue>>,
     outlines: Outlines,
+    result_types: ResultTypes,
     names: HashSet<String>,
     bytes: usize,
     patterns: Patterns,
@@ -78,7 +82,7 @@ impl Candidate<'_> {
 impl Import {
     /// One bad operation is skipped; it never sinks the rest.
     pub fn add(&mut self, document: &Document, options: &Options<'_>) {
-        self.outlines = Outlines::default();
+        (self.outlines, self.result_types) = Default::default();
         let mut candidates = self.operations(document);
         // Written ids first, so that no made-up name takes one.
         candidates.sort_by_key(|candidate| candidate.name.is_empty());
@@ -228,6 +232,7 @@ impl Import {
             path: path.to_owned(),
             fixed_query,
             reply_headers: crate::reply_headers::declared(document, source),
+            result: self.result_types.of(document, source, &mut self.shared_results),
         };
         let mut definition =
             json!({"name": name, "description": prose::description(source, method, candidate.path)});

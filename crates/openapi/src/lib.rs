@@ -19,6 +19,7 @@ mod payload;
 mod prose;
 mod reply_headers;
 mod request;
+mod results;
 mod routes;
 mod schema;
 mod shape;
@@ -34,6 +35,7 @@ pub use error::{ArgumentProblem, RequestError};
 pub use import::{Candidate, Import, ImportedTool, Options};
 pub use operation::{Operation, Place};
 pub use request::HttpRequest;
+pub use results::assemble_result;
 pub use routes::Routes;
 
 /// Bound (REST APIs): An OpenAPI document, with the files that it refers to.

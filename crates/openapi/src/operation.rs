@@ -18,12 +18,15 @@ pub struct Operation {
     /// The headers that its responses declare, in lower case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reply_headers: Vec<String>,
+    /// The index of the type of its answer, among its server's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<usize>,
 }
 
 impl Operation {
     /// All that decides a call's request, but for what the tool's definition says already.
     pub fn as_pinned(&self) -> Self {
-        let mut pinned = Self { defaults: None, reply_headers: Vec::new(), ..self.clone() };
+        let mut pinned = Self { defaults: None, reply_headers: Vec::new(), result: None, ..self.clone() };
         for (_, field) in pinned.parameters.iter_mut().filter(|(_, field)| field.escaping.is_implied) {
             field.escaping = Escaping::default();
         }

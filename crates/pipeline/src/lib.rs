@@ -5,13 +5,15 @@ mod idempotency;
 mod pipeline;
 mod refusal;
 mod request;
+mod run_script;
 mod steps;
 mod subscriber;
 
 pub use idempotency::{Idempotency, KeyedAnswer};
 pub use pipeline::Pipeline;
 pub use refusal::Stop;
-pub use request::{McpParts, Request, Via};
+pub use request::{McpParts, Parent, Request, Via};
+pub use run_script::{RUN_SCRIPT, run_script};
 pub use steps::answer::Answer;
 pub use steps::approval::{Approval, ApprovalDecision, Approvals, Withdrawals};
 pub use steps::authenticate::{AuthRejection, Authenticator, LockedOut, Proof, SeenUsers, check_locks};

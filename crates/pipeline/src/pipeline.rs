@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use audit::NotCommitted;
 use catalog::{Gate, Snapshot, Snapshots};
+use futures_util::future::BoxFuture;
 use model::{CallError, ErrorKind, Outcome};
 use policy::Permit;
 use uuid::Uuid;
@@ -22,6 +23,7 @@ use crate::steps::forward::Forwarder;
 use crate::steps::limit::Limiter;
 use crate::steps::own_list::Basis;
 use crate::steps::record::{Draft, Recorder};
+use crate::steps::script::{CallPath, Job};
 use crate::steps::{answer, authorize, find, own_list, record, resume};
 
 pub struct Pipeline {
@@ -32,11 +34,13 @@ pub struct Pipeline {
     pub approvals: Approvals,
     pub forwarder: Forwarder,
     pub results: Arc<Results>,
+    /// Absent if scripts are off.
+    pub engines: Option<Arc<scripting::Engines>>,
 }
 
 impl Pipeline {
     /// It holds no lock while it waits, so calls may run within one another.
-    pub async fn call(&self, request: &Request<'_>) -> Result<Answer, CallError> {
+    pub async fn call(self: &Arc<Self>, request: &Request<'_>) -> Result<Answer, CallError> {
         let (mut basis, mut is_first) = (own_list::basis(&self.snapshots, request).await, true);
         loop {
             let Basis { snapshot, refusal } = basis;
@@ -53,7 +57,11 @@ impl Pipeline {
         }
     }
 
-    async fn decide_and_run(&self, snapshot: &Snapshot, request: &Request<'_>) -> Result<Answer, CallError> {
+    async fn decide_and_run(
+        self: &Arc<Self>,
+        snapshot: &Snapshot,
+        request: &Request<'_>,
+    ) -> Result<Answer, CallError> {
         request.prepare_to_parse().await;
         let subject = find::subject(snapshot, &self.vault, request);
         let mut tally = self.recorder.count(request, subject.as_ref());
@@ -104,7 +112,7 @@ impl Pipeline {
     }
 
     /// The backend's part, between the two halves of the record.
-    async fn run(&self, admitted: &Admitted<'_>, draft: Draft<'_>) -> Result<Answer, CallError> {
+    async fn run(self: &Arc<Self>, admitted: &Admitted<'_>, draft: Draft<'_>) -> Result<Answer, CallError> {
         let forwarding = async {
             let _memory = match self.forwarder.admit(admitted).await {
                 Ok(claim) => claim,
@@ -114,7 +122,8 @@ impl Pipeline {
                 }
             };
             let receipt = draft.commit(admitted.backend.longest_call(&admitted.request.client)).await?;
-            let reply = self.forwarder.forward(admitted, &receipt).await;
+            let script = Job::of_published(admitted, || self.for_scripts());
+            let reply = self.forwarder.forward(admitted, &receipt, script.as_ref()).await;
             let note = reply.as_ref().ok().and_then(record::note_on);
             let answer = reply.map(|reply| answer::for_caller(&self.vault, admitted, reply));
             record::outcome(receipt, admitted, answer, note)
@@ -133,6 +142,17 @@ impl Pipeline {
             }
             other => other,
         }
+    }
+
+    pub(crate) fn for_scripts(self: &Arc<Self>) -> CallPath {
+        fn boxed<'a>(
+            pipeline: Arc<Pipeline>,
+            request: &'a Request<'a>,
+        ) -> BoxFuture<'a, Result<Answer, CallError>> {
+            Box::pin(async move { pipeline.call(request).await })
+        }
+        let (pipeline, snapshots, engines) = (self.clone(), self.snapshots.clone(), self.engines.clone());
+        CallPath { call: Box::new(move |request| boxed(pipeline.clone(), request)), snapshots, engines }
     }
 
     /// Authorizes a call without running it, and begins its record.

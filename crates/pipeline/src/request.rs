@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use admission::{LARGE_BYTES, cpu};
 use authn::Caller;
@@ -9,6 +10,7 @@ use protocol::json::{RawObject, working_bytes};
 use protocol::{Capabilities, Method, RpcError};
 use sessions::Client;
 use telemetry::TraceContext;
+use uuid::Uuid;
 
 /// One use of a tool, a prompt or a resource. It may own its text, and so outlive whatever it was read from.
 #[derive(Clone)]
@@ -26,6 +28,17 @@ pub struct Request<'a> {
     pub via: Via,
     /// Absent unless it came over MCP.
     pub mcp: Option<McpParts<'a>>,
+    /// Absent unless a script made it.
+    pub parent: Option<Parent>,
+}
+
+/// A running script, as its calls know it.
+#[derive(Clone)]
+pub struct Parent {
+    pub(crate) record: Uuid,
+    /// 1 for one that no script called.
+    pub(crate) depth: u8,
+    pub(crate) spent: Arc<scripting::Spent>,
 }
 
 /// What only an MCP client sends.
@@ -72,6 +85,7 @@ impl<'a> Request<'a> {
             arguments: None,
             via: Via::Name,
             mcp: None,
+            parent: None,
         }
     }
 

@@ -13,4 +13,5 @@ pub mod limit;
 pub mod own_list;
 pub mod record;
 pub mod resume;
+pub mod script;
 pub mod validate;

@@ -41,7 +41,7 @@ pub use oauth::{ADMIN_METADATA, OauthApi};
 pub use operations::Readiness;
 pub use page::Page;
 pub use registry::RegistryApi;
-pub use rest::{IDEMPOTENCY_KEY, RestApi, Tools};
+pub use rest::{IDEMPOTENCY_KEY, RestApi, Script, Tools};
 
 /// The state of each group of routes. A handler can reach only that of its own group.
 pub struct Services {

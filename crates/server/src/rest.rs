@@ -21,7 +21,7 @@ use utoipa_axum::router::OpenApiRouter;
 use vault::Vault;
 use web::{HttpCalls, Ingress, Problem};
 
-pub use self::calls::IDEMPOTENCY_KEY;
+pub use self::calls::{IDEMPOTENCY_KEY, Script};
 pub use self::tools::Tools;
 
 /// What the routes under `/v1` use.

@@ -67,7 +67,7 @@ impl Cli {
 }
 
 fn main() -> ExitCode {
-    if let Some(code) = sandbox::run_if_launcher() {
+    if let Some(code) = sandbox::run_if_launcher().or_else(scripting::run_if_engine) {
         return code;
     }
     let cli = Cli::parse();

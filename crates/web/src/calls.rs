@@ -11,8 +11,8 @@ use axum::http::{HeaderMap, HeaderName};
 use axum::response::{IntoResponse, Response};
 use catalog::Scope;
 use discovery::Directory;
-use model::{CallError, ErrorKind, Mistake, Remedy, ServerName};
-use pipeline::{Answer, Idempotency, KeyedAnswer, Pipeline};
+use model::{CallError, ErrorKind, Mistake, NO_SERVER, Remedy, ServerName};
+use pipeline::{Answer, Idempotency, KeyedAnswer, Pipeline, RUN_SCRIPT};
 use protocol::{Era, Method, Revision};
 use sessions::{Client, Outbox};
 use telemetry::{RequestSpan, TraceParent, Tracing};
@@ -46,6 +46,16 @@ pub struct Call {
     pub ticket: Ticket,
 }
 
+/// A call of `run_script`.
+pub struct ScriptCall {
+    pub caller: Caller,
+    pub headers: HeaderMap,
+    /// A JSON object with `code`, and perhaps `args`.
+    pub body: String,
+    pub outbox: Option<Outbox>,
+    pub ticket: Ticket,
+}
+
 pub struct Called {
     /// The JSON of the tool's result.
     pub outcome: Result<String, Problem>,
@@ -62,7 +72,17 @@ impl HttpCalls {
         let _waiting = gone.clone().drop_guard();
         // A dropped connection must not stop a tool half-way through its write.
         let (ticket, detached) = (call.ticket.clone(), self.detached.clone());
-        Work::new(async move { self.run(call, gone).await }, ticket, Some(detached)).await
+        Work::new(async move { self.run(call, Some(gone)).await }, ticket, Some(detached)).await
+    }
+
+    /// Hanging up is the only way to cancel it, so that stops it.
+    pub async fn run_script(
+        self: Arc<Self>,
+        ScriptCall { caller, headers, body, outbox, ticket }: ScriptCall,
+    ) -> Called {
+        let (server, tool) = (NO_SERVER.into(), RUN_SCRIPT.into());
+        let call = Call { caller, server, tool, headers, body, key: None, outbox, ticket: ticket.clone() };
+        Work::new(async move { self.run(call, None).await }, ticket, None).await
     }
 
     /// Records a call that is refused for its form, and adds the record's id to the refusal.
@@ -115,12 +135,13 @@ impl HttpCalls {
         })
     }
 
-    async fn run(&self, call: Call, gone: CancellationToken) -> Called {
+    /// `gone` is absent for a script.
+    async fn run(&self, call: Call, gone: Option<CancellationToken>) -> Called {
         let mut span = self.span(&call.headers, Method::CallTool.as_str(), &call.tool);
         let trace_id = span.context().id().to_bytes();
         let KeyedAnswer { outcome, is_repeat } = tokio::select! {
             biased;
-            answer = pin!(self.forward(&call, &span, &gone)) => answer,
+            answer = pin!(self.forward(&call, &span, gone.as_ref())) => answer,
             refusal = self.ingress.revocation(&call.caller, Audience::AllTools) => {
                 return Called { outcome: Err(refusal), is_repeat: false, mistakes: Vec::new(), trace_id };
             }
@@ -141,7 +162,12 @@ impl HttpCalls {
         Called { outcome, is_repeat, mistakes, trace_id }
     }
 
-    async fn forward(&self, call: &Call, span: &RequestSpan, gone: &CancellationToken) -> KeyedAnswer {
+    async fn forward(
+        &self,
+        call: &Call,
+        span: &RequestSpan,
+        gone: Option<&CancellationToken>,
+    ) -> KeyedAnswer {
         // For a client of this era the gateway plays a server's rounds itself.
         let client =
             Client { revision: Revision::NEWEST_WITH_SESSIONS, outbox: call.outbox.clone(), ..Client::PLAIN };
@@ -154,6 +180,11 @@ impl HttpCalls {
             ..request_for(&call.caller, &call.server, &call.tool, span)
         };
         request.prepare_to_parse().await;
+        let Some(gone) = gone else {
+            let request = pipeline::Request { scope: Scope::All, name: RUN_SCRIPT.into(), ..request.clone() };
+            let outcome = Box::pin(pipeline::run_script(&self.pipeline, &request)).await;
+            return KeyedAnswer { outcome, is_repeat: false };
+        };
         match &call.key {
             Some(key) => Box::pin(self.idempotency.call(request, key, gone)).await,
             None => KeyedAnswer {

@@ -12,7 +12,7 @@ mod problem;
 mod work;
 
 pub use anonymous::AnonymousLimiter;
-pub use calls::{Call, Called, HttpCalls};
+pub use calls::{Call, Called, HttpCalls, ScriptCall};
 pub use export::audit_export;
 pub use ingress::{AdminPort, Ingress, RESOURCE_METADATA, Settings, bearer_token};
 pub use load::{HeldBack, Load, LoadReport, MemoryPart};

@@ -29,8 +29,6 @@ const MAX_STANDING_STREAMS: usize = 20_000;
 const MAX_SLOW_CHECKS: usize = 2_000;
 /// How long a large body waits for memory. Clients give up after a minute.
 const BODY_WAIT: Duration = Duration::from_secs(30);
-/// About 230 small requests, or 20 of 64 KiB.
-const MANY_REQUESTS_BYTES: usize = 4 * 1024 * 1024;
 const STREAM_REQUEST_BYTES: usize = 2 * 1024;
 /// In bytes a second, after the grace, for a large reply whose memory others wait for.
 const SLOWEST_READING: usize = 256 * 1024;
@@ -94,9 +92,7 @@ impl Load {
         // More than large bodies may have, so that a caller's own don't keep its small calls out.
         let bytes = memory().requests.try_claim(ticket.caller().up_to(85), cost);
         ticket.hold(bytes.ok_or_else(|| self.refuse_for_memory(caller))?);
-        if memory().requests.held_by(ticket.caller()) > MANY_REQUESTS_BYTES {
-            ticket.make_way_for_others();
-        }
+        ticket.make_way_if_one_of_many();
         Ok(ticket)
     }
 

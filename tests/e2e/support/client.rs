@@ -226,6 +226,10 @@ impl Agent {
         Reply::to(self.call_request(name, arguments, "")).await
     }
 
+    pub async fn script(&self, code: &str) -> Reply {
+        self.call("run_script", json!({"code": code})).await
+    }
+
     pub async fn list(&self) -> Reply {
         Reply::to(self.request("tools/list", "", "")).await
     }

@@ -303,8 +303,12 @@ impl Gateway {
             .reduce(|sum, value| sum + value)
     }
 
+    pub fn pid(&self) -> u32 {
+        self.process.id().unwrap()
+    }
+
     pub async fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.process.id().unwrap());
+        let kill = format!("kill -{name} {}", self.pid());
         assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
     }
 

@@ -38,7 +38,7 @@ from harness.tls import Certificates
 # Every client negotiates as it would with any server. This is what it should arrive at.
 REVISIONS = {"typescript1": "2025-11-25", "typescript2": "2026-07-28", "python": "2026-07-28"}
 
-META_TOOLS = ["search_tools", "describe_tools", "call_tool", "call_read_tool", "read_result"]
+META_TOOLS = ["search_tools", "describe_tools", "call_tool", "call_read_tool", "read_result", "run_script"]
 
 
 def names_in(report: Json) -> list[str]:

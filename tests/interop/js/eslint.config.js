@@ -3,6 +3,7 @@ import globals from "globals";
 
 export default [
   js.configs.recommended,
-  { ignores: ["console/**"], languageOptions: { globals: globals.node } },
+  { ignores: ["console/**", "engine/**"], languageOptions: { globals: globals.node } },
   { files: ["console/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["engine/*.js"], languageOptions: { sourceType: "script" } },
 ];

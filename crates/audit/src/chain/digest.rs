@@ -58,6 +58,7 @@ pub(crate) fn of_intent(record: &AuditRecord) -> Digest {
         .each("arguments_digest", record.arguments_digest)
         .each("trace_id", record.trace_id)
         .each("detail", record.lasting_detail())
+        .each("parent", record.parent)
         .digest()
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::Counted;
 
-const RECORD_COLUMNS: [&str; 29] = [
+const RECORD_COLUMNS: [&str; 30] = [
     "id",
     "time",
     "kind",
@@ -38,6 +38,7 @@ const RECORD_COLUMNS: [&str; 29] = [
     "unreadable",
     "tampering",
     "count",
+    "parent",
 ];
 
 /// A row for each record. Its `count` is how many events it stands for, so that the column can be added up.

@@ -329,6 +329,6 @@ fn is_variable(key: &str) -> bool {
 }
 
 /// Case, spaces, `_` and `-` make no difference to a key.
-fn folded(key: &str) -> impl DoubleEndedIterator<Item = char> {
+pub(super) fn folded(key: &str) -> impl DoubleEndedIterator<Item = char> {
     key.chars().filter(|letter| !matches!(letter, '_' | '-' | ' ')).flat_map(char::to_lowercase)
 }

@@ -107,6 +107,11 @@ impl Event {
         self
     }
 
+    pub fn parent(&mut self, parent: Option<Uuid>) -> &mut Self {
+        self.record.parent = parent;
+        self
+    }
+
     pub fn detail(&mut self, detail: &Value) -> &mut Self {
         self.record.detail = serde_json::value::to_raw_value(detail).ok();
         self

@@ -81,6 +81,9 @@ impl Tally {
         if note("groups", ours.groups != other.groups) {
             ours.groups = Vec::new();
         }
+        if note("parent", ours.parent != other.parent) {
+            ours.parent = None;
+        }
         note("door", ours.door != other.door);
         note("reason", self.reason != reason);
         ours.definition_hash = ours.definition_hash.filter(|_| ours.tool.is_some());

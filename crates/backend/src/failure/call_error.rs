@@ -26,6 +26,7 @@ impl Failure {
         }
         match self {
             Self::BadArguments(_) => CallError::invalid_arguments(reason),
+            Self::Refused(refusal) => CallError::clone(refusal),
             Self::Token(TokenError::NotConnected { link, .. }) => {
                 CallError::connection_required(server.as_str(), link.clone(), reason)
             }

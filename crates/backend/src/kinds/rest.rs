@@ -90,7 +90,7 @@ impl Connector for RestConnector {
         argument: &str,
         value: &serde_json::Value,
     ) -> bool {
-        binding.is_some_and(|binding| binding.0.sends_as_text(argument, value))
+        binding.and_then(Binding::operation).is_some_and(|operation| operation.sends_as_text(argument, value))
     }
 
     fn peer<'a>(&'a self, about: &'a About) -> Option<&'a WebUrl> {
@@ -98,7 +98,7 @@ impl Connector for RestConnector {
     }
 
     fn span(&self, method: protocol::Method, name: &str, binding: Option<&Binding>) -> SpanBuilder {
-        let Some(Binding(operation)) = binding else { return mcp_span(method, name) };
+        let Some(Binding::Operation(operation)) = binding else { return mcp_span(method, name) };
         SpanBuilder::from_name(format!("{} {}", operation.method, operation.path))
             .with_kind(SpanKind::Client)
             .with_attributes([
@@ -125,7 +125,8 @@ impl RestConnector {
         call: &Call<'_>,
         credential: &Credential,
     ) -> Result<ToolResult, Failure> {
-        let (Some(Binding(operation)), Some(base_url)) = (call.binding, &call.about.base_url) else {
+        let (Some(Binding::Operation(operation)), Some(base_url)) = (call.binding, &call.about.base_url)
+        else {
             return Err(Failure::Unusable("its catalog has no operation for this tool".into()));
         };
         let mut planned = operation.request(arguments).map_err(Failure::bad_arguments)?;

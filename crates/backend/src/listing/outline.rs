@@ -45,8 +45,8 @@ impl ListedTool {
         if let Some(curated) = &mut self.curated {
             curated.input_schema = outline(&serde_json::from_str(&curated.input_schema)?).to_string();
         }
-        if let Some(binding) = &mut self.binding {
-            binding.0.defaults = None;
+        if let Some(super::Binding::Operation(operation)) = &mut self.binding {
+            operation.defaults = None;
         }
         Ok(())
     }

@@ -81,7 +81,13 @@ impl Breaker {
         // These never reached the backend, so they say nothing of it.
         if matches!(
             failure.map(Failure::cause),
-            Some(Failure::BadArguments(_) | Failure::NotParked | Failure::Busy(..) | Failure::Token(_))
+            Some(
+                Failure::BadArguments(_)
+                    | Failure::NotParked
+                    | Failure::Busy(..)
+                    | Failure::Token(_)
+                    | Failure::Refused(_)
+            )
         ) {
             return;
         }

@@ -65,6 +65,10 @@ impl Deadline {
         if self.at == self.latest { Failure::Unanswered } else { Failure::TimedOut(self.timeout) }
     }
 
+    pub fn remaining(&self) -> Duration {
+        self.at.saturating_duration_since(Instant::now())
+    }
+
     pub fn allows(&self, pause: Duration) -> bool {
         Instant::now() + pause < self.at
     }

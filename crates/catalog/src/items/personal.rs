@@ -67,6 +67,7 @@ impl Items {
 pub(super) fn reduce_to_outline(listing: &mut Listing) {
     let Listing { tools, about, .. } = listing;
     about.shared_defaults.clear();
+    about.shared_results.clear();
     tools.retain_mut(|tool: &mut ListedTool| {
         let hash = tool.hash;
         let is_usable = tool.reduce_to_outline().is_ok() && vet_tool(tool, about).is_ok();

@@ -2,5 +2,6 @@
 
 pub(super) mod call;
 pub(super) mod connect;
+pub(super) mod run;
 pub(super) mod search;
 pub(super) mod stdio;

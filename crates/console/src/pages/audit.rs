@@ -1,5 +1,6 @@
 //! The list of audit records, with its histogram, its live tail and its export.
 
+mod calls;
 mod filters;
 mod record;
 mod verification;

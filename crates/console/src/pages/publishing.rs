@@ -3,6 +3,7 @@
 mod definition;
 mod headers;
 mod mistakes;
+mod scripts;
 
 use std::collections::BTreeSet;
 use std::mem::take;
@@ -36,6 +37,7 @@ struct ServerForm<'a> {
     may_pick: bool,
     /// `None` for all.
     chosen: Option<BTreeSet<String>>,
+    trial: Option<&'a scripts::Trial>,
 }
 
 impl ServerForm<'_> {
@@ -77,6 +79,7 @@ struct Draft {
     offered: BTreeSet<String>,
     kept: Kept,
     preview: Option<Preview>,
+    trial: Option<scripts::Trial>,
 }
 
 pub(super) async fn form(mut visit: Visit) -> Reply {
@@ -100,6 +103,10 @@ pub(super) async fn submit(mut visit: Visit) -> Reply {
         visit.form = visit.form.without(&["openapi"]);
     }
     let typed = headers::take(&mut visit.form, &mut draft.kept);
+    if visit.form.get("step").starts_with("try-") {
+        draft.trial = scripts::try_one(&mut visit).await;
+        return draft.show(&visit).await;
+    }
     let server = match compute(&visit, || draft.server(&visit, has_expired, typed?)).await {
         Ok(server) => server,
         Err(mistake) => {
@@ -143,7 +150,7 @@ impl Draft {
         let tools =
             || defined.iter().flat_map(|defined| editor.tools(defined)).map(|(tool, _)| tool.name).collect();
         let offered = compute(visit, tools).await;
-        Ok(Self { editor, defined, offered, kept: Kept::default(), preview: None })
+        Ok(Self { editor, defined, offered, kept: Kept::default(), preview: None, trial: None })
     }
 
     fn stored(&self) -> Option<&Server> {
@@ -168,7 +175,7 @@ impl Draft {
             return Err(Mistake::at("/kept", "a file or a secret is kept for only a day; give it again"));
         }
         let mut server: Server =
-            JsonBody(written(&visit.form, &self.kept, self.stored(), self.is_pinned())).into()?;
+            JsonBody(written(&visit.form, &self.kept, self.stored(), self.is_pinned())?).into()?;
         if let Some(typed) = typed {
             headers::put(&mut server, typed);
         }
@@ -301,6 +308,7 @@ impl Draft {
             may_pick: self.may_pick(),
             chosen: self.chosen(visit),
             preview: self.preview.as_ref(),
+            trial: self.trial.as_ref(),
         };
         compute(visit, || visit.show(&form())).await
     }

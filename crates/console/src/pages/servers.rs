@@ -76,6 +76,7 @@ impl Managed {
             Some(ServerKind::Rest(_)) => "REST",
             Some(ServerKind::Stdio(_)) => "MCP on stdio",
             Some(ServerKind::Command(_)) => "Commands",
+            Some(ServerKind::Script(_)) => "Scripts",
             Some(ServerKind::Mcp(_)) | None => "MCP",
         }
     }

@@ -11,7 +11,8 @@ use crate::editor::{Editor, has_moved};
 use crate::error::{AdminError, some_of};
 
 /// Leaving one of these out takes nothing away unnoticed, or has a warning of its own.
-const PLAIN_SETTINGS: [&str; 7] = ["description", "owner", "include", "pin", "mcp", "rest", "overrides"];
+const PLAIN_SETTINGS: [&str; 8] =
+    ["description", "owner", "include", "pin", "mcp", "rest", "script", "overrides"];
 
 /// A server on one side of a change.
 struct Side<'a> {

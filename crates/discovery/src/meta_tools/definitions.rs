@@ -24,7 +24,21 @@ impl MetaTool {
                 json!({"query": text, "server": text, "limit": number, "offset": number}),
                 &[],
             ),
-            Self::Describe => ("Get tools' whole descriptions and schemas.".into(), json!({"names": texts}), &["names"]),
+            Self::Describe => (
+                "Get tools' whole descriptions and schemas. Format typescript is shorter, and has result types.".into(),
+                json!({"names": texts, "format": {"type": "string", "enum": ["json", "typescript"]}}),
+                &["names"],
+            ),
+            Self::RunScript => (
+                "Do a job of many calls in one: run JavaScript that calls tools, and get only what it returns. `code` is the body of an \
+                 async function, such as `const all = await tools.server__tool({page: 1}); return all.length`. A call gives the tool's \
+                 structured content, or its text (parsed if JSON), or throws an error with `kind`. Promise.all and console.log work; \
+                 fetch and import don't. First get the tools' types from describe_tools; if a result is `any`, look at one before \
+                 relying on its shape."
+                    .into(),
+                json!({"code": text}),
+                &["code"],
+            ),
             Self::Call => ("Call a tool that search_tools found.".into(), call, &["name"]),
             Self::CallRead => ("Call a tool marked [read-only]. Prefer this to call_tool.".into(), call, &["name"]),
             Self::ReadResult => (
@@ -42,7 +56,7 @@ impl MetaTool {
             ),
         };
         let schema = json!({"type": "object", "properties": properties, "required": required});
-        let hints = json!({"readOnlyHint": self != Self::Call});
+        let hints = json!({"readOnlyHint": !matches!(self, Self::Call | Self::RunScript)});
         json!({"name": self.name(), "description": description, "inputSchema": schema, "annotations": hints})
             .to_string()
     }

@@ -8,7 +8,7 @@ use protocol::{Era, ToolResult};
 use serde::Deserialize;
 use sessions::Session;
 
-use super::{MetaTool, MetaTools, text_result};
+use super::{MetaTool, MetaTools, signatures, text_result};
 use crate::nearest;
 
 const MAX_NAMES: usize = 10;
@@ -18,6 +18,14 @@ const MAX_NAMES: usize = 10;
 pub(super) struct Describe {
     #[serde(alias = "name")]
     names: Names,
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Json,
+    TypeScript,
 }
 
 /// Models often send one name bare.
@@ -29,7 +37,7 @@ enum Names {
 }
 
 impl MetaTools {
-    /// A JSON array of the definitions, and then a line for each name that has none.
+    /// A JSON array of the definitions or a TypeScript declaration, and then a line for each name that has none.
     pub(super) async fn describe_tools(
         &self,
         asked: Describe,
@@ -48,7 +56,8 @@ impl MetaTools {
             self.results.budget_at(&request.scope).bytes().unwrap_or(usize::MAX),
         );
         let (mut known, mut definitions, mut remarks, mut first) =
-            (Vec::new(), String::new(), Vec::new(), None);
+            (Vec::new(), Vec::<String>::new(), Vec::new(), None);
+        let is_typescript = asked.format == Some(Format::TypeScript);
         let mut unavailable = None;
         if let [name] = names.as_slice()
             && is_skill_uri(name)
@@ -66,13 +75,24 @@ impl MetaTools {
                 unavailable = unavailable.or(awaited);
                 continue;
             };
-            let mut json = String::new();
-            tool.merged().write(&mut json, name, Era::Stateless);
+            let written = match snapshot.tool(&request.caller.principal.id, &request.scope, name) {
+                Some((catalog, _)) if is_typescript => {
+                    admission::cpu::run(&request.caller.principal.id, || signatures::signature(catalog, tool))
+                        .await
+                }
+                _ => {
+                    let mut json = String::new();
+                    tool.merged().write(&mut json, name, Era::Stateless);
+                    compact(&json)
+                }
+            };
             // Half, since quoting it as text inflates it.
-            if first.is_some() && definitions.len() + json.len() > budget / 2 {
+            if first.is_some()
+                && definitions.iter().chain([&written]).map(String::len).sum::<usize>() > budget / 2
+            {
                 remarks.push(format!("{name} does not fit here; describe it alone."));
             } else if !known.contains(&name.as_str()) {
-                definitions.extend([if first.is_none() { "" } else { "," }, &compact(&json)]);
+                definitions.push(written);
                 known.push(name.as_str());
                 first = first.or(Some((server, tool)));
             }
@@ -85,11 +105,13 @@ impl MetaTools {
             });
         };
         self.sessions.reveal(revealing, &request.caller.principal, &known).await;
-        let blocks: Vec<_> = [format!("[{definitions}]")]
-            .into_iter()
-            .chain(remarks)
-            .map(|text| ToolResult::text_block(&text))
-            .collect();
+        let whole = if is_typescript {
+            signatures::declaration(&definitions)
+        } else {
+            format!("[{}]", definitions.join(","))
+        };
+        let blocks: Vec<_> =
+            [whole].into_iter().chain(remarks).map(|text| ToolResult::text_block(&text)).collect();
         Ok(self
             .results
             .described_within_budget(ToolResult::success(&blocks.join(","), None), server, tool, request)

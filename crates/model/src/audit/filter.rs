@@ -57,6 +57,9 @@ pub struct AuditFilter {
     /// The call's trace
     #[param(value_type = Option<String>)]
     pub trace_id: Option<Hex<16>>,
+    /// The id of a script's record, to find the calls that it made
+    #[serde(default, deserialize_with = "record_id")]
+    pub parent: Option<Uuid>,
     /// The SHA-256 of the result
     #[param(value_type = Option<String>)]
     pub result_digest: Option<Hex<32>>,

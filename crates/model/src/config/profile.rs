@@ -40,6 +40,10 @@ pub struct Profile {
     /// At this profile, this budget replaces `results.budget` and the budgets of servers and tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_budget: Option<Budget>,
+    /// If this is true, the profile lists `run_script` in every mode. If it is false, callers can't send scripts to the profile,
+    /// though published ones still run. The default is to list it beside the other meta-tools.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scripts: Option<bool>,
     /// If this is true, the MCP registry lists the profile. The default is `false`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub registry: bool,
@@ -60,6 +64,9 @@ pub struct DiscoverySettings {
     pub max_tokens: usize,
     /// The mode `auto` turns to search when a caller has more than this many tools. The default is `100`.
     pub max_tools: usize,
+    /// If this is true, `/mcp` lists `run_script` in every mode. If it is false, callers can't send scripts to `/mcp`, the built-in
+    /// profiles or `/v1/scripts`. The default is to list it beside the other meta-tools.
+    pub scripts: Option<bool>,
 }
 
 impl Profile {
@@ -76,6 +83,6 @@ impl Profile {
 
 impl Default for DiscoverySettings {
     fn default() -> Self {
-        Self { mode: Discovery::Auto, pinned: Vec::new(), max_tokens: 20_000, max_tools: 100 }
+        Self { mode: Discovery::Auto, pinned: Vec::new(), max_tokens: 20_000, max_tools: 100, scripts: None }
     }
 }

@@ -7,6 +7,7 @@ mod mcp_url;
 mod process;
 mod rest;
 mod sandbox;
+mod script;
 mod secrets;
 mod user_dir;
 mod variables;
@@ -25,7 +26,10 @@ pub use self::kind::{ServerKind, ServerKindMut};
 pub use self::mcp_url::McpUrl;
 pub use self::process::{CommandBackend, CommandTool, Piece, Stdin, StdioBackend};
 pub use self::rest::{Endpoint, RestBackend};
-pub use self::sandbox::{SandboxMethod, SandboxSettings, SandboxStatus, StrictSandbox};
+pub use self::sandbox::{
+    MemorySize, NoSandbox, SandboxMethod, SandboxSettings, SandboxStatus, StrictSandbox,
+};
+pub use self::script::{CodeError, ScriptBackend, ScriptTool, check_code};
 pub use self::user_dir::{USER_DIR, value_of_variable, with_user_dir};
 pub use self::variables::{escape_variables, push_variable};
 use crate::{
@@ -37,7 +41,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
 
-/// A server is a source of tools. It has exactly one of `mcp`, `stdio`, `rest` and `command`.
+/// A server is a source of tools. It has exactly one of `mcp`, `stdio`, `rest`, `command` and `script`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Server {
@@ -57,6 +61,8 @@ pub struct Server {
     pub rest: Option<RestBackend>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<CommandBackend>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub script: Option<ScriptBackend>,
     /// The processes of `stdio` and `command` run in a sandbox that hides the gateway's data, file and secrets, and other users'
     /// folders. Keys make it stricter, and the value `off` runs them without it. The default is the sandbox.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -152,13 +158,17 @@ impl Server {
             self.stdio.as_ref().map(ServerKind::Stdio),
             self.rest.as_ref().map(ServerKind::Rest),
             self.command.as_ref().map(ServerKind::Command),
+            self.script.as_ref().map(ServerKind::Script),
         ];
         let mut declared = declared.into_iter().flatten();
         match (declared.next(), declared.next()) {
             (Some(kind), None) => Ok(kind),
             _ => Err(Mistake::at(
                 "",
-                format!("server `{}` needs exactly one of `mcp`, `stdio`, `rest` and `command`", self.name),
+                format!(
+                    "server `{}` needs exactly one of `mcp`, `stdio`, `rest`, `command` and `script`",
+                    self.name
+                ),
             )),
         }
     }
@@ -169,6 +179,7 @@ impl Server {
             ServerKind::Stdio(_) => self.stdio.as_mut().map(ServerKindMut::Stdio),
             ServerKind::Rest(_) => self.rest.as_mut().map(ServerKindMut::Rest),
             ServerKind::Command(_) => self.command.as_mut().map(ServerKindMut::Command),
+            ServerKind::Script(_) => self.script.as_mut().map(ServerKindMut::Script),
         }
     }
 

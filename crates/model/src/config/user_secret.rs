@@ -78,7 +78,9 @@ impl UserSecret {
             (ServerKind::Mcp(_) | ServerKind::Rest(_), Some(_)) => {
                 refuse("/env", "only a `stdio` server has variables; each user gives the token itself")
             }
-            (ServerKind::Command(_), _) => refuse("", "it is for `mcp`, `rest` and `stdio` servers"),
+            (ServerKind::Command(_) | ServerKind::Script(_), _) => {
+                refuse("", "it is for `mcp`, `rest` and `stdio` servers")
+            }
             (ServerKind::Stdio(_), None) => {
                 refuse("", "set `env` to the name of the variable in which the process expects the token")
             }

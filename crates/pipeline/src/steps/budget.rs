@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use admission::{Holder, Pool, cpu, memory};
 use catalog::{Scope, ServerCatalog, Snapshots, Tool};
 use chrono::Utc;
-use model::{Budget, ResultSettings};
+use model::{Budget, NO_SERVER, ResultSettings};
 use protocol::json::RawObject;
 use protocol::{Era, ToolResult};
 use quick_cache::Weighter;
@@ -26,6 +26,7 @@ use telemetry::Savings;
 use uuid::Uuid;
 use vault::{Handle, Vault};
 
+pub(crate) use self::parts::{Part, Parts};
 use self::stand_in::{Expected, StandIn};
 use crate::request::{Request, Via};
 use crate::steps::find::Subject;
@@ -60,6 +61,9 @@ struct Provenance {
     server: String,
     tool: String,
     budget: usize,
+    /// For `run_script`, which has no server: each server and tool whose results the script has read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    sources: Vec<(String, String)>,
 }
 
 /// A part of a stored result, or a selection from one.
@@ -111,7 +115,12 @@ impl Results {
 
     /// For the meta-tools' own answers.
     pub fn budget_at(&self, scope: &Scope) -> Budget {
-        self.profile_budget(scope).unwrap_or(self.settings.budget)
+        self.budget_of(self.profile_budget(scope))
+    }
+
+    /// The same, given the endpoint's own.
+    pub fn budget_of(&self, of_profile: Option<Budget>) -> Budget {
+        of_profile.unwrap_or(self.settings.budget)
     }
 
     fn profile_budget(&self, scope: &Scope) -> Option<Budget> {
@@ -132,11 +141,27 @@ impl Results {
         };
         self.set_aside(
             result,
-            Provenance { server: server.into(), tool: tool.name().into(), budget },
+            Provenance { server: server.into(), tool: tool.name().into(), budget, sources: Vec::new() },
             Expected::Text,
             request,
         )
         .await
+    }
+
+    /// The result of `run_script`.
+    pub(crate) async fn computed_within_budget(
+        &self,
+        result: ToolResult,
+        sources: Vec<(String, String)>,
+        request: &Request<'_>,
+    ) -> ToolResult {
+        let Some(budget) = self.budget_at(&request.scope).bytes().filter(|budget| result.size() > *budget)
+        else {
+            return result;
+        };
+        let provenance =
+            Provenance { server: NO_SERVER.into(), tool: request.name.to_string(), budget, sources };
+        self.set_aside(result, provenance, Expected::Text, request).await
     }
 
     pub(crate) async fn within_budget(
@@ -145,9 +170,9 @@ impl Results {
         subject: &Subject<'_>,
         request: &Request<'_>,
     ) -> ToolResult {
-        let Some(tool) =
-            subject.tool.filter(|_| request.scope.is_merged() && result.size() > Budget::SMALLEST)
-        else {
+        let Some(tool) = subject.tool.filter(|_| {
+            request.scope.is_merged() && request.parent.is_none() && result.size() > Budget::SMALLEST
+        }) else {
             return result;
         };
         let budget = self.budget(self.profile_budget(&request.scope), subject.catalog, tool);
@@ -159,8 +184,12 @@ impl Results {
             // A program computes with the structure, and no part of it may pass for the whole.
             (Via::Name, true) => return result,
         };
-        let provenance =
-            Provenance { server: subject.catalog.name().into(), tool: tool.name().into(), budget };
+        let provenance = Provenance {
+            server: subject.catalog.name().into(),
+            tool: tool.name().into(),
+            budget,
+            sources: Vec::new(),
+        };
         Box::pin(self.set_aside(result, provenance, expected, request)).await
     }
 

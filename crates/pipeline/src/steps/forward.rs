@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use admission::Claim;
 use audit::Receipt;
-use backend::{Call, Reply};
+use backend::{Call, Reply, RunScript};
 use catalog::Snapshots;
 use model::{CallError, ErrorKind};
 use protocol::json::RawObject;
@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::refusal::locked;
 use crate::steps::admitted::Admitted;
+use crate::steps::script::Job;
 
 pub struct Forwarder {
     pub snapshots: Snapshots,
@@ -38,13 +39,19 @@ impl Forwarder {
         &self,
         admitted: &Admitted<'_>,
         receipt: &Receipt,
+        script: Option<&Arc<Job>>,
     ) -> Result<Reply, CallError> {
         let (Admitted { request, subject, permit, .. }, mut span) = (admitted, self.span(admitted));
         // A caller that is no MCP client can't ask for progress, and gets it whenever it takes messages.
-        let wants_progress = request.mcp.is_none() && request.client.outbox.is_some();
+        let wants_progress =
+            request.mcp.is_none() && request.parent.is_none() && request.client.outbox.is_some();
         let own_meta = wants_progress.then(|| RawObject::parse(r#"{"progressToken":1}"#).ok()).flatten();
         let (nothing, own_meta) = (RawObject::default(), own_meta.unwrap_or_default());
+        let trace = span.context();
+        let run_script =
+            script.map(|job| move |timeout| job.clone().run(receipt.id(), trace.clone(), timeout));
         let call = Call {
+            script: run_script.as_ref().map(|run| run as &RunScript<'_>),
             method: request.method,
             caller: &request.caller.principal,
             client: &request.client,
@@ -62,7 +69,7 @@ impl Forwarder {
         };
         let reply = tokio::select! {
             biased;
-            error = self.interruption(admitted) => Err(error),
+            error = self.interruption(admitted) => Err(script.iter().fold(error, |error, job| job.cut_off(error))),
             reply = pin!(admitted.backend.call(permit, receipt, call)) => reply,
         };
         span.conclude(match &reply {

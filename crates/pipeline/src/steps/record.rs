@@ -89,7 +89,9 @@ impl Recorder {
         subject: Option<&'a Subject<'a>>,
     ) -> Draft<'a> {
         let mut event = Event::new(AuditKind::Call, action, request.caller.actor());
-        event.trace_id(request.trace.id().to_bytes());
+        event
+            .trace_id(request.trace.id().to_bytes())
+            .parent(request.parent.as_ref().map(|parent| parent.record));
         match (subject, &request.scope) {
             (Some(subject), _) => {
                 event.server(subject.catalog.name()).tool(subject.item(), subject.tool.map(|tool| tool.hash));
@@ -118,6 +120,12 @@ impl<'a> Draft<'a> {
             _ => given.map(Cow::Borrowed),
         };
         self.note(Noted { text, is_sound: Some(parsed.is_some()) });
+    }
+
+    /// For a script, which has no tool to tell what is private. `json` is an object.
+    pub fn script(&mut self, json: String, privacy: Privacy<'a>) {
+        self.privacy = privacy;
+        self.note(Noted { text: Some(json.into()), is_sound: None });
     }
 
     /// For a call that was refused before they were read.
@@ -222,15 +230,21 @@ pub(crate) fn outcome(
     answer: Result<Answer, CallError>,
     note: Option<String>,
 ) -> Result<Answer, CallError> {
+    finish(receipt, answer.inspect_err(|error| log_failure(admitted, error)), note)
+}
+
+/// The same for a call that has no backend.
+pub(crate) fn finish(
+    receipt: Receipt,
+    answer: Result<Answer, CallError>,
+    note: Option<String>,
+) -> Result<Answer, CallError> {
     let answer = answer
         .map(|answer| answer.recorded_as(receipt.id()))
         .map_err(|error| error.recorded_as(receipt.id()));
     match &answer {
         Ok(answer) => receipt.finish(answer.outcome(), note.as_deref(), answer.text().as_deref()),
-        Err(error) => {
-            log_failure(admitted, error);
-            receipt.fail(error)
-        }
+        Err(error) => receipt.fail(error),
     }
     answer
 }

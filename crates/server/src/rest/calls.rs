@@ -11,7 +11,7 @@ use sessions::Outbox;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use web::extract::PathParameter;
-use web::{Call, Called, Problem, Recipient};
+use web::{Call, Called, Problem, Recipient, ScriptCall};
 
 use super::App;
 use crate::stream::Conclusion;
@@ -21,7 +21,7 @@ pub const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key
 const MAX_KEY_BYTES: usize = 255;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(call_tool))
+    OpenApiRouter::new().routes(routes!(call_tool)).routes(routes!(run_script))
 }
 
 /// Call a tool
@@ -65,9 +65,7 @@ async fn call_tool(
                 CallError::invalid_arguments("they go in the body, as JSON, and not in the query").into()
             );
         }
-        let body = String::from_utf8(body?.into())
-            .map_err(|_| CallError::invalid_arguments("the body is not UTF-8"))?;
-        Ok::<_, Problem>((body, idempotency_key(&head.headers)?))
+        Ok::<_, Problem>((text_of(body)?, idempotency_key(&head.headers)?))
     };
     let (body, key) = match reading() {
         Ok(read) => read,
@@ -88,6 +86,54 @@ async fn call_tool(
         Recipient { ingress: app.ingress.clone(), caller: caller.clone(), ticket: ticket.clone() };
     let call = Call { caller, server, tool, headers, body, key, outbox, ticket };
     Ok(recipient.send(stream::respond(Box::pin(app.calls.clone().call(call)), messages).await))
+}
+
+/// The body of a request to run a script.
+#[derive(utoipa::ToSchema, serde::Serialize)]
+pub struct Script {
+    /// The body of an async JavaScript function.
+    pub code: String,
+    /// What the code reads as `args`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub args: Option<Box<serde_json::value::RawValue>>,
+}
+
+/// Run a script
+///
+/// Each of its calls is decided and recorded as the caller's own. Closing the connection stops the script and its calls. With `Accept: text/event-stream`, the reply is a stream of progress that ends with an event `result` or `problem`.
+#[utoipa::path(post, path = "/v1/scripts", tag = "tools", request_body = Script,
+    responses((status = OK, description = "An MCP result, whose first text is the JSON of the script's value. It has `isError` if the script failed",
+        content((Object = "application/json"), (String = "text/event-stream")))))]
+async fn run_script(State(app): State<App>, request: Request) -> Result<Response, Problem> {
+    let (head, body) = request.into_parts();
+    let caller = app.ingress.caller(&head, Audience::AllTools, Door::Rest).await?;
+    let ticket = app.ingress.load.admit(&caller, &head.headers, &body)?;
+    let body = app.ingress.read_body(&ticket, &caller, Audience::AllTools, body).await?;
+    let reading = || {
+        if head.headers.contains_key(IDEMPOTENCY_KEY) {
+            let why = "a script takes no `Idempotency-Key`; publish it as a tool, which does";
+            return Err(CallError::invalid_arguments(why).into());
+        }
+        text_of(body)
+    };
+    let body = match reading() {
+        Ok(body) => body,
+        Err(problem) if problem.status().is_client_error() => {
+            let target = [model::NO_SERVER, pipeline::RUN_SCRIPT];
+            return Err(Box::pin(app.calls.record_malformed(&caller, target, &head.headers, problem)).await);
+        }
+        Err(problem) => return Err(problem),
+    };
+    let (outbox, messages) = media::names_events(&head.headers).then(Outbox::new).unzip();
+    let recipient =
+        Recipient { ingress: app.ingress.clone(), caller: caller.clone(), ticket: ticket.clone() };
+    let call = ScriptCall { caller, headers: head.headers, body, outbox, ticket };
+    Ok(recipient.send(stream::respond(Box::pin(app.calls.clone().run_script(call)), messages).await))
+}
+
+fn text_of(body: Result<Bytes, Problem>) -> Result<String, Problem> {
+    Ok(String::from_utf8(body?.into()).map_err(|_| CallError::invalid_arguments("the body is not UTF-8"))?)
 }
 
 /// The server and the tool of a path that can't be decoded, for its record.

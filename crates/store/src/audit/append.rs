@@ -170,6 +170,7 @@ macro_rules! bind_event {
             .bind($each!(|event| bytes(&event.arguments_digest)))
             .bind($each!(|event| bytes(&event.trace_id)))
             .bind($each!(|event| json(&event.detail)))
+            .bind($each!(|event| event.parent))
     };
 }
 

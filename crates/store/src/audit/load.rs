@@ -15,7 +15,7 @@ const COLUMNS: &str = "e.id, e.time, e.kind, e.action, e.door, e.principal, e.na
     e.server, e.tool, e.definition_hash, e.rule, e.approvers, a.arguments, e.arguments_bytes, e.arguments_digest, a.salt,
     coalesce(o.outcome, (SELECT 'unknown' FROM audit_open p WHERE p.id = e.id AND is_abandoned), 'pending'),
     coalesce(w.reason, o.reason), o.duration_us, o.result_bytes, o.result_digest, r.result, o.result_copy_digest, r.salt,
-    e.trace_id, e.detail, o.reason_digest, w.salt";
+    e.trace_id, e.detail, o.reason_digest, w.salt, e.parent";
 
 /// The names of the fields of one record that could not be read.
 #[derive(Default)]
@@ -59,6 +59,7 @@ macro_rules! record_in {
             detail: fields.json("detail", row.try_get(29)),
             reason_digest: fields.hex("reason_digest", row.try_get(30)),
             reason_salt: fields.hex("reason_salt", row.try_get(31)),
+            parent: fields.value("parent", row.try_get(32)),
             unreadable: fields.0,
             ..blank
         }

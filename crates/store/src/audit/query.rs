@@ -50,6 +50,23 @@ impl Store {
         Ok((ids.iter().filter_map(|id| records.remove(id)).collect(), next))
     }
 
+    /// The oldest records whose parent is one of these. None is older than `earliest`, which spares other weeks.
+    pub async fn audit_calls_of(
+        &self,
+        parents: &[Uuid],
+        earliest: Uuid,
+        limit: usize,
+    ) -> Result<Vec<AuditRecord>, Error> {
+        let mut conditions = Conditions::new(self.parameters(), &AuditFilter::default());
+        conditions.compare_id(">=", AuditRecord::first_id_at(AuditRecord::time_of(earliest)));
+        let among = format!("e.parent IS NOT NULL AND e.parent IN {}", conditions.parameters.ids(parents));
+        conditions.on_events.push(among);
+        // By parent first, or PostgreSQL may walk all later records in the hope of a match.
+        let ids = self.matching_ids(&conditions, &format!("ORDER BY e.parent, 1 LIMIT {limit}")).await?;
+        let mut records = self.audit_records_by_id(&ids).await?;
+        Ok(ids.iter().filter_map(|id| records.remove(id)).collect())
+    }
+
     pub async fn audit_ids_among(&self, filter: &AuditFilter, ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
         let mut conditions = Conditions::new(self.parameters(), filter);
         let among = format!("IN {}", conditions.parameters.ids(ids));
@@ -121,6 +138,10 @@ impl Conditions {
         let may_lead = is_usual_outcome && !is_rare_kind;
         let is_id = |text: &&str| text.starts_with("user:") || text.starts_with("service:");
         const SERVICE_NAME: &str = "(CASE WHEN e.principal LIKE 'service:%' THEN substr(e.principal, 9) END)";
+        if let Some(parent) = filter.parent.map(|id| self.parameters.add(Value::Id(id))) {
+            let condition = self.equals("e.parent", &parent, may_lead);
+            self.on_events.extend([condition, "e.parent IS NOT NULL".into()]);
+        }
         let principal = filter.principal.as_deref();
         for (column, text, is_indexed) in [
             ("e.principal", principal.filter(is_id), true),

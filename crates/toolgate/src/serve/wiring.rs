@@ -133,6 +133,7 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
             cut_off: cut_off.clone(),
         },
         results: results.clone(),
+        engines: scripting::Engines::new(&config.scripts, config.max_request_bytes, meter.as_ref()),
     });
     let background = Arc::new(Background {
         store: store.clone(),
@@ -145,8 +146,13 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
     background.save_now().await?;
     background.start(supervisor);
 
-    let lists =
-        Arc::new(Lists::new(snapshots.clone(), results.clone(), savings.clone(), config.discovery.clone()));
+    let lists = Arc::new(Lists::new(
+        snapshots.clone(),
+        results.clone(),
+        savings.clone(),
+        config.discovery.clone(),
+        pipeline.engines.is_some(),
+    ));
     let skills =
         Arc::new(Skills { snapshots: snapshots.clone(), audit: audit.clone(), activity: activity.clone() });
     let search = start_search(&base, &snapshots);

@@ -51,6 +51,7 @@ pub(crate) fn import(
             is_base_url_from_document: rest.base_url.is_none(),
             routes: import.routes,
             shared_defaults: import.shared_defaults,
+            shared_results: import.shared_results,
             ..About::default()
         },
         tools: import
@@ -58,7 +59,7 @@ pub(crate) fn import(
             .into_iter()
             .map(|tool| ListedTool {
                 shared_name: tool.shared_id,
-                ..ListedTool::new(tool.definition, Some(Binding(tool.operation)))
+                ..ListedTool::new(tool.definition, Some(Binding::Operation(tool.operation.into())))
             })
             .collect(),
         skipped: import

@@ -2,7 +2,7 @@
 
 mod flags;
 mod help;
-mod outcome;
+pub(super) mod outcome;
 
 use anyhow::Context;
 use bytes::Bytes;

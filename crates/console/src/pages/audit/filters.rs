@@ -23,7 +23,7 @@ const fn filter(name: &'static str, label: &'static str, hint: &'static str) -> 
 
 /// So many of the first are always in sight.
 pub(super) const MAIN_FILTERS: usize = 8;
-pub(super) static FILTERS: [Filter; 26] = [
+pub(super) static FILTERS: [Filter; 27] = [
     filter("since", "From", ""),
     filter("until", "Before", ""),
     filter("kind", "Kind", ""),
@@ -51,6 +51,7 @@ pub(super) static FILTERS: [Filter; 26] = [
     filter("min_duration", "Took at least", "Such as `2s`"),
     filter("min_result_bytes", "Result of at least", "A number of bytes"),
     filter("id", "Record id", ""),
+    filter("parent", "Made by script", "The id of the script's record"),
     filter("trace_id", "Trace id", ""),
     filter("definition_hash", "Tool definition's SHA-256", ""),
     filter("result_digest", "Result's SHA-256", ""),

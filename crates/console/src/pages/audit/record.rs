@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use control::AdminError;
 use model::{AuditFilter, AuditRecord};
 
+use super::calls::{self, Calls};
 use super::filters::label_of;
 use super::{counted, outcome, subject};
 use crate::visit::{Reply, Visit};
@@ -15,6 +16,8 @@ use crate::{Fields, show};
 struct Record {
     record: AuditRecord,
     facts: Vec<Fact>,
+    /// Those that it made, if it is a script's.
+    calls: Calls,
     trace_link: Option<String>,
     /// The list that led here.
     list: String,
@@ -30,6 +33,12 @@ struct Fact {
 }
 
 impl Record {
+    /// Of `run_script`, in lines and not as one JSON string.
+    fn code(&self) -> Option<String> {
+        let arguments = self.record.arguments.as_ref().filter(|_| calls::is_run_script(&self.record))?;
+        Some(protocol::json::RawObject::parse(arguments.get()).ok()?.string("code")?.into())
+    }
+
     /// The titles of what it once had.
     fn lost(&self) -> Vec<&'static str> {
         let record = &self.record;
@@ -95,5 +104,6 @@ pub async fn record(visit: Visit) -> Reply {
         query => format!("/console/audit?{query}"),
     };
     let facts = facts(&record, |id| names.of(id).to_string());
-    visit.show(&Record { trace_link: auditor.trace_link(&record), facts, record, list })
+    let calls = Calls::of(&auditor, &record).await?;
+    visit.show(&Record { trace_link: auditor.trace_link(&record), facts, calls, record, list })
 }

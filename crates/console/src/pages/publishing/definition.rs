@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use model::{Name, Server};
+use model::{Mistake, Name, Server};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::scripts;
 use crate::Fields;
 use crate::visit::Visit;
 
@@ -61,7 +62,7 @@ pub(super) fn fields_of(server: &Server, is_pinned: bool) -> Fields {
         ("pin", is_pinned.then_some("on")),
         ("registry", server.registry.then_some("on")),
         ("headers", Some(headers.as_str())),
-        ("kind", rest.map(|_| "rest")),
+        ("kind", server.kind().ok().map(model::ServerKind::key)),
         ("mcp", server.mcp.as_ref().map(|mcp| mcp.url.as_str())),
         ("openapi", rest.and_then(|rest| rest.openapi.as_deref())),
         ("base_url", rest.and_then(|rest| rest.base_url.as_ref()).map(|url| url.as_str())),
@@ -69,11 +70,17 @@ pub(super) fn fields_of(server: &Server, is_pinned: bool) -> Fields {
         ("help", user_secret.and_then(|own| own.help.as_deref())),
         ("user_header", user_secret.and_then(|own| own.header.as_deref())),
     ];
-    fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    let fields = fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())));
+    fields.chain(server.script.iter().flat_map(scripts::fields_of)).collect()
 }
 
 /// The server as the API would be sent it. All that the form has no field for stays as it is stored.
-pub(super) fn written(form: &Fields, kept: &Kept, stored: Option<&Server>, is_pinned: bool) -> Value {
+pub(super) fn written(
+    form: &Fields,
+    kept: &Kept,
+    stored: Option<&Server>,
+    is_pinned: bool,
+) -> Result<Value, Mistake> {
     let mut server = stored.map_or_else(|| json!({"name": form.get("name").trim()}), |stored| json!(stored));
     // A text area can't keep its edges or its line ends, and any change may need a review.
     let description = server["description"].as_str().unwrap_or_default();
@@ -87,6 +94,12 @@ pub(super) fn written(form: &Fields, kept: &Kept, stored: Option<&Server>, is_pi
     if let Some(choice) = form.given("registry") {
         server["registry"] = json!(choice == "on");
     }
+    if form.get("kind") == "script" {
+        ["mcp", "rest", "credential"].into_iter().for_each(|key| server[key] = Value::Null);
+        server["script"] = scripts::written(form, stored.and_then(|stored| stored.script.as_ref()))?;
+        return Ok(server);
+    }
+    server["script"] = Value::Null;
     if form.get("kind") == "rest" {
         server["mcp"] = Value::Null;
         // A URL that is typed in after a file was sent takes its place. The file is kept, in case the URL is wrong.
@@ -111,7 +124,7 @@ pub(super) fn written(form: &Fields, kept: &Kept, stored: Option<&Server>, is_pi
         }
         _ => Value::Null,
     };
-    server
+    Ok(server)
 }
 
 /// A digest of all in the form that decides which tools there are.

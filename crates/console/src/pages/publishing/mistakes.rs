@@ -25,15 +25,17 @@ pub(super) fn note(visit: &mut Visit, mut problem: Problem) {
     let pointer = problem.pointer.take().unwrap_or_default();
     let is_name_taken = problem.status() == StatusCode::CONFLICT && problem.detail.contains("exists already");
     let field = match problem.status() {
-        _ if is_name_taken => Some(("name", "Name")),
-        StatusCode::BAD_REQUEST => field_of(&pointer, &problem.detail, &visit.form),
+        _ if is_name_taken => Some(("name".into(), "Name")),
+        StatusCode::BAD_REQUEST => super::scripts::field_of(&pointer, &visit.form).or_else(|| {
+            field_of(&pointer, &problem.detail, &visit.form).map(|(name, label)| (name.into(), label))
+        }),
         _ => None,
     };
     let detail = reworded(problem.detail.strip_prefix(&format!("{pointer}: ")).unwrap_or(&problem.detail));
     match field {
         Some((name, label)) => {
             problem.detail = format!("{label}: {detail}");
-            visit.note_at(name, Err::<(), _>(problem));
+            visit.note_at(&name, Err::<(), _>(problem));
         }
         None => {
             problem.detail = detail;
@@ -72,6 +74,7 @@ fn field_of(pointer: &str, detail: &str, form: &Fields) -> Option<(&'static str,
         Some("document") => ("document", "OpenAPI file"),
         Some("rest") | None if detail.contains("base_url") => ("base_url", "Base URL"),
         None if is_of_credential => of_credential,
+        None if form.get("kind") == "script" => return None,
         Some("mcp" | "rest") | None => of_source,
         Some(_) => return None,
     })

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{CommandBackend, McpBackend, RestBackend, StdioBackend};
+use super::{CommandBackend, McpBackend, RestBackend, ScriptBackend, StdioBackend};
 use crate::{Mistake, Secret, WebUrl};
 
 /// A server's kind, with the settings under that kind's key.
@@ -15,6 +15,7 @@ pub enum ServerKind<'a> {
     Stdio(&'a StdioBackend),
     Rest(&'a RestBackend),
     Command(&'a CommandBackend),
+    Script(&'a ScriptBackend),
 }
 
 /// The same, for resolving what the settings say of the host: paths, files and environment variables.
@@ -23,6 +24,7 @@ pub enum ServerKindMut<'a> {
     Stdio(&'a mut StdioBackend),
     Rest(&'a mut RestBackend),
     Command(&'a mut CommandBackend),
+    Script(&'a mut ScriptBackend),
 }
 
 /// What a server's processes start with.
@@ -42,6 +44,7 @@ impl<'a> ServerKind<'a> {
             Self::Stdio(_) => "stdio",
             Self::Rest(_) => "rest",
             Self::Command(_) => "command",
+            Self::Script(_) => "script",
         }
     }
 
@@ -50,7 +53,7 @@ impl<'a> ServerKind<'a> {
         match self {
             Self::Mcp(mcp) => Some(&mcp.url),
             Self::Rest(rest) => rest.base_url.as_ref(),
-            Self::Stdio(_) | Self::Command(_) => None,
+            Self::Stdio(_) | Self::Command(_) | Self::Script(_) => None,
         }
     }
 
@@ -58,7 +61,7 @@ impl<'a> ServerKind<'a> {
     pub fn document_location(self) -> Option<&'a str> {
         match self {
             Self::Rest(rest) => rest.openapi.as_deref(),
-            Self::Mcp(_) | Self::Stdio(_) | Self::Command(_) => None,
+            Self::Mcp(_) | Self::Stdio(_) | Self::Command(_) | Self::Script(_) => None,
         }
     }
 
@@ -66,7 +69,7 @@ impl<'a> ServerKind<'a> {
     pub fn has_inline_document(self) -> bool {
         match self {
             Self::Rest(rest) => rest.document.is_some(),
-            Self::Mcp(_) | Self::Stdio(_) | Self::Command(_) => false,
+            Self::Mcp(_) | Self::Stdio(_) | Self::Command(_) | Self::Script(_) => false,
         }
     }
 
@@ -74,7 +77,7 @@ impl<'a> ServerKind<'a> {
     pub fn takes_url_from_document(self) -> bool {
         match self {
             Self::Rest(rest) => rest.base_url.is_none(),
-            Self::Mcp(_) | Self::Stdio(_) | Self::Command(_) => false,
+            Self::Mcp(_) | Self::Stdio(_) | Self::Command(_) | Self::Script(_) => false,
         }
     }
 
@@ -82,14 +85,14 @@ impl<'a> ServerKind<'a> {
     pub fn is_mcp_over_http(self) -> bool {
         match self {
             Self::Mcp(_) => true,
-            Self::Stdio(_) | Self::Rest(_) | Self::Command(_) => false,
+            Self::Stdio(_) | Self::Rest(_) | Self::Command(_) | Self::Script(_) => false,
         }
     }
 
     /// How many calls may run at once, unless `max_concurrent_calls` is set.
     pub fn default_concurrency(self) -> u16 {
         match self {
-            Self::Mcp(_) | Self::Stdio(_) | Self::Rest(_) => 256,
+            Self::Mcp(_) | Self::Stdio(_) | Self::Rest(_) | Self::Script(_) => 256,
             Self::Command(_) => 5,
         }
     }
@@ -100,6 +103,7 @@ impl<'a> ServerKind<'a> {
             Self::Stdio(stdio) => stdio.check(),
             Self::Rest(rest) => rest.check(),
             Self::Command(command) => command.check(),
+            Self::Script(script) => script.check(),
         }
     }
 
@@ -107,7 +111,7 @@ impl<'a> ServerKind<'a> {
         match self {
             Self::Mcp(_) | Self::Stdio(_) => false,
             Self::Rest(rest) => rest.openapi.is_none(),
-            Self::Command(_) => true,
+            Self::Command(_) | Self::Script(_) => true,
         }
     }
 
@@ -115,7 +119,7 @@ impl<'a> ServerKind<'a> {
     pub(super) fn has_routes(self) -> bool {
         match self {
             Self::Rest(_) => true,
-            Self::Mcp(_) | Self::Stdio(_) | Self::Command(_) => false,
+            Self::Mcp(_) | Self::Stdio(_) | Self::Command(_) | Self::Script(_) => false,
         }
     }
 
@@ -126,7 +130,7 @@ impl<'a> ServerKind<'a> {
             | Self::Command(CommandBackend { env, hidden, cwd, .. }) => {
                 Some(Environment { variables: env, hidden, folder: cwd.as_deref() })
             }
-            Self::Mcp(_) | Self::Rest(_) => None,
+            Self::Mcp(_) | Self::Rest(_) | Self::Script(_) => None,
         }
     }
 
@@ -136,7 +140,9 @@ impl<'a> ServerKind<'a> {
             Self::Rest(rest) if rest.base_url.is_some() => {
                 self.key() == stored.key() && self.url() == stored.url()
             }
-            Self::Mcp(_) | Self::Stdio(_) | Self::Rest(_) | Self::Command(_) => self == stored,
+            Self::Mcp(_) | Self::Stdio(_) | Self::Rest(_) | Self::Command(_) | Self::Script(_) => {
+                self == stored
+            }
         }
     }
 
@@ -145,7 +151,7 @@ impl<'a> ServerKind<'a> {
         match self {
             Self::Mcp(mcp) => [true.into(), json!(mcp.url), Value::Null],
             Self::Rest(rest) => [false.into(), json!(rest.base_url), json!(rest.openapi)],
-            Self::Stdio(_) | Self::Command(_) => [false.into(), Value::Null, Value::Null],
+            Self::Stdio(_) | Self::Command(_) | Self::Script(_) => [false.into(), Value::Null, Value::Null],
         }
     }
 
@@ -158,6 +164,7 @@ impl<'a> ServerKind<'a> {
             Self::Mcp(mcp) => (1, json!(mcp)),
             Self::Stdio(stdio) => (2, json!(stdio)),
             Self::Rest(rest) => (3, json!(rest)),
+            Self::Script(script) => (4, json!(script)),
         };
         let mut list = vec![Value::Null; SHORTEST.max(position + 1)];
         list[position] = settings;

@@ -11,7 +11,11 @@ impl Server {
         // A process's `env` is only ever in the operator's file, so it is not stored.
         let of_kind = match self.kind().ok() {
             Some(
-                ServerKind::Mcp(_) | ServerKind::Stdio(_) | ServerKind::Rest(_) | ServerKind::Command(_),
+                ServerKind::Mcp(_)
+                | ServerKind::Stdio(_)
+                | ServerKind::Rest(_)
+                | ServerKind::Command(_)
+                | ServerKind::Script(_),
             )
             | None => None,
         };
@@ -29,7 +33,11 @@ impl Server {
     pub fn secrets_mut(&mut self) -> impl Iterator<Item = (String, &mut Secret)> {
         let of_kind = match self.kind().ok() {
             Some(
-                ServerKind::Mcp(_) | ServerKind::Stdio(_) | ServerKind::Rest(_) | ServerKind::Command(_),
+                ServerKind::Mcp(_)
+                | ServerKind::Stdio(_)
+                | ServerKind::Rest(_)
+                | ServerKind::Command(_)
+                | ServerKind::Script(_),
             )
             | None => None,
         };
@@ -84,8 +92,15 @@ impl Server {
     }
 
     pub(crate) fn check_credentials(&self) -> Result<(), Mistake> {
-        headers::check(self)?;
         let kind = self.kind()?;
+        if self.script.is_some() {
+            let key = self.credential.as_ref().map(|_| "credential".into());
+            if let Some(key) = key.or_else(|| self.secrets().next().map(|(key, _)| key)) {
+                let message = "a script has no credential or header of its own; those of the servers that it calls apply";
+                return Err(Mistake::at(format!("/{key}"), message));
+            }
+        }
+        headers::check(self)?;
         if let Some(settings) = self.user_secret() {
             settings.check(kind, self.catalog_credential.as_ref())?;
         }

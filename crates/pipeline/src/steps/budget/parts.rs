@@ -1,11 +1,11 @@
-use backend::{HEADERS_META, STDERR_META};
+use backend::{HEADERS_META, LOG_META, RESET_META, STDERR_META};
 use protocol::json::{RawObject, items};
 use serde::{Deserialize, Serialize};
 
 /// A way to read a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Part {
+pub(crate) enum Part {
     /// Its text blocks and the text of its embedded resources, with a line break between two.
     Text,
     Structured,
@@ -14,10 +14,10 @@ pub(super) enum Part {
 }
 
 /// A result taken apart.
-pub(super) struct Parts<'a> {
+pub(crate) struct Parts<'a> {
     pub members: RawObject<'a>,
     pub text: String,
-    /// A command's standard error or an API's headers. It is no part of `text`, which may be JSON.
+    /// A command's standard error, an API's headers or a script's log. It is no part of `text`, which may be JSON.
     pub note: Option<String>,
     /// The JSON of its images and sounds, which clients pass to a model in a way of their own.
     pub media: Vec<&'a str>,
@@ -45,7 +45,8 @@ impl<'a> Parts<'a> {
             }
         }
         let meta = members.object("_meta").unwrap_or_default();
-        let noted = [HEADERS_META, STDERR_META].into_iter().find_map(|key| meta.string(key));
+        texts.pop_if(|last| Some(&**last) == meta.string(RESET_META).as_deref());
+        let noted = [HEADERS_META, STDERR_META, LOG_META].into_iter().find_map(|key| meta.string(key));
         let note = texts.pop_if(|last| Some(&**last) == noted.as_deref()).map(String::from);
         Self { members, text: texts.join("\n"), note, media, other_bytes, raw }
     }

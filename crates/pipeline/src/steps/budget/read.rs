@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use admission::{Claim, Holder};
-use model::{CallError, ItemKind, clip};
+use model::{CallError, ItemKind, NO_SERVER, clip};
 use protocol::ToolResult;
 use protocol::json::{ObjectWriter, RawObject};
 use serde::Deserialize;
@@ -94,9 +94,12 @@ impl Results {
             None => self.load_view(asked, request).await?,
         };
         let snapshot = self.snapshots.load();
-        let catalog = snapshot.catalogs.get(&provenance.server).ok_or_else(no_such_result)?;
         let gate = snapshot.configuration.gate(principal, &request.scope);
-        gate.reach(catalog, ItemKind::Tool.named(&provenance.tool)).map_err(|_| no_such_result())?;
+        let own = Some((&provenance.server, &provenance.tool)).filter(|(server, _)| *server != NO_SERVER);
+        for (server, tool) in provenance.sources.iter().map(|(server, tool)| (server, tool)).chain(own) {
+            let catalog = snapshot.catalogs.get(server).ok_or_else(no_such_result)?;
+            gate.reach(catalog, ItemKind::Tool.named(tool)).map_err(|_| no_such_result())?;
+        }
         text.inspect(|view| self.views.insert(key, (Instant::now(), Arc::clone(view))))
             .map_err(CallError::invalid_arguments)
     }

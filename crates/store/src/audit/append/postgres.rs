@@ -9,22 +9,22 @@ use super::{Append, AuditBatch, bind_event, bind_outcome, bytes, json, list};
 pub(super) const ANY_BATCH: &str = "
     WITH events AS (
         INSERT INTO audit_events
-        SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+        SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
         ON CONFLICT DO NOTHING RETURNING 1
     ), outcomes AS (
-        INSERT INTO audit_outcomes SELECT * FROM unnest($21, $22, $23, $24, $25, $26, $27, $28)
+        INSERT INTO audit_outcomes SELECT * FROM unnest($22, $23, $24, $25, $26, $27, $28, $29)
         ON CONFLICT DO NOTHING RETURNING 1
     ), arguments AS (
         INSERT INTO audit_arguments
-        SELECT * FROM unnest($1, $29, $30) AS given (id, salt, json) WHERE json IS NOT NULL ON CONFLICT DO NOTHING
+        SELECT * FROM unnest($1, $30, $31) AS given (id, salt, json) WHERE json IS NOT NULL ON CONFLICT DO NOTHING
     ), results AS (
         INSERT INTO audit_results
-        SELECT * FROM unnest($21, $31, $32) AS given (id, salt, json) WHERE json IS NOT NULL ON CONFLICT DO NOTHING
+        SELECT * FROM unnest($22, $32, $33) AS given (id, salt, json) WHERE json IS NOT NULL ON CONFLICT DO NOTHING
     ), reasons AS (
         INSERT INTO audit_reasons
-        SELECT * FROM unnest($21, $33, $34) AS given (id, salt, text) WHERE text IS NOT NULL ON CONFLICT DO NOTHING
+        SELECT * FROM unnest($22, $34, $35) AS given (id, salt, text) WHERE text IS NOT NULL ON CONFLICT DO NOTHING
     )
-    INSERT INTO audit_unsealed SELECT $35, $36, $37
+    INSERT INTO audit_unsealed SELECT $36, $37, $38
     WHERE EXISTS (SELECT FROM events) OR EXISTS (SELECT FROM outcomes)";
 
 /// For a new batch with no results and no erasable reasons, it takes PostgreSQL a third less.
@@ -33,15 +33,15 @@ const ORDINARY_BATCH: &str = "
         INSERT INTO audit_events SELECT
         unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7),
         unnest($8), unnest($9), unnest($10), unnest($11), unnest($12), unnest($13), unnest($14),
-        unnest($15), unnest($16), unnest($17), unnest($18), unnest($19), unnest($20)
+        unnest($15), unnest($16), unnest($17), unnest($18), unnest($19), unnest($20), unnest($21)
     ), outcomes AS (
         INSERT INTO audit_outcomes SELECT
-        unnest($21), unnest($22), unnest($23), unnest($24), unnest($25), unnest($26), unnest($27), unnest($28)
+        unnest($22), unnest($23), unnest($24), unnest($25), unnest($26), unnest($27), unnest($28), unnest($29)
     ), arguments AS (
         INSERT INTO audit_arguments
-        SELECT * FROM (SELECT unnest($1), unnest($29), unnest($30) AS json) AS given WHERE json IS NOT NULL
+        SELECT * FROM (SELECT unnest($1), unnest($30), unnest($31) AS json) AS given WHERE json IS NOT NULL
     )
-    INSERT INTO audit_unsealed VALUES ($35, $36, $37)";
+    INSERT INTO audit_unsealed VALUES ($36, $37, $38)";
 
 impl Append for PgConnection {
     async fn append(&mut self, batch: &AuditBatch) -> Result<(), sqlx::Error> {

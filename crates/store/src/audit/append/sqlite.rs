@@ -17,7 +17,7 @@ impl Append for SqliteConnection {
             }
             let insert = sqlx::query(
                 "INSERT INTO audit_events
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
                  ON CONFLICT DO NOTHING",
             );
             inserted += bind_event!(insert, of_one).execute(&mut *self).await?.rows_affected();

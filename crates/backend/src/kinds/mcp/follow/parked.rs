@@ -106,6 +106,7 @@ async fn run_round(
             about: &About::default(),
             binding: None,
             mirrored: &[],
+            script: None,
         };
         relay.resume(open, &call, &mut Deadline::after(round.timeout)).await
     };

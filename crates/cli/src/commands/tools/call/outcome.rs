@@ -14,7 +14,7 @@ use crate::client::{Failure, HttpClient, cite_record};
 use crate::output::{on_plain_lines, print, remark};
 
 /// The JSON of the result.
-pub(super) async fn receive(http: &HttpClient, reply: Response<Incoming>) -> anyhow::Result<String> {
+pub(crate) async fn receive(http: &HttpClient, reply: Response<Incoming>) -> anyhow::Result<String> {
     let mut result = None;
     http.events(reply, "result", |event| {
         match event.name.as_slice() {
@@ -45,7 +45,7 @@ fn show_progress(notice: &Value) {
 }
 
 /// Its structure, or else its text. With anything else in it, only the MCP result is the whole of it.
-pub(super) fn show(json: &str, as_json: bool) -> anyhow::Result<()> {
+pub(crate) fn show(json: &str, as_json: bool) -> anyhow::Result<()> {
     let result = RawObject::parse(json).context("the gateway's answer is not a tool's result")?;
     let text_of = |block| {
         let block = RawObject::parse(block).ok()?;

@@ -1,0 +1,177 @@
+//! Running a script, each of whose calls takes the whole call path as the script's caller.
+
+mod calling;
+mod ledger;
+mod report;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use admission::Holder;
+use backend::ScriptEnding;
+use catalog::{Scope, Snapshots};
+use futures_util::future::BoxFuture;
+use model::{CallError, ErrorKind};
+use protocol::{Capabilities, Era, Method, Revision};
+use scripting::{Engine, Engines, Log, Script, StartError};
+use sessions::Client;
+use telemetry::TraceContext;
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use self::calling::Progress;
+use self::ledger::Ledger;
+use self::report::Ending;
+use crate::request::{Parent, Request, Via};
+use crate::steps::admitted::Admitted;
+use crate::steps::answer::Answer;
+
+type Call = dyn for<'a> Fn(&'a Request<'a>) -> BoxFuture<'a, Result<Answer, CallError>> + Send + Sync;
+
+/// What a script needs of the gateway.
+pub(crate) struct CallPath {
+    pub call: Box<Call>,
+    pub snapshots: Snapshots,
+    /// Absent if scripts are off.
+    pub engines: Option<Arc<Engines>>,
+}
+
+/// One script, from its caller's request to its result.
+pub(crate) struct Job {
+    path: CallPath,
+    /// What each of its calls starts from.
+    template: Request<'static>,
+    progress: Option<Progress>,
+    /// It outlives a run that is cut off.
+    ledger: Ledger,
+    code: String,
+    arguments: String,
+    /// The script that called this one.
+    outer: Option<Parent>,
+    is_published: bool,
+    has_output_schema: bool,
+}
+
+pub(crate) fn turned_off() -> CallError {
+    let message = "Scripts are off at this gateway, so this one did not run. Retrying will not help.";
+    CallError::new(ErrorKind::Denied, message.into(), "scripts are off").not_sent()
+}
+
+impl Job {
+    pub fn new(path: CallPath, request: &Request<'_>, code: String, arguments: String) -> Self {
+        let (outer, caller) = (&request.client, &request.caller);
+        // For a client of this era the gateway plays a server's rounds itself. Its capabilities choose its session
+        // with a server, which the script therefore shares.
+        let client = Client {
+            revision: Revision::NEWEST_WITH_SESSIONS,
+            capabilities: outer.capabilities.without(Capabilities::TASKS),
+            outbox: outer.outbox.clone().filter(|_| outer.revision.era() == Era::Session),
+            ..outer.clone()
+        };
+        // A server's own endpoint has no other tools, so a script there reaches as far as its caller's token does.
+        let scope = match &request.scope {
+            Scope::Server(_) if caller.principal.is_for_all_tools() => Scope::All,
+            scope => scope.clone(),
+        };
+        let via = if request.via == Via::CallReadTool { Via::CallReadTool } else { Via::CallTool };
+        Self {
+            path,
+            template: Request {
+                client,
+                via,
+                ..Request::new(caller, scope, Method::CallTool, "", &request.trace)
+            },
+            progress: Progress::asked_in(request),
+            ledger: Ledger::default(),
+            code,
+            arguments,
+            outer: request.parent.clone(),
+            is_published: false,
+            has_output_schema: false,
+        }
+    }
+
+    /// `None` unless the admitted tool is a script.
+    pub fn of_published(admitted: &Admitted<'_>, path: impl FnOnce() -> CallPath) -> Option<Arc<Self>> {
+        let tool = admitted.subject.tool?;
+        let code = tool.binding.as_ref()?.code()?;
+        let mut job = Self::new(path(), admitted.request, code, admitted.permit.arguments().text().into());
+        (job.is_published, job.has_output_schema) = (true, tool.has_output_schema());
+        // Rules and clients go by the hint, so it is made true.
+        if tool.hints.read_only {
+            job.template.via = Via::CallReadTool;
+        }
+        Some(job.into())
+    }
+
+    /// Boxed, since its calls may be of scripts again.
+    pub fn run(
+        self: Arc<Self>,
+        record: Uuid,
+        trace: TraceContext,
+        timeout: Duration,
+    ) -> BoxFuture<'static, Result<ScriptEnding, CallError>> {
+        Box::pin(async move {
+            let engines = self.path.engines.as_ref().ok_or_else(turned_off)?;
+            let (settings, started) = (engines.settings(), Instant::now());
+            let (parent, timeout) =
+                (self.as_parent(record, settings.depth)?, timeout.min(settings.timeout()));
+            let caller = Holder::new(&self.template.caller.principal.id);
+            let engine = Engine::start(engines, caller, self.outer.is_some()).await.map_err(not_started)?;
+            let log = Log::default();
+            let (code, arguments) = (self.code.as_str(), self.arguments.as_str());
+            let script =
+                Script { code, arguments, deadline: started + timeout, spent: &parent.spent, log: &log };
+            let call = |call| calling::call(self.clone(), parent.clone(), trace.clone(), call);
+            let outcome = engine.run(script, call).await;
+            let ending = Ending {
+                record,
+                // A published script's code is not its caller's to read.
+                code: Some(code).filter(|_| !self.is_published),
+                is_structured: self.has_output_schema,
+                settings,
+                timeout,
+                ledger: &self.ledger,
+                log: log.take(),
+            };
+            Ok(ending.reply(outcome))
+        })
+    }
+
+    /// Each server and tool that has answered it.
+    pub fn sources(&self) -> Vec<(String, String)> {
+        self.ledger.sources()
+    }
+
+    /// Adds what the script had done to the error that stopped it.
+    pub fn cut_off(&self, mut error: CallError) -> CallError {
+        if !error.was_not_sent {
+            error.message = format!("{}\n{}", error.message, self.ledger.account());
+        }
+        error
+    }
+
+    fn as_parent(&self, record: Uuid, most: u8) -> Result<Parent, CallError> {
+        match &self.outer {
+            None => Ok(Parent { record, depth: 1, spent: Arc::default() }),
+            Some(outer) if outer.depth < most => {
+                Ok(Parent { record, depth: outer.depth + 1, spent: outer.spent.clone() })
+            }
+            Some(_) => {
+                let message = format!(
+                    "At most {most} scripts may run within one another (`scripts.depth`), so this one did not run."
+                );
+                Err(CallError::new(ErrorKind::Denied, message, "it is nested deeper than `scripts.depth`")
+                    .not_sent())
+            }
+        }
+    }
+}
+
+fn not_started(error: StartError) -> CallError {
+    let what = match error {
+        StartError::Busy => "You have as many scripts running as your share of the gateway allows",
+        StartError::Spawn(_) => "The gateway can't start a script now",
+    };
+    CallError::unavailable(what, error.to_string())
+}

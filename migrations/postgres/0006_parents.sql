@@ -1,0 +1,3 @@
+-- The record of the script that made a call.
+ALTER TABLE audit_events ADD COLUMN parent uuid;
+CREATE INDEX audit_events_by_parent ON audit_events (parent, id) WHERE parent IS NOT NULL;
