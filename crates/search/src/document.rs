@@ -1,15 +1,17 @@
 //! What is searched of a tool.
 
-use model::clip;
+use model::{clip, without_markup};
 use serde_json::Value;
 
-use crate::words::spell_out;
+use crate::words::{letters, spell_out};
 
 /// Bound (Search and lists): The part of a tool's text that is embedded.
 pub(crate) const MAX_EMBEDDING_BYTES: usize = 1024;
 /// Bound (Search and lists): The part of each field of a tool that is indexed.
 const MAX_FIELD_BYTES: usize = 8192;
 const MAX_SCHEMA_DEPTH: usize = 4;
+/// A longer text is not a heading, and has words enough for keywords to find it.
+const MAX_HEADING_BYTES: usize = 512;
 
 #[derive(Clone, Debug, Default)]
 pub struct Document {
@@ -21,6 +23,26 @@ pub struct Document {
     /// With the values of enumerations.
     pub(crate) parameter_names: String,
     pub(crate) parameter_descriptions: String,
+    /// No two have the same letters.
+    pub(crate) headings: Vec<Heading>,
+    pub(crate) exposed_name: Option<String>,
+}
+
+/// A short text that stands for the whole tool.
+#[derive(Clone, Debug)]
+pub(crate) struct Heading {
+    pub kind: HeadingKind,
+    pub text: String,
+}
+
+/// If a query is a heading of several tools, the later kind wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum HeadingKind {
+    /// The first line or sentence of a longer summary.
+    Opening,
+    Name,
+    /// A title, or a description's first paragraph, which is where an OpenAPI operation's summary is.
+    Summary,
 }
 
 impl Document {
@@ -40,6 +62,7 @@ impl Document {
         append(&mut document.description, title.filter(|title| !is_repeated(title)));
         append(&mut document.description, description);
         document.read_schema(&tool["inputSchema"], 0);
+        document.read_headings(title.unwrap_or_default(), description.unwrap_or_default());
         document
     }
 
@@ -49,13 +72,43 @@ impl Document {
         // First, since only the start is embedded.
         append(&mut document.description, Some(keywords));
         append(&mut document.description, Some(description));
+        document.read_headings("", description);
         document
+    }
+
+    /// The tool's name on `/mcp`, which is not `server__name` if it had to be shortened or altered.
+    pub fn exposed_as(self, name: &str) -> Self {
+        Self { exposed_name: Some(name.into()), ..self }
     }
 
     /// Parameters are left to the keywords: here they would cost time and gain nothing.
     pub fn embedding_text(&self) -> String {
         let text = format!("{} {}: {}", spell_out(&self.server), spell_out(&self.name), self.description);
         clip(&text, MAX_EMBEDDING_BYTES).trim_end().into()
+    }
+
+    fn read_headings(&mut self, title: &str, description: &str) {
+        let description = without_markup(clip(description, 2 * MAX_HEADING_BYTES));
+        // The import of an OpenAPI document puts this before the summary.
+        let description = description.strip_prefix("Deprecated. ").unwrap_or(&description);
+        let lines: Vec<_> =
+            description.trim().lines().map(str::trim).take_while(|line| !line.is_empty()).collect();
+        let (paragraph, name) = (lines.join(" "), spell_out(&self.name));
+        for (kind, text) in [
+            (HeadingKind::Summary, title),
+            (HeadingKind::Summary, &paragraph),
+            (HeadingKind::Name, &name),
+            (HeadingKind::Opening, lines.first().copied().unwrap_or_default()),
+            (HeadingKind::Opening, first_sentence(&paragraph)),
+        ] {
+            if text.len() > MAX_HEADING_BYTES {
+                continue;
+            }
+            let own = letters(text);
+            if !own.is_empty() && self.headings.iter().all(|heading| letters(&heading.text) != own) {
+                self.headings.push(Heading { kind, text: text.into() });
+            }
+        }
     }
 
     fn read_schema(&mut self, schema: &Value, depth: usize) {
@@ -75,6 +128,11 @@ impl Document {
         let listed = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(items);
         named.chain(listed).chain([&schema["items"]]).for_each(|inner| self.read_schema(inner, depth + 1));
     }
+}
+
+fn first_sentence(text: &str) -> &str {
+    let ends = [". ", "! ", "? ", "。"].into_iter().filter_map(|end| text.find(end));
+    &text[..ends.min().unwrap_or(text.len())]
 }
 
 fn append(field: &mut String, text: Option<&str>) {

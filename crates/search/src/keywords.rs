@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::document::Document;
+use crate::headings::HeadingIndex;
 use crate::words::{for_each_word, term};
 
 /// BM25's `k1`.
@@ -33,6 +34,7 @@ pub struct KeywordIndex {
     postings: Vec<Vec<Posting>>,
     /// From each way to write a tool's name, in lower case.
     names: HashMap<String, Vec<usize>>,
+    pub(crate) headings: HeadingIndex,
     /// For each document, a number below `server_count`.
     pub(crate) servers: Vec<usize>,
     pub(crate) server_count: usize,
@@ -59,9 +61,12 @@ impl KeywordIndex {
                 index.add_field(position as u32, field, terms);
             }
             let Document { server, name, .. } = document;
-            for spelling in [name.clone(), format!("{server}__{name}"), format!("{server}/{name}")] {
+            let usual = [name.clone(), format!("{server}__{name}"), format!("{server}/{name}")];
+            let altered = document.exposed_name.clone().filter(|exposed| !usual.contains(exposed));
+            for spelling in usual.into_iter().chain(altered) {
                 index.names.entry(spelling.to_lowercase()).or_default().push(position);
             }
+            index.headings.add(position, document);
             let next = servers.len();
             index.servers.push(*servers.entry(server).or_insert(next));
         }
@@ -96,6 +101,14 @@ impl KeywordIndex {
 
     pub(crate) fn named(&self, query: &str) -> &[usize] {
         self.names.get(&query.to_lowercase()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether `word` says something, and no visible document has it in any form.
+    pub(crate) fn lacks(&self, word: &str, visible: &[bool]) -> bool {
+        term(word).is_some_and(|term| {
+            let mut postings = self.terms.get(&term).into_iter().flat_map(|&term| &self.postings[term]);
+            !postings.any(|posting| visible[posting.document as usize])
+        })
     }
 
     /// A score for each document. A term's rarity is counted among the visible ones.

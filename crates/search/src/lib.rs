@@ -4,12 +4,14 @@ mod bearer;
 mod document;
 mod embedder;
 mod endpoint;
+mod headings;
 mod keywords;
 #[cfg(feature = "embeddings")]
 mod local;
 #[cfg(test)]
 mod mock;
 mod rank;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod vectors;

@@ -1,2 +1,3 @@
 mod endpoint;
+mod headings;
 mod ranking;

@@ -21,6 +21,17 @@ pub(crate) fn spell_out(identifier: &str) -> String {
     runs(identifier).flat_map(parts).collect::<Vec<_>>().join(" ")
 }
 
+/// `Get a task.` and `getATask` both become `getatask`.
+pub(crate) fn letters(text: &str) -> String {
+    text.to_lowercase().chars().filter(|character| character.is_alphanumeric()).collect()
+}
+
+/// `Get a task.` and `get_the_task` both become `gettask`.
+pub(crate) fn letters_without_articles(text: &str) -> String {
+    let is_article = |word: &str| ["a", "an", "the"].iter().any(|article| word.eq_ignore_ascii_case(article));
+    letters(&runs(text).filter(|word| !is_article(word)).collect::<String>())
+}
+
 /// A compound also counts whole, so that `github` finds `GitHub`. Chinese, Japanese and Korean do not put
 /// spaces around every word, so there each character and each pair of them is one.
 pub(crate) fn for_each_word<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {

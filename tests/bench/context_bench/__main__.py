@@ -6,11 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from context_bench import latency, ranking, tokens
+from context_bench import latency, ranking, summaries, tokens
 from context_bench.data import read_data
 from context_bench.rig import Rig
 
-PARTS = ["tokens", "ranking", "latency"]
+PARTS = ["tokens", "ranking", "summaries", "latency"]
 
 
 def parse_options() -> argparse.Namespace:
@@ -46,6 +46,8 @@ def main() -> None:
             tokens.measure(rig, data)
         if "ranking" in parts:
             ranking.measure(rig, data)
+        if "summaries" in parts:
+            summaries.measure(rig, data)
         if "latency" in parts:
             latency.measure(rig, data, options.tools)
 

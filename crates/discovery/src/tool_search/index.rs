@@ -79,6 +79,7 @@ impl Index {
                 let rename = tool.curated.as_ref().and_then(|curated| curated.rename.as_deref());
                 tool.definition.write(&mut json, rename.unwrap_or(tool.name()), Era::Stateless);
                 Document::new(catalog.name(), catalog.description.as_deref(), &json)
+                    .exposed_as(&tool.exposed_name)
             }
             Indexed::Skill(skill) => Document::of_skill(
                 skill.name(),
