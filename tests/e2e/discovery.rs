@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const META_TOOLS: [&str; 4] = ["search_tools", "describe_tools", "call_tool", "call_read_tool"];
+const META_TOOLS: [&str; 5] = ["search_tools", "describe_tools", "call_tool", "call_read_tool", "run_script"];
 
 async fn numbered(count: usize) -> MockMcp {
     let tools =

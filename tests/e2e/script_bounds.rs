@@ -67,7 +67,7 @@ async fn an_engine_has_no_secret_and_nothing_of_an_earlier_script() {
     let (gateway, backend, agent) = start("").await;
     agent.script("globalThis.left = 1; Object.prototype.also = 2").await;
     let probing = "return [typeof left, typeof ({}).also, typeof process, typeof require, typeof fetch, typeof std, typeof os]";
-    assert_eq!(agent.script(probing).await.said(), json!(["undefined"; 7]).to_string());
+    assert_eq!(agent.script(probing).await.said(), json!(vec!["undefined"; 7]).to_string());
     assert_eq!(agent.script("await import('std')").await.kind(), "tool_error");
 
     let (killed, ()) = tokio::join!(agent.script("await tools.app__write({wait: true})"), async {
@@ -91,7 +91,8 @@ async fn an_engine_has_no_secret_and_nothing_of_an_earlier_script() {
         backend.release.add_permits(1);
     });
     assert_eq!(cause(&killed), "crash");
-    assert_eq!(agent.script("return 1").await.said(), "1");
+    // A spare that was killed too may not have ended yet.
+    eventually("a new engine", async || agent.script("return 1").await.said() == "1").await;
 }
 
 #[tokio::test]

@@ -36,7 +36,7 @@ async fn start(more: &str) -> (Gateway, MockMcp, Agent) {
 #[tokio::test]
 async fn a_published_script_is_a_tool_that_runs_with_its_callers_rights() {
     let issuer = Issuer::start("").await;
-    let (gateway, backend, agent) = start(&issuer.config()).await;
+    let (gateway, backend, agent) = start(&format!("public_url: {PUBLIC_URL}\n{}", issuer.config())).await;
     assert_eq!(agent.call("flows__double", "{}").await.json["result"]["structuredContent"], json!({"n": 4}));
     assert_eq!(agent.call("flows__double", json!({"n": "x"})).await.kind(), "invalid_arguments");
     assert_eq!(agent.at("/mcp/servers/flows").call("outer", "{}").await.said(), "10");

@@ -73,7 +73,7 @@ return {last: all.at(-1), seen: new Set([1, 1])};
         json!({"tool": "write", "principal": "service:agent", "parent": id, "trace_id": script["trace_id"]}),
     );
     gateway.cli(&["audit", "verify"]).await.success();
-    let page = Console::with_key(&gateway, ADMIN_KEY).await.get(&format!("/console/audit/{id}")).await;
+    let page = Console::with_key(&gateway, ADMIN_KEY).await.get(&format!("/audit/{id}")).await;
     page.reads(200, "Its calls");
     assert_eq!(page.text().matches("└ my-app/read").count(), 40);
 }
@@ -253,7 +253,7 @@ async fn progress_is_reported_and_cancelling_or_a_lock_stops_the_script_and_its_
         eventually("the second call", async || backend.running_calls() == 1).await;
         match ending {
             "cancel" => {
-                agent.tell(json!({"method": "notifications/cancelled", "params": {"requestId": 1}})).await
+                agent.tell(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "r1"}})).await
             }
             "hang up" => drop(events),
             _ => drop(
@@ -344,7 +344,8 @@ async fn a_file_runs_from_a_terminal() {
     assert_contains(&output.stderr, "begun");
     assert_eq!(output.success(), "{\"n\":2}\n");
     let failed = Output::given(&mut gateway.command_as(&agent, &["run", "-"]), "\nnope()").await;
-    assert_contains(failed.failure(), "at line 2: ReferenceError: nope is not defined");
+    assert_eq!(failed.code, Some(6));
+    assert_contains(failed.stderr, "error: The script failed at line 2: ReferenceError: nope is not defined");
     let keyed = gateway.v1(&agent, "scripts", Some(r#"{"code": "1"}"#)).header("idempotency-key", "a");
     assert!(Reply::to(keyed).await.expect(400).json["record"].is_string());
 }

@@ -20,6 +20,13 @@ from harness.provider import ISSUER_NAME, Account, Caller, Provider, start_provi
 from harness.sign_in import start_sign_in_gateway
 from harness.tls import Certificates
 
+# These take minutes each. Begun last, they would leave the other workers idle.
+SLOW_FILES = ("test_api_description", "test_console", "test_manual", "test_replicas", "test_conformance")
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    items.sort(key=lambda item: not item.path.name.startswith(SLOW_FILES))
+
 
 @pytest.fixture(scope="session")
 def certificates(tmp_path_factory: pytest.TempPathFactory) -> Certificates:

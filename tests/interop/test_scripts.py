@@ -41,7 +41,11 @@ def test_a_script_is_tried_and_published_in_the_console(company):
     console.inspect("server-scripts", "Another script", "half")
     console.click("Publish")
     [stored] = company.admin("GET", "servers/flows")["script"]["tools"]
-    assert stored == {"name": "half", "input_schema": {"type": "object"}, "code": "// Half of it.\nreturn args.n / 2"}
+    assert stored == {
+        "name": "half",
+        "input_schema": {"type": "object"},
+        "code": "// Half of it.\nreturn args.n / 2",
+    }
 
     console.click("Edit")
     assert "unchanged" in console.click("Save").text.lower()

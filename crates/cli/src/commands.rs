@@ -47,7 +47,7 @@ pub enum ClientCommand {
     ), "\n\n", include_str!("commands/exit_codes.txt")))]
     Call(tools::call::Call),
     /// Run a script that calls tools, and print what it returns
-    #[command(after_help = examples!("toolgate run overdue.js", "toolgate run overdue.js --args '{\"project\": \"apollo\"}'"))]
+    #[command(after_help = examples!("toolgate run overdue.js", "toolgate run overdue.js --args '{\"project\":\"apollo\"}'"))]
     Run(tools::run::Run),
     /// Install, publish and review skills
     #[command(after_help = examples!(

@@ -35,6 +35,17 @@ pub(crate) fn overlay(config: &mut Config) -> anyhow::Result<()> {
     set("/discovery/mode", &mut config.discovery.mode, |mode| mode)?;
     set("/discovery/max_tokens", &mut config.discovery.max_tokens, |tokens| tokens)?;
     set("/discovery/max_tools", &mut config.discovery.max_tools, |tools| tools)?;
+    set("/discovery/scripts", &mut config.discovery.scripts, Some)?;
+    let scripts = &mut config.scripts;
+    set("/scripts/enabled", &mut scripts.enabled, |is_on| is_on)?;
+    set("/scripts/sandbox", &mut scripts.sandbox, Some)?;
+    set("/scripts/cpu", &mut scripts.cpu, Some)?;
+    set("/scripts/timeout", &mut scripts.timeout, Some)?;
+    set("/scripts/memory", &mut scripts.memory, Some)?;
+    set("/scripts/calls", &mut scripts.calls, |calls| calls)?;
+    set("/scripts/parallel", &mut scripts.parallel, |calls| calls)?;
+    set("/scripts/depth", &mut scripts.depth, |depth| depth)?;
+    set("/scripts/output_bytes", &mut scripts.output_bytes, |bytes| bytes)?;
     set("/search/model", &mut config.search.model, Some)?;
     set("/search/url", &mut config.search.url, Some)?;
     set("/search/api_key", &mut config.search.api_key, secret)?;

@@ -18,7 +18,7 @@ use crate::wire::{ENGINE_FLAG, Limits};
 const SPARES: usize = 2;
 
 /// Bound (Scripts): What one script logs. The rest is left out, and the cut is marked.
-const MAX_LOG_BYTES: usize = 32 * 1024;
+const MAX_LOG_BYTES: usize = 16 * 1024;
 
 pub struct Engines {
     pub(crate) settings: ScriptSettings,

@@ -112,7 +112,8 @@ fn is_current(version: &str) -> bool {
 /// List the servers and profiles in the registry
 #[utoipa::path(get, path = "/v0.1/servers", tag = "registry", security(()), params(Filter),
     responses((status = OK, description = "A page, by name", body = RegistryList),
-        (status = "4XX", description = "A refusal", body = RegistryError)))]
+        (status = "4XX", description = "A refusal. It is a problem document if the registry is off",
+            content((RegistryError = "application/json"), (Problem = "application/problem+json")))))]
 async fn list_registry(
     State(app): State<App>,
     filter: Result<Query<Filter>, QueryRejection>,
@@ -157,7 +158,8 @@ async fn list_registry(
 #[utoipa::path(get, path = "/v0.1/servers/{name}/versions", tag = "registry", security(()),
     params(("name" = String, Path, description = "With its slash as `%2F`")),
     responses((status = OK, description = "Its versions", body = RegistryList),
-        (status = "4XX", description = "A refusal", body = RegistryError)))]
+        (status = "4XX", description = "A refusal. It is a problem document if the registry is off",
+            content((RegistryError = "application/json"), (Problem = "application/problem+json")))))]
 async fn list_registry_versions(
     State(app): State<App>,
     PathParameter(name): PathParameter,
@@ -171,7 +173,8 @@ async fn list_registry_versions(
 #[utoipa::path(get, path = "/v0.1/servers/{name}/versions/{version}", tag = "registry", security(()),
     params(("name" = String, Path, description = "With its slash as `%2F`"), ("version" = String, Path)),
     responses((status = OK, description = "The entry", body = RegistryItem),
-        (status = "4XX", description = "A refusal", body = RegistryError)))]
+        (status = "4XX", description = "A refusal. It is a problem document if the registry is off",
+            content((RegistryError = "application/json"), (Problem = "application/problem+json")))))]
 async fn get_registry_version(
     State(app): State<App>,
     PathParameter((name, version)): PathParameter<(String, String)>,

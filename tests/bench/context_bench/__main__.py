@@ -6,11 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from context_bench import latency, ranking, summaries, tokens
+from context_bench import latency, ranking, scripts, summaries, tokens
 from context_bench.data import read_data
 from context_bench.rig import Rig
 
-PARTS = ["tokens", "ranking", "summaries", "latency"]
+PARTS = ["tokens", "ranking", "summaries", "latency", "scripts"]
 
 
 def parse_options() -> argparse.Namespace:
@@ -50,6 +50,8 @@ def main() -> None:
             summaries.measure(rig, data)
         if "latency" in parts:
             latency.measure(rig, data, options.tools)
+        if "scripts" in parts:
+            scripts.measure(rig)
 
 
 main()

@@ -45,23 +45,31 @@ class Rig:
         if len(sizes) < len(servers):
             raise SystemExit("context: two servers have the same name, once it is made valid")
         note(f"Starting a gateway with {sum(sizes.values()):,} tools, for {ranking} ranking")
+        with start_stub({server.name: server.tools for server in servers}) as stub_url:
+            start = time.monotonic()
+            with self.start(self.config(servers, stub_url, ranking)) as (admin, client):
+                tools = count_tools(admin, sizes)
+                wait_until_done(lambda: missing_index(admin, client, ranking))
+                yield Gateway(client, tools, time.monotonic() - start)
+
+    @contextmanager
+    def start(self, config: Json) -> Iterator[tuple[Client, Client]]:
+        """Gives an admin, and an agent that may call every tool, once the catalogs are loaded."""
+        role = {"name": "all", "members": [f"service:{SERVICE}"], "rules": [{"allow": ["*/*"]}]}
         file, admin_key = self.folder / "toolgate.yaml", secrets.token_urlsafe(32)
+        usual = {"listen": "127.0.0.1:0", "data_dir": "data", "roles": [role]}
+        file.write_text(json.dumps(usual | config, indent=2))
         env = {name: value for name, value in os.environ.items() if name.startswith(INHERITED)}
         env["TOOLGATE_ADMIN_KEY"] = admin_key
         (self.folder / "output.log").unlink(missing_ok=True)
-        with start_stub({server.name: server.tools for server in servers}) as stub_url:
-            file.write_text(json.dumps(self.config(servers, stub_url, ranking), indent=2))
-            start = time.monotonic()
-            with spawn([self.binary, "serve", "--config", file], self.folder, env) as process:
-                wait_until_done(lambda: missing_listener(process))
-                address = json.loads(process.wait_for_log(r'.*"message":"listening".*\n')[0])["address"]
-                with closing(HTTPConnection(address, timeout=STALL_SECONDS)) as connection:
-                    admin = Client(connection, admin_key)
-                    client = Client(connection, admin.json("/admin/v1/keys", {"service": SERVICE})["key"])
-                    wait_until_done(lambda: missing_catalogs(admin))
-                    tools = count_tools(admin, sizes)
-                    wait_until_done(lambda: missing_index(admin, client, ranking))
-                    yield Gateway(client, tools, time.monotonic() - start)
+        with spawn([self.binary, "serve", "--config", file], self.folder, env) as process:
+            wait_until_done(lambda: missing_listener(process))
+            address = json.loads(process.wait_for_log(r'.*"message":"listening".*\n')[0])["address"]
+            with closing(HTTPConnection(address, timeout=STALL_SECONDS)) as connection:
+                admin = Client(connection, admin_key)
+                client = Client(connection, admin.json("/admin/v1/keys", {"service": SERVICE})["key"])
+                wait_until_done(lambda: missing_catalogs(admin))
+                yield admin, client
 
     def config(self, servers: list[Server], stub_url: str, ranking: str) -> Json:
         def backend(server: Server) -> Json:
@@ -71,11 +79,8 @@ class Rig:
 
         model = str(Path(self.model).resolve()) if Path(self.model).is_dir() else self.model
         return {
-            "listen": "127.0.0.1:0",
-            "data_dir": "data",
             "search": {"model": model} if ranking == "hybrid" else {},
             "servers": [{"name": server.name} | backend(server) for server in servers],
-            "roles": [{"name": "all", "members": [f"service:{SERVICE}"], "rules": [{"allow": ["*/*"]}]}],
         }
 
 

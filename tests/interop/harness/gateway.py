@@ -51,7 +51,8 @@ class Gateway:
                 raise RuntimeError(f"the gateway can't list tools: {errors}")
             return all(status["tools"] for status in statuses.values())
 
-        self.process.wait_for("the catalogs", are_loaded)
+        # The gateway itself gives a first `npx` three minutes.
+        self.process.wait_for("the catalogs", are_loaded, 200)
 
     def calls_by(self, principal: str) -> list[Json]:
         """Audit records, oldest first. An outcome is written after the reply, so it needs waiting for."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Self
 
-from harness.waiting import T, wait_for
+from harness.waiting import PATIENCE_SECONDS, T, wait_for
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Process:
 
         self.wait_for(f"port {port}", is_open)
 
-    def wait_for(self, what: str, probe: Callable[[], T | None]) -> T:
+    def wait_for(self, what: str, probe: Callable[[], T | None], seconds: int = PATIENCE_SECONDS) -> T:
         """Gives up at once if the process has ended."""
 
         def while_alive() -> T | None:
@@ -39,7 +39,7 @@ class Process:
                 raise RuntimeError(f"exit code {self.child.returncode}; {self.log_file} says:\n{self.log()}")
             return probe()
 
-        return wait_for(f"{what}; see {self.log_file}", while_alive)
+        return wait_for(f"{what}; see {self.log_file}", while_alive, seconds)
 
 
 def environment(home: Path, extra: Mapping[str, str] | None = None) -> dict[str, str]:

@@ -18,13 +18,13 @@ pub struct ScriptSettings {
     /// sandbox.
     pub sandbox: Option<NoSandbox>,
     /// A script may compute for this long, together with the scripts that it calls. The default is `10s`.
-    cpu: Option<Interval>,
+    pub cpu: Option<Interval>,
     /// A script may take this long, its calls included. The value is at most `1h`. A published script is also bound by its server's
     /// `timeout`. The default is `5m`.
-    timeout: Option<Interval>,
+    pub timeout: Option<Interval>,
     /// A script's values may take this much memory, such as `256MiB`. The default is `128MiB`.
     #[schema(value_type = Option<String>)]
-    memory: Option<MemorySize>,
+    pub memory: Option<MemorySize>,
     /// A script may make this many calls, together with the scripts that it calls. The default is `1000`.
     pub calls: u32,
     /// This many of a script's calls run at once, and further ones wait for their turn. The default is `16`.

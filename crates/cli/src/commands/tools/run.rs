@@ -16,8 +16,8 @@ pub struct Run {
     /// The body of an async JavaScript function, or - for standard input
     file: PathBuf,
     /// A JSON object, which the code reads as `args`
-    #[arg(long, value_name = "JSON", value_parser = |json: &str| RawValue::from_string(json.into()))]
-    args: Option<Box<RawValue>>,
+    #[arg(long, value_name = "JSON")]
+    args: Option<String>,
     /// Print the whole MCP result
     #[arg(long)]
     json: bool,
@@ -27,12 +27,13 @@ pub struct Run {
 
 impl Run {
     pub async fn run(self) -> anyhow::Result<()> {
+        let args = self.args.map(RawValue::from_string).transpose();
+        let args = args.map_err(|error| crate::Misuse(format!("--args is not JSON: {error}")))?;
         let code = match self.file.to_str() {
             Some("-") => std::io::read_to_string(std::io::stdin()).context("cannot read standard input")?,
             _ => config::read_text(&self.file, 1024 * 1024)?,
         };
-        let (client, body) =
-            (self.client.connect()?, serde_json::to_vec(&server::Script { code, args: self.args })?);
+        let (client, body) = (self.client.connect()?, serde_json::to_vec(&server::Script { code, args })?);
         let headers =
             HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"))]);
         let running = async {

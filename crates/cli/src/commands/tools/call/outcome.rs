@@ -63,12 +63,11 @@ pub(crate) fn show(json: &str, as_json: bool) -> anyhow::Result<()> {
                 .filter(|text| !text.is_empty())
                 .or(structure)
                 .unwrap_or("it gave no reason");
-            let record = result.object("_meta").ok().and_then(|meta| meta.string(model::RECORD_META));
-            remark(&format!(
-                "error: the tool failed: {}{}",
-                on_plain_lines(said),
-                cite_record(record.as_deref())
-            ));
+            let meta = result.object("_meta").unwrap_or_default();
+            // A script's error says so itself.
+            let start = if meta.get("toolgate/script").is_some() { "" } else { "the tool failed: " };
+            let record = cite_record(meta.string(model::RECORD_META).as_deref());
+            remark(&format!("error: {start}{}{record}", on_plain_lines(said)));
         }
         Some(mut texts) => {
             // The gateway repeats a block of its own in `_meta`. It is no part of what the tool printed.
