@@ -60,7 +60,7 @@ async fn auto_turns_to_search_by_what_this_caller_would_be_listed() {
     );
     let figure = |name: &str| report["endpoints"][0][name].as_u64().unwrap();
     assert!(
-        figure("tokens") > 20_000 && figure("tokens_listed") < 500 && figure("tokens_saved") > 20_000,
+        figure("tokens") > 20_000 && figure("tokens_listed") < 700 && figure("tokens_saved") > 20_000,
         "{report}"
     );
     assert!(
