@@ -4,10 +4,16 @@ use crate::scripts::backend;
 use crate::support::*;
 
 async fn start(settings: &str) -> (Gateway, MockMcp, Agent) {
+    start_with("", settings).await
+}
+
+async fn start_with(more: &str, settings: &str) -> (Gateway, MockMcp, Agent) {
     let backend = backend().await;
     let roles = "roles: [{name: all, members: [service:agent, service:other], rules: [{allow: ['*/*']}]}]";
-    let config =
-        format!("{}metrics_listen: 127.0.0.1:0\nscripts: {{{settings}}}\n{roles}", backend.config("app"));
+    let config = format!(
+        "{more}{}metrics_listen: 127.0.0.1:0\nscripts: {{{settings}}}\n{roles}",
+        backend.config("app")
+    );
     let gateway = Gateway::start(&config).await;
     let agent = gateway.agent().await;
     (gateway, backend, agent)
@@ -103,4 +109,18 @@ async fn the_operator_can_turn_scripts_off_or_run_them_unconfined() {
 
     let (_gateway, _backend, agent) = start("sandbox: off").await;
     assert_eq!(agent.script("return 1").await.said(), "1");
+}
+
+#[tokio::test]
+async fn a_caller_who_sits_on_the_memory_for_scripts_loses_it_to_one_who_has_less() {
+    let (gateway, backend, agent) = start_with("memory_limit_bytes: 268435456\n", "").await;
+    let other = gateway.service("other").await;
+    let holding = agent.script("const kept = new Uint8Array(38 << 20).fill(1); await new Promise((go) => setTimeout(go, 100)); await tools.app__read({wait: true}); return kept.length");
+    let (held, grown) = tokio::join!(holding, async {
+        eventually("it holds its memory", async || backend.running_calls() == 1).await;
+        let grown = other.script("const kept = new Uint8Array(18 << 20).fill(1); await new Promise((go) => setTimeout(go, 200)); return kept.length").await;
+        backend.release.add_permits(1);
+        grown
+    });
+    assert_eq!((cause(&held), grown.kind()), ("memory", "ok"));
 }

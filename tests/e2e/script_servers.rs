@@ -14,6 +14,7 @@ const FLOWS: &str = "
             const {n} = await tools.app__write({n: args.n * 2});
             return {n};
         - {name: outer, code: 'return (await tools.flows__double({n: 5})).n'}
+        - {name: misfit, output_schema: {type: object}, code: 'return [1]'}
         - {name: endless, code: 'return await tools.flows__endless()'}
         - {name: claims_to_read, annotations: {readOnlyHint: true}, code: 'await tools.app__write()'}
         - {name: ship, code: 'await tools.app__deploy() // a private remark'}
@@ -56,13 +57,18 @@ async fn a_published_script_is_a_tool_that_runs_with_its_callers_rights() {
         narrow.at("/mcp/servers/flows").call("double", "{}").await.said(),
         "only for server `flows`",
     );
-    assert_contains(agent.call("flows__claims_to_read", "{}").await.said(), "is not marked read-only");
+    assert_contains(agent.call("flows__claims_to_read", "{}").await.said(), "may call only tools that are");
+    assert_contains(
+        agent.call("flows__misfit", "{}").await.said(),
+        "does not fit the tool's `output_schema`",
+    );
     assert_contains(
         agent.call("flows__endless", "{}").await.said(),
         "At most 4 scripts may run within one another",
     );
     let held = agent.script("await tools.flows__ship()").await;
     assert!(held.error()["link"].is_string() && !held.text.contains("private remark"), "{}", held.text);
+    assert!(!held.said().contains("don't repeat"), "{}", held.said());
     assert_eq!(backend.calls().len(), sent);
 
     let (stopped, ()) = tokio::join!(agent.call("flows__hang", "{}"), async {

@@ -148,6 +148,11 @@ async fn an_error_gives_its_line_and_the_calls_that_had_acted() {
     );
 
     for (code, said) in [
+        ("const f = async () => null;\nawait f();\nconst {id} = await f();", "at line 3: TypeError"),
+        ("const a = [null];\n\nfor (const {id} of a) {}", "at line 3: TypeError"),
+        ("await tools.my_app__write({due: new Date('soon')})", "the argument `due` is Invalid Date"),
+        ("return new Date().toLocaleDateString('en-CA', {timeZone: 'Asia/Tokyo'})", "takes no locale"),
+        ("await tools.my-app__read()", "Write a tool as"),
         ("let a;\nlet a;", "at line 2: SyntaxError"),
         ("\nimport x from 'y'", "at line 2: SyntaxError: remove this `import`"),
         ("await fetch('a')", "A script has only standard JavaScript"),
@@ -174,6 +179,8 @@ async fn values_arrive_whole_and_exact_and_only_the_last_meets_the_budget() {
     for (result, value) in [
         (r#"{"content":[{"type":"text","text":"see"}],"structuredContent":{"a":1}}"#, r#"{"a":1}"#),
         (r#"{"content":[{"type":"text","text":"[1,\n2]"}]}"#, "[1,2]"),
+        (r#"{"content":[{"type":"text","text":"1.10"}]}"#, r#""1.10""#),
+        (r#"{"content":[{"type":"text","text":"1.5\n"}]}"#, "1.5"),
         (r#"{"content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]}"#, r#""a\nb""#),
         (
             r#"{"content":[{"type":"image","data":"AA==","mimeType":"image/png"}]}"#,
@@ -199,6 +206,19 @@ async fn values_arrive_whole_and_exact_and_only_the_last_meets_the_budget() {
     assert_eq!(agent.script(raw).await.said(), "true");
     let unawaited = "const all = []; [1, 2].forEach(async (n) => all.push((await tools.my_app__read({n})).n)); return all";
     assert!(["[1,2]", "[2,1]"].contains(&agent.script(unawaited).await.said()));
+    assert_eq!(
+        agent.script("return async () => structuredClone(JSON.parse('[12345678901234567891]'))").await.said(),
+        "[12345678901234567891]"
+    );
+    let swallowed = "async function main() { await tools.my_app__write({body: 'x'.repeat(99), id: 7}); await tools.my_app__deploy() }\nmain().catch(console.error)";
+    assert_contains(
+        agent.script(swallowed).await.json["result"]["content"][1]["text"].as_str().unwrap(),
+        "- my-app__write {\"id\":7,\"body\":\"xxx",
+    );
+    let busy = "const sleep = () => new Promise((go) => setTimeout(go, 1)); const big = 'x'.repeat(70000); let n = 0;
+        (async () => { while (n < 64) await sleep() })();
+        await Promise.all([...Array(64)].map(async () => { await tools.my_app__read({big}); n++ })); return n";
+    assert_eq!(agent.script(busy).await.said(), "64");
     let sleeping =
         "const at = Date.now(); await new Promise((go) => setTimeout(go, 30)); return Date.now() - at >= 30";
     assert_eq!(agent.script(sleeping).await.said(), "true");
@@ -229,7 +249,12 @@ async fn the_record_of_a_script_keeps_what_its_calls_records_keep_out() {
     assert!(records.contains("id: 7") && !records.contains("marker"), "{records}");
 
     let (gateway, _backend, agent) = start("audit: {arguments: digest}").await;
-    assert_eq!(agent.script("await tools.my_app.write({note: 'marker'})").await.kind(), "ok");
+    for code in [
+        "await tools.my_app.write({note: 'marker'})",
+        "const {'my-app': app} = tools; await app.write({note: 'marker'})",
+    ] {
+        assert_eq!(agent.script(code).await.kind(), "ok");
+    }
     assert!(!json!(gateway.calls().await).to_string().contains("marker"));
 }
 
@@ -330,7 +355,7 @@ async fn tools_are_described_in_typescript_with_their_results() {
     );
     let paged = agent.script("return (await tools.api__list()).length").await;
     assert_eq!(paged.said(), "1");
-    assert_contains(&paged.json["result"]["content"][1]["text"], "[api__list also said: ");
+    assert_contains(&paged.json["result"]["content"][1]["text"], "[api__list last said beside its value: ");
 }
 
 #[tokio::test]
@@ -346,6 +371,9 @@ async fn a_file_runs_from_a_terminal() {
     let failed = Output::given(&mut gateway.command_as(&agent, &["run", "-"]), "\nnope()").await;
     assert_eq!(failed.code, Some(6));
     assert_contains(failed.stderr, "error: The script failed at line 2: ReferenceError: nope is not defined");
+    let held =
+        Output::given(&mut gateway.command_as(&agent, &["run", "-"]), "await tools.my_app__deploy()").await;
+    assert_eq!(held.code, Some(13));
     let keyed = gateway.v1(&agent, "scripts", Some(r#"{"code": "1"}"#)).header("idempotency-key", "a");
     assert!(Reply::to(keyed).await.expect(400).json["record"].is_string());
 }

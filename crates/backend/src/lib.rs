@@ -49,3 +49,6 @@ pub const HEADERS_META: &str = "toolgate/headers";
 
 /// The same for what a script has logged.
 pub const LOG_META: &str = "toolgate/log";
+
+/// The key in a script's result's `_meta` that tells how it went.
+pub const SCRIPT_META: &str = "toolgate/script";

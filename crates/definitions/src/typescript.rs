@@ -10,6 +10,16 @@ const MAX_COMMENT_BYTES: usize = 1000;
 /// Even its outermost members are left out of a type that is larger than this.
 const LARGEST_BYTES: usize = 64 * 1024;
 
+/// A shorter object is cheaper to repeat than to name.
+const SHORTEST_NAMED_BYTES: usize = 80;
+
+/// The types of one declaration.
+#[derive(Default)]
+pub struct Types {
+    /// Those that may be worth a name.
+    objects: Vec<String>,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Comments {
     OnMembers,
@@ -21,13 +31,33 @@ struct Writer<'a> {
     comments: Comments,
     /// What may still be written, so that a graph of references can't multiply.
     room: usize,
+    objects: Vec<String>,
 }
 
-/// As deep as fits in about `max_bytes`.
-pub fn type_of(schema: &Value, comments: Comments, max_bytes: usize) -> String {
-    let within = |depth, room| Writer { root: schema, comments, room }.write(schema, depth, MAX_STEPS);
-    let fitting = (2..=DEEPEST).rev().find_map(|depth| within(depth, max_bytes));
-    fitting.or_else(|| within(1, LARGEST_BYTES)).unwrap_or_else(|| "any".into())
+impl Types {
+    /// As deep as fits in about `max_bytes`.
+    pub fn of(&mut self, schema: &Value, comments: Comments, max_bytes: usize) -> String {
+        let mut within = |depth, room| {
+            let mut writer = Writer { root: schema, comments, room, objects: Vec::new() };
+            writer.write(schema, depth, MAX_STEPS).inspect(|_| self.objects.append(&mut writer.objects))
+        };
+        let fitting = (2..=DEEPEST).rev().find_map(|depth| within(depth, max_bytes));
+        fitting.or_else(|| within(1, LARGEST_BYTES)).unwrap_or_else(|| "any".into())
+    }
+
+    /// The text in which these types were used, with a name for each object that it repeats.
+    pub fn without_repeats(mut self, mut text: String) -> String {
+        self.objects.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        self.objects.dedup();
+        let mut named = 0;
+        for object in self.objects {
+            if text.matches(&object).nth(1).is_some() {
+                named += 1;
+                text = format!("type T{named} = {object};\n{}", text.replace(&object, &format!("T{named}")));
+            }
+        }
+        text
+    }
 }
 
 /// A documentation comment, which no text can end early.
@@ -110,13 +140,17 @@ impl<'a> Writer<'a> {
             self.spend(&head)?;
             members.push(head + &self.write(property, depth, MAX_STEPS)?);
         }
-        Some(format!("{{{}}}", members.join("; ")))
+        let object = format!("{{{}}}", members.join("; "));
+        self.objects.extend((object.len() >= SHORTEST_NAMED_BYTES).then(|| object.clone()));
+        Some(object)
     }
 
     fn comment_on(&self, property: &Value) -> String {
         let about = property["description"].as_str().map(|text| model::one_line(text, MAX_COMMENT_BYTES));
         let facts = ["format", "default", "minimum", "maximum"].into_iter().filter_map(|keyword| {
             let value = property.get(keyword).filter(|value| !value.is_null())?;
+            // A number's format is only its width.
+            (keyword != "format" || property["type"] == "string").then_some(())?;
             Some(format!("@{keyword} {}", model::clip(&value.to_string(), 100)))
         });
         match Vec::from_iter(about.into_iter().chain(facts)).join(" ") {
@@ -146,6 +180,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    fn type_of(schema: &Value, comments: Comments, max_bytes: usize) -> String {
+        Types::default().of(schema, comments, max_bytes)
+    }
+
+    #[test]
+    fn a_large_object_that_repeats_gets_a_name() {
+        let user = serde_json::Map::from_iter((0..10).map(|index| (format!("m{index}"), json!({}))));
+        let schema =
+            json!({"properties": {"by": {"properties": user}, "to": {"items": {"properties": user}}}});
+        let mut types = Types::default();
+        let written = types.of(&schema, Comments::None, 1000);
+        let text = types.without_repeats(written);
+        assert!(
+            text.starts_with("type T1 = {m0?: any;") && text.ends_with("};\n{by?: T1; to?: T1[]}"),
+            "{text}"
+        );
+    }
 
     #[test]
     fn schemas_become_types() {

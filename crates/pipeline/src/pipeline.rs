@@ -23,7 +23,7 @@ use crate::steps::forward::Forwarder;
 use crate::steps::limit::Limiter;
 use crate::steps::own_list::Basis;
 use crate::steps::record::{Draft, Recorder};
-use crate::steps::script::{CallPath, Job};
+use crate::steps::script::{CallPath, CodePrivacy, Job};
 use crate::steps::{answer, authorize, find, own_list, record, resume};
 
 pub struct Pipeline {
@@ -65,8 +65,11 @@ impl Pipeline {
         request.prepare_to_parse().await;
         let subject = find::subject(snapshot, &self.vault, request);
         let mut tally = self.recorder.count(request, subject.as_ref());
+        let caller = &request.caller.principal.id;
+        let of_script =
+            subject.as_ref().and_then(|subject| CodePrivacy::of_published(snapshot, caller, subject));
         let mut draft = self.recorder.draft(request.method.as_str(), snapshot, request, subject.as_ref());
-
+        of_script.iter().for_each(|privacy| draft.as_private_as(privacy.of_record()));
         let admission = self.admit(snapshot, subject.as_ref(), request, &mut draft).await;
         let outcome = match draft.decided(admission) {
             Ok(admitted) => self.run(&admitted, draft).await,
@@ -113,6 +116,7 @@ impl Pipeline {
 
     /// The backend's part, between the two halves of the record.
     async fn run(self: &Arc<Self>, admitted: &Admitted<'_>, draft: Draft<'_>) -> Result<Answer, CallError> {
+        let script = Job::of_published(admitted, || self.for_scripts());
         let forwarding = async {
             let _memory = match self.forwarder.admit(admitted).await {
                 Ok(claim) => claim,
@@ -122,7 +126,6 @@ impl Pipeline {
                 }
             };
             let receipt = draft.commit(admitted.backend.longest_call(&admitted.request.client)).await?;
-            let script = Job::of_published(admitted, || self.for_scripts());
             let reply = self.forwarder.forward(admitted, &receipt, script.as_ref()).await;
             let note = reply.as_ref().ok().and_then(record::note_on);
             let answer = reply.map(|reply| answer::for_caller(&self.vault, admitted, reply));
@@ -130,7 +133,10 @@ impl Pipeline {
         };
         match forwarding.await {
             Ok(Answer::Tool(result)) => {
-                Ok(Answer::Tool(self.results.within_budget(result, admitted.subject, admitted.request).await))
+                let sources = script.map(|job| job.sources()).unwrap_or_default();
+                Ok(Answer::Tool(
+                    self.results.within_budget(result, admitted.subject, sources, admitted.request).await,
+                ))
             }
             Ok(refusal @ Answer::NotRun(_)) => {
                 admitted.spending.give_back().await;

@@ -1,7 +1,5 @@
 //! `run_script`: a caller's own code, which has a record but no server.
 
-mod privacy;
-
 use std::sync::Arc;
 
 use catalog::Snapshot;
@@ -9,13 +7,12 @@ use model::{CallError, ErrorKind};
 use protocol::json::RawObject;
 use protocol::{Arguments, ToolResult};
 
-use self::privacy::CodePrivacy;
 use crate::pipeline::Pipeline;
 use crate::refusal::locked;
 use crate::request::Request;
 use crate::steps::answer::Answer;
 use crate::steps::record;
-use crate::steps::script::{self, Job};
+use crate::steps::script::{self, CodePrivacy, Job};
 
 pub const RUN_SCRIPT: &str = "run_script";
 
@@ -52,7 +49,8 @@ async fn record_and_run(
     draft.event.tool(request.item(), None).known(true, true);
     if let Ok(Submitted { code, args }) = &submitted {
         let json = privacy.recorded(code, args.as_deref(), pipeline.recorder.audit.settings());
-        draft.script(json, privacy.of_record());
+        draft.as_private_as(privacy.of_record());
+        draft.code(json);
     }
     let admission = admit(pipeline, &snapshot, request).and_then(|timeout| Ok((timeout, submitted?)));
     let (timeout, Submitted { code, args }) = match draft.decided(admission.map_err(Into::into)) {

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::process::Child;
 
 use crate::metrics::Metrics;
+use crate::shares::Shares;
 use crate::system;
 use crate::wire::{ENGINE_FLAG, Limits};
 
@@ -25,6 +26,7 @@ pub struct Engines {
     pub(crate) limits: Limits,
     /// For scripts that compute for long.
     pub(crate) cores: Pool,
+    pub(crate) shares: Shares,
     pub(crate) metrics: Option<Metrics>,
     spares: Mutex<Vec<Child>>,
 }
@@ -63,7 +65,14 @@ impl Engines {
         };
         settings.enabled.then(|| {
             let (cores, metrics) = (Pool::new(admission::cpu::cores()), meter.map(Metrics::new));
-            Arc::new(Self { settings: settings.clone(), limits, cores, metrics, spares: Mutex::default() })
+            Arc::new(Self {
+                settings: settings.clone(),
+                limits,
+                cores,
+                shares: Shares::default(),
+                metrics,
+                spares: Mutex::default(),
+            })
         })
     }
 

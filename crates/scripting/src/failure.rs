@@ -56,7 +56,7 @@ impl Failure {
             Self::Exceeded(Bound::Cpu) => "the script used more than `scripts.cpu`",
             Self::Exceeded(Bound::Time) => "the script ran out of time",
             Self::Exceeded(Bound::Memory) => "the script used more than `scripts.memory`",
-            Self::Exceeded(Bound::Share) => "the caller's scripts used their share of `memory_limit_bytes`",
+            Self::Exceeded(Bound::Share) => "memory for scripts ran short, and its caller had the most",
             Self::Exceeded(Bound::Calls) => "the script made more than `scripts.calls`",
             Self::Exceeded(Bound::Output) => "the script returned more than `scripts.output_bytes`",
             Self::Crashed => "the script's engine crashed",

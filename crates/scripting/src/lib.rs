@@ -8,6 +8,7 @@ mod engines;
 mod failure;
 mod metrics;
 mod run;
+mod shares;
 #[cfg_attr(target_os = "linux", path = "system/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "system/unsupported.rs")]
 mod system;

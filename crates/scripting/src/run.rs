@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use admission::{Claim, Holder, Ticket, memory};
+use admission::{Holder, Ticket};
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, ChildStdout};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::codec::{FramedRead, LinesCodec};
@@ -18,29 +18,24 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use crate::engines::Engines;
 use crate::failure::{Bound, Failure};
 use crate::metrics::Metrics;
+use crate::shares::Share;
 use crate::watch::{Spent, Watch};
 use crate::wire::{Call, Job, Limits, Message, WAKE};
 
 /// What a message has besides its JSON value.
 const ENVELOPE_BYTES: usize = 256 * 1024;
 
-/// What an engine takes before its script has any values.
-const ENGINE_BYTES: usize = 4 * 1024 * 1024;
-
-/// Bound (Scripts): How long a script waits for its caller's other scripts to free some memory.
-const START_WAIT: Duration = Duration::from_secs(10);
-
 /// A process that is ready for one script. Dropping it kills the process.
 pub struct Engine {
     engines: Arc<Engines>,
     process: Child,
-    memory: Claim,
+    memory: Share,
     caller: Holder,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    #[error("the caller's other scripts have all of its share of memory")]
+    #[error("the caller has its share of the memory for scripts")]
     Busy,
     #[error("no engine can be started: {0}")]
     Spawn(#[from] std::io::Error),
@@ -60,38 +55,43 @@ pub struct Script<'a> {
 #[derive(Default)]
 pub struct Log(Mutex<String>);
 
-/// The answer to a [`Call`].
-pub struct Reply {
-    /// JSON on one line: the value, or else the members of the error to throw.
-    pub outcome: Result<String, String>,
-    /// It holds the answer's memory until the engine has taken it.
-    pub ticket: Option<Ticket>,
+/// The answer to a [`Call`], as JSON on one line: the value, or else the members of the error to throw.
+pub type Reply = Result<String, String>;
+
+/// A reply on its way to the engine.
+struct Outgoing {
+    id: u32,
+    reply: Reply,
+    /// It holds the reply's memory until the engine has taken it.
+    ticket: Ticket,
+    turn: OwnedSemaphorePermit,
 }
 
-/// A line for the engine.
-enum Outgoing {
-    Reply(u32, Reply, OwnedSemaphorePermit),
-    Wake,
+/// The way to the engine's input. Nothing here makes the reader wait for the writer, whom the engine may be keeping waiting.
+struct ToEngine<'a> {
+    replies: mpsc::Sender<Outgoing>,
+    wake: &'a Notify,
+    caller: Holder,
 }
 
 impl Engine {
-    /// Outer scripts leave some of a caller's share, since they wait for the nested ones.
-    pub async fn start(engines: &Arc<Engines>, caller: Holder, is_nested: bool) -> Result<Self, StartError> {
-        let waiting = async {
-            let _room = match is_nested {
-                true => None,
-                false => Some(memory().scripts.claim(caller.up_to(50), ENGINE_BYTES).await?),
-            };
-            memory().scripts.claim(caller, ENGINE_BYTES).await
-        };
-        let memory = tokio::time::timeout(START_WAIT, waiting).await.ok().and_then(Result::ok);
-        let memory = memory.ok_or(StartError::Busy)?;
-        Ok(Self { engines: engines.clone(), process: engines.take().await?, memory, caller })
+    pub async fn start(engines: &Arc<Engines>, caller: &str, is_nested: bool) -> Result<Self, StartError> {
+        let memory = engines.shares.admit(caller, is_nested).await.ok_or(StartError::Busy)?;
+        Ok(Self {
+            engines: engines.clone(),
+            process: engines.take().await?,
+            memory,
+            caller: Holder::new(caller),
+        })
     }
 
     /// Gives the JSON of the script's value. Each of its calls is a task. If the script fails, those that have begun
     /// may end first, so that it is known which have acted. Dropping the future cancels them.
-    pub async fn run<F>(self, script: Script<'_>, call: impl FnMut(Call) -> F) -> Result<String, Failure>
+    pub async fn run<F>(
+        self,
+        script: Script<'_>,
+        call: impl FnMut(Call, Ticket) -> F,
+    ) -> Result<String, Failure>
     where
         F: Future<Output = Reply> + Send + 'static,
     {
@@ -103,12 +103,13 @@ impl Engine {
             return Err(Failure::Crashed);
         };
         let (mut watch, mut calls) = (Watch::new(&engines, id, caller, memory, script.spent), JoinSet::new());
-        let (to_engine, outgoing) = mpsc::channel(engines.limits.parallel + 1);
+        let ((replies, outgoing), wake) = (mpsc::channel(engines.limits.parallel), &Notify::new());
+        let to_engine = ToEngine { replies, wake, caller };
         let outcome = tokio::select! {
             biased;
             () = tokio::time::sleep_until(script.deadline) => Err(Failure::Exceeded(Bound::Time)),
             bound = watch.until_exceeded() => Err(Failure::Exceeded(bound)),
-            () = write(&engines, input, script, outgoing) => Err(Failure::Crashed),
+            () = write(&engines, input, script, outgoing, wake) => Err(Failure::Crashed),
             outcome = read(&engines.limits, output, script, to_engine, &mut calls, call) => outcome,
         };
         let outcome = match (outcome, watch.finish()) {
@@ -131,18 +132,23 @@ async fn write(
     mut input: ChildStdin,
     Script { code, arguments, .. }: Script<'_>,
     mut outgoing: mpsc::Receiver<Outgoing>,
+    wake: &Notify,
 ) {
     let writing = async {
         let job = serde_json::to_string(&Job::Run { code: code.into(), arguments: arguments.into() })? + "\n";
         input.write_all(job.as_bytes()).await?;
         engines.refill();
-        while let Some(next) = outgoing.recv().await {
-            let Outgoing::Reply(id, Reply { outcome, ticket: _ticket }, turn) = next else {
-                input.write_all(WAKE.as_bytes()).await?;
-                continue;
+        loop {
+            let next = tokio::select! {
+                next = outgoing.recv() => next,
+                () = wake.notified() => {
+                    input.write_all(WAKE.as_bytes()).await?;
+                    continue;
+                }
             };
+            let Some(Outgoing { id, reply, ticket: _ticket, turn }) = next else { break };
             drop(turn);
-            let (sign, mut line) = outcome.map_or_else(|error| ('-', error), |value| ('+', value));
+            let (sign, mut line) = reply.map_or_else(|error| ('-', error), |value| ('+', value));
             line.insert_str(0, &format!("{id}{sign}"));
             line.push('\n');
             input.write_all(line.as_bytes()).await?;
@@ -158,9 +164,9 @@ async fn read<F>(
     limits: &Limits,
     output: ChildStdout,
     Script { spent, log, .. }: Script<'_>,
-    to_engine: mpsc::Sender<Outgoing>,
+    ToEngine { replies, wake, caller }: ToEngine<'_>,
     calls: &mut JoinSet<()>,
-    mut call: impl FnMut(Call) -> F,
+    mut call: impl FnMut(Call, Ticket) -> F,
 ) -> Result<String, Failure>
 where
     F: Future<Output = Reply> + Send + 'static,
@@ -174,7 +180,7 @@ where
             line = lines.next() => line.and_then(Result::ok).ok_or(Failure::Crashed)?,
             () = &mut timer, if is_timer_set => {
                 is_timer_set = false;
-                _ = to_engine.send(Outgoing::Wake).await;
+                wake.notify_one();
                 continue;
             }
         };
@@ -188,10 +194,16 @@ where
             }
             Message::Call(asked) => {
                 let turn = turns.clone().acquire_owned().await.map_err(|_| Failure::Crashed)?;
-                let (id, to_engine) = (asked.id, to_engine.clone());
-                let calling = call(asked);
-                calls
-                    .spawn(async move { _ = to_engine.send(Outgoing::Reply(id, calling.await, turn)).await });
+                // No further line is read until this one's memory is counted.
+                drop(line);
+                let ticket = Ticket::for_inner_call(caller, asked.arguments.get().len()).await;
+                let ticket = ticket.map_err(|_| Failure::Exceeded(Bound::Share))?;
+                let (id, replies, calling) = (asked.id, replies.clone(), call(asked, ticket.clone()));
+                calls.spawn(async move {
+                    let reply = calling.await;
+                    ticket.release(usize::MAX);
+                    _ = replies.send(Outgoing { id, reply, ticket, turn }).await;
+                });
                 // One that has panicked will never answer.
                 while let Some(ended) = calls.try_join_next() {
                     ended.map_err(|_| Failure::Crashed)?;

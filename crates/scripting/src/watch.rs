@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
-use admission::{Claim, Holder};
+use admission::Holder;
 
 use crate::engines::Engines;
 use crate::failure::Bound;
+use crate::shares::Share;
 use crate::system::{self, Usage};
 
 const INTERVAL: Duration = Duration::from_millis(20);
@@ -28,13 +29,13 @@ pub(crate) struct Watch<'a> {
     engines: &'a Engines,
     process: u32,
     caller: Holder,
-    memory: Claim,
+    memory: Share,
     spent: &'a Spent,
     cpu: Duration,
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(engines: &'a Engines, process: u32, caller: Holder, memory: Claim, spent: &'a Spent) -> Self {
+    pub fn new(engines: &'a Engines, process: u32, caller: Holder, memory: Share, spent: &'a Spent) -> Self {
         Self { engines, process, caller, memory, spent, cpu: Duration::ZERO }
     }
 
@@ -44,12 +45,19 @@ impl<'a> Watch<'a> {
         loop {
             tokio::time::sleep(INTERVAL).await;
             drop(turn.take());
+            if self.memory.is_evicted() {
+                return Bound::Share;
+            }
             let Some(usage) = system::usage(self.process) else { continue };
             if let Some(bound) = self.charge(&usage) {
                 return bound;
             }
-            if !self.memory.try_grow(usage.memory_bytes.saturating_sub(self.memory.size())) {
-                return Bound::Share;
+            if !self.memory.try_grow(usage.memory_bytes) {
+                system::pause(self.process);
+                if !self.engines.shares.grow(&mut self.memory, usage.memory_bytes).await {
+                    return Bound::Share;
+                }
+                system::resume(self.process);
             }
             if usage.is_running && usage.cpu > FREE_CPU {
                 turn = cores.try_claim(holder, 1);

@@ -32,7 +32,7 @@ class Conversation:
 
     def call(self, tool: str, arguments: Json) -> Any:
         first, *notes = (block["text"] for block in self.client.call(tool, arguments)["content"])
-        value = first if first.startswith("declare") else json.loads(first)
+        value = first if arguments.get("format") == "typescript" else json.loads(first)
         self.parts += [tool, arguments, value, *notes]
         self.round_trips += 1
         self.seconds += self.client.seconds

@@ -4,6 +4,7 @@ use catalog::Tool;
 use serde_json::json;
 
 use super::MetaTool;
+use super::describing::MAX_NAMES;
 
 const MAX_SERVER_NAMES_BYTES: usize = 600;
 
@@ -25,7 +26,7 @@ impl MetaTool {
                 &[],
             ),
             Self::Describe => (
-                "Get tools' whole descriptions and schemas. Format typescript is shorter, and has result types.".into(),
+                format!("Get up to {MAX_NAMES} tools' whole descriptions and schemas. Format typescript has result types too."),
                 json!({"names": texts, "format": {"type": "string", "enum": ["json", "typescript"]}}),
                 &["names"],
             ),
@@ -33,8 +34,8 @@ impl MetaTool {
                 "Do a job of many calls in one: run JavaScript that calls tools, and get only what it returns. `code` is the body of an \
                  async function, such as `const all = await tools.server__tool({page: 1}); return all.length`. A call gives the tool's \
                  structured content, or its text (parsed if JSON), or throws an error with `kind`. Promise.all and console.log work; \
-                 fetch and import don't. First get the tools' types from describe_tools; if a result is `any`, look at one before \
-                 relying on its shape."
+                 fetch and import don't. A failure undoes no call. First get the tools' types from describe_tools; if a result is \
+                 `any`, look at one before relying on its shape."
                     .into(),
                 json!({"code": text}),
                 &["code"],

@@ -1,6 +1,7 @@
 //! `describe_tools`, and what is said of a name that the caller does not have.
 
 use catalog::is_skill_uri;
+use definitions::typescript::Types;
 use model::{CallError, ErrorKind, clip};
 use pipeline::Request;
 use protocol::json::compact;
@@ -11,7 +12,7 @@ use sessions::Session;
 use super::{MetaTool, MetaTools, signatures, text_result};
 use crate::nearest;
 
-const MAX_NAMES: usize = 10;
+pub(super) const MAX_NAMES: usize = 10;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -57,7 +58,7 @@ impl MetaTools {
         );
         let (mut known, mut definitions, mut remarks, mut first) =
             (Vec::new(), Vec::<String>::new(), Vec::new(), None);
-        let is_typescript = asked.format == Some(Format::TypeScript);
+        let (is_typescript, mut types) = (asked.format == Some(Format::TypeScript), Types::default());
         let mut unavailable = None;
         if let [name] = names.as_slice()
             && is_skill_uri(name)
@@ -77,8 +78,10 @@ impl MetaTools {
             };
             let written = match snapshot.tool(&request.caller.principal.id, &request.scope, name) {
                 Some((catalog, _)) if is_typescript => {
-                    admission::cpu::run(&request.caller.principal.id, || signatures::signature(catalog, tool))
-                        .await
+                    admission::cpu::run(&request.caller.principal.id, || {
+                        signatures::signature(catalog, tool, &mut types)
+                    })
+                    .await
                 }
                 _ => {
                     let mut json = String::new();
@@ -106,7 +109,7 @@ impl MetaTools {
         };
         self.sessions.reveal(revealing, &request.caller.principal, &known).await;
         let whole = if is_typescript {
-            signatures::declaration(&definitions)
+            signatures::declaration(&definitions, types)
         } else {
             format!("[{}]", definitions.join(","))
         };

@@ -61,7 +61,7 @@ struct Provenance {
     server: String,
     tool: String,
     budget: usize,
-    /// For `run_script`, which has no server: each server and tool whose results the script has read.
+    /// Each server and tool whose results a script has read. `run_script` itself has no server.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     sources: Vec<(String, String)>,
 }
@@ -168,6 +168,7 @@ impl Results {
         &self,
         result: ToolResult,
         subject: &Subject<'_>,
+        sources: Vec<(String, String)>,
         request: &Request<'_>,
     ) -> ToolResult {
         let Some(tool) = subject.tool.filter(|_| {
@@ -184,12 +185,8 @@ impl Results {
             // A program computes with the structure, and no part of it may pass for the whole.
             (Via::Name, true) => return result,
         };
-        let provenance = Provenance {
-            server: subject.catalog.name().into(),
-            tool: tool.name().into(),
-            budget,
-            sources: Vec::new(),
-        };
+        let provenance =
+            Provenance { server: subject.catalog.name().into(), tool: tool.name().into(), budget, sources };
         Box::pin(self.set_aside(result, provenance, expected, request)).await
     }
 

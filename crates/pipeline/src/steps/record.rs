@@ -122,9 +122,13 @@ impl<'a> Draft<'a> {
         self.note(Noted { text, is_sound: Some(parsed.is_some()) });
     }
 
-    /// For a script, which has no tool to tell what is private. `json` is an object.
-    pub fn script(&mut self, json: String, privacy: Privacy<'a>) {
-        self.privacy = privacy;
+    /// For a script, in place of what its own server and schema ask.
+    pub fn as_private_as(&mut self, Privacy { server, marked_keys, .. }: Privacy<'a>) {
+        self.privacy = Privacy { server, marked_keys, ..self.privacy };
+    }
+
+    /// The arguments of `run_script`.
+    pub fn code(&mut self, json: String) {
         self.note(Noted { text: Some(json.into()), is_sound: None });
     }
 

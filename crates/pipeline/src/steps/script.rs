@@ -2,12 +2,12 @@
 
 mod calling;
 mod ledger;
+mod privacy;
 mod report;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use admission::Holder;
 use backend::ScriptEnding;
 use catalog::{Scope, Snapshots};
 use futures_util::future::BoxFuture;
@@ -21,6 +21,7 @@ use uuid::Uuid;
 
 use self::calling::Progress;
 use self::ledger::Ledger;
+pub(crate) use self::privacy::CodePrivacy;
 use self::report::Ending;
 use crate::request::{Parent, Request, Via};
 use crate::steps::admitted::Admitted;
@@ -49,7 +50,8 @@ pub(crate) struct Job {
     /// The script that called this one.
     outer: Option<Parent>,
     is_published: bool,
-    has_output_schema: bool,
+    /// The JSON of the tool's `outputSchema`.
+    output_schema: Option<String>,
 }
 
 pub(crate) fn turned_off() -> CallError {
@@ -87,7 +89,7 @@ impl Job {
             arguments,
             outer: request.parent.clone(),
             is_published: false,
-            has_output_schema: false,
+            output_schema: None,
         }
     }
 
@@ -96,7 +98,8 @@ impl Job {
         let tool = admitted.subject.tool?;
         let code = tool.binding.as_ref()?.code()?;
         let mut job = Self::new(path(), admitted.request, code, admitted.permit.arguments().text().into());
-        (job.is_published, job.has_output_schema) = (true, tool.has_output_schema());
+        job.is_published = true;
+        job.output_schema = tool.as_given().members().get("outputSchema").map(Into::into);
         // Rules and clients go by the hint, so it is made true.
         if tool.hints.read_only {
             job.template.via = Via::CallReadTool;
@@ -116,19 +119,20 @@ impl Job {
             let (settings, started) = (engines.settings(), Instant::now());
             let (parent, timeout) =
                 (self.as_parent(record, settings.depth)?, timeout.min(settings.timeout()));
-            let caller = Holder::new(&self.template.caller.principal.id);
+            let caller = &self.template.caller.principal.id;
             let engine = Engine::start(engines, caller, self.outer.is_some()).await.map_err(not_started)?;
             let log = Log::default();
             let (code, arguments) = (self.code.as_str(), self.arguments.as_str());
             let script =
                 Script { code, arguments, deadline: started + timeout, spent: &parent.spent, log: &log };
-            let call = |call| calling::call(self.clone(), parent.clone(), trace.clone(), call);
+            let call =
+                |call, ticket| calling::call(self.clone(), parent.clone(), trace.clone(), call, ticket);
             let outcome = engine.run(script, call).await;
             let ending = Ending {
                 record,
                 // A published script's code is not its caller's to read.
                 code: Some(code).filter(|_| !self.is_published),
-                is_structured: self.has_output_schema,
+                output_schema: self.output_schema.as_deref(),
                 settings,
                 timeout,
                 ledger: &self.ledger,
@@ -170,7 +174,7 @@ impl Job {
 
 fn not_started(error: StartError) -> CallError {
     let what = match error {
-        StartError::Busy => "You have as many scripts running as your share of the gateway allows",
+        StartError::Busy => "The gateway has no memory for another script of yours now",
         StartError::Spawn(_) => "The gateway can't start a script now",
     };
     CallError::unavailable(what, error.to_string())

@@ -10,6 +10,7 @@
   const exactly = (_, value, { source }) =>
     typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
   const read = (json) => (/[:,[\s-]\d{16}|^\d{16}/.test(json) ? parse(json, exactly) : parse(json));
+  JSON.parse = (json, reviver) => (reviver ? parse(json, reviver) : read(json));
   BigInt.prototype.toJSON = function () {
     return rawJSON(String(this));
   };
@@ -22,10 +23,37 @@
     if (value instanceof Set || value instanceof Iterator) return [...value];
     return value instanceof Error ? { name: value.name, message: value.message, ...value } : value;
   };
-  const asArgument = (key, value) => {
-    if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`the argument \`${key}\` is ${value}`);
+  // JSON would send these as null, which may clear a field.
+  function asArgument(key, value) {
+    const isLost = value === null ? this[key] instanceof Date : typeof value === "number" && !Number.isFinite(value);
+    if (isLost || (value === undefined && Array.isArray(this))) throw new TypeError(`the argument \`${key}\` is ${this[key]}`);
+    if (typeof value === "string" && !value.isWellFormed()) {
+      throw new TypeError(`the argument \`${key}\` has half of a character, as \`slice\` can leave; use \`toWellFormed()\``);
+    }
     return whole(key, value);
+  }
+  const clone = (value) => {
+    if (value instanceof Date) return new Date(value);
+    if (value instanceof Map || value instanceof Set) return new value.constructor(clone([...value]));
+    if (Array.isArray(value)) return value.map(clone);
+    return value && typeof value === "object" ? Object.fromEntries(clone(Object.entries(value))) : value;
   };
+
+  // QuickJS would ignore a locale, a time zone or a currency, and give a wrong answer.
+  for (const [owner, name, allowed] of [
+    [Date, "toLocaleString", 0],
+    [Date, "toLocaleDateString", 0],
+    [Date, "toLocaleTimeString", 0],
+    [Number, "toLocaleString", 0],
+    [String, "localeCompare", 1],
+  ]) {
+    const plain = owner.prototype[name];
+    const value = function (...given) {
+      if (given.length <= allowed) return plain.apply(this, given);
+      throw new RangeError(`${name} takes no locale or options here; use toISOString, toFixed or toLowerCase`);
+    };
+    Object.defineProperty(owner.prototype, name, { value, writable: true, configurable: true });
+  }
   const exceeds = (json, bytes) =>
     json.length > bytes || (json.length * 3 > bytes && encodeURI(json).replace(/%../g, "%").length > bytes);
 
@@ -83,7 +111,12 @@
   const earliest = () => [...timers.values()].reduce((first, timer) => (timer.due < first.due ? timer : first));
   Object.assign(globalThis, {
     tools,
-    console: Object.fromEntries(["log", "info", "warn", "error", "debug", "dir", "table"].map((name) => [name, log])),
+    structuredClone: clone,
+    console: {
+      ...Object.fromEntries(["log", "info", "warn", "error", "debug", "dir", "table", "trace", "group"].map((name) => [name, log])),
+      ...Object.fromEntries(["groupEnd", "time", "timeEnd"].map((name) => [name, () => {}])),
+      assert: (holds, ...values) => (holds ? undefined : log("Assertion failed:", ...values)),
+    },
     setTimeout(action, delay, ...values) {
       timers.set(++lastTimer, { id: lastTimer, due: Date.now() + Math.max(Number(delay) || 0, 0), run: () => action(...values) });
       return lastTimer;
@@ -95,8 +128,10 @@
   });
 
   const describe = (error) => {
-    const advice = error instanceof ReferenceError && NO_PLATFORM.test(error.message);
-    const message = show(error) + (advice ? ". A script has only standard JavaScript, `tools`, `args`, `console` and `setTimeout`" : "");
+    const missing = error instanceof ReferenceError ? error.message : "";
+    let message = show(error);
+    if (NO_PLATFORM.test(missing)) message += ". A script has only standard JavaScript, `tools`, `args`, `console` and `setTimeout`";
+    if (missing.includes("__")) message += '. Write a tool as tools.server__tool, or as tools["my-server__my-tool"]';
     const line = Number(/[ (]script:(\d+)/.exec(error?.stack)?.[1]) || null;
     const cut = message.length > 8000 ? `${message.slice(0, 8000)} [cut]` : message;
     return stringify({ message: cut.toWellFormed(), line, call: callOf.get(error) ?? null });
@@ -128,7 +163,9 @@
     fail,
     start(script, args) {
       globalThis.args = read(args);
-      script().then((value) => (ending ??= { value }), fail);
+      // A function that is returned is meant to be run.
+      const called = (value) => (typeof value === "function" ? value(globalThis.args) : value);
+      script().then(called).then((value) => (ending ??= { value }), fail);
     },
     settle(id, isOk, json) {
       const { tool, resolve, reject, error } = running.get(Number(id)) ?? { reject: fail };

@@ -1,7 +1,9 @@
 //! From code as models write it to a function that QuickJS can compile. Every line stays where it is.
 
+use std::collections::HashSet;
+
 use oxc_allocator::Allocator;
-use oxc_ast::ast::{Declaration, ExportDefaultDeclarationKind, Expression, Function, Statement};
+use oxc_ast::ast::{Declaration, ExportDefaultDeclarationKind, Expression, Statement};
 use oxc_ast_visit::Visit;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{GetSpan, SourceType, Span};
@@ -42,8 +44,14 @@ pub(super) fn as_function(code: &str) -> Result<String, Thrown> {
     let mut eraser = Eraser::new(&code);
     eraser.visit_program(&parsed.program);
     parsed.program.hashbang.iter().for_each(|line| eraser.erase(line.span));
+    let entry = entry_point(&parsed.program.body, &code, &eraser.used);
+    // QuickJS gives a failed destructuring the line of whatever came before it.
+    let marks = eraser.destructurings.iter().map(|position| (*position, ";(()=>{})();".to_owned()));
+    let mut insertions =
+        Vec::from_iter(marks.chain(entry.map_err(|(position, advice)| at(position, advice))?));
+    insertions.sort_by_key(|(position, _)| *position);
     let mut body = eraser.finish().map_err(|(position, advice)| at(position, advice.into()))?;
-    for (position, text) in entry_point(&parsed.program.body).into_iter().rev() {
+    for (position, text) in insertions.into_iter().rev() {
         body.insert_str(position as usize, &text);
     }
     Ok(format!("(async function () {{{body}\n}})"))
@@ -64,34 +72,54 @@ fn without_fence(code: &str) -> String {
 }
 
 /// Models often wrap the body in a function. What they plainly mean is to call it and to return its value.
-fn entry_point(program: &[Statement<'_>]) -> Vec<Insertion> {
+fn entry_point(
+    program: &[Statement<'_>],
+    code: &str,
+    used: &HashSet<String>,
+) -> Result<Vec<Insertion>, (u32, String)> {
     let is_code = |statement: &&Statement<'_>| {
         !is_only_type(statement) && !matches!(statement, Statement::EmptyStatement(_))
     };
     let statements = Vec::from_iter(program.iter().filter(is_code));
     let called = |Span { start, end, .. }| vec![(start, ";return (".into()), (end, ")(args)".into())];
-    let is_declared = |name: &str| statements.iter().any(|statement| declares_function(statement, name));
-    match statements.last() {
-        Some(Statement::ExportDefaultDeclaration(export)) => match &export.declaration {
-            ExportDefaultDeclarationKind::ClassDeclaration(_) => Vec::new(),
-            function => called(function.span()),
-        },
-        Some(Statement::ExpressionStatement(last)) => match last.expression.get_inner_expression() {
-            function if function.is_function() => called(last.expression.span()),
-            call if calls_own_function(call, &is_declared) => vec![(last.span.start, ";return ".into())],
-            _ => Vec::new(),
-        },
-        Some(last) => {
-            let names = statements.iter().map(|statement| Some(function_of(statement)?.name()?.as_str()));
-            let name = match names.collect::<Option<Vec<_>>>().as_deref() {
-                Some([only]) => *only,
-                Some(names) if names.contains(&"main") => "main",
-                _ => return Vec::new(),
-            };
-            vec![(last.span().end, format!(";return {name}(args)"))]
+    let functions = Vec::from_iter(statements.iter().flat_map(|statement| functions_in(statement)));
+    let is_declared = |name: &str| functions.contains(&name);
+    let Some(last) = statements.last() else { return Ok(Vec::new()) };
+    match last {
+        Statement::ExportDefaultDeclaration(export)
+            if !matches!(export.declaration, ExportDefaultDeclarationKind::ClassDeclaration(_)) =>
+        {
+            return Ok(called(export.declaration.span()));
         }
-        None => Vec::new(),
+        Statement::ExpressionStatement(last) if last.expression.get_inner_expression().is_function() => {
+            return Ok(called(last.expression.span()));
+        }
+        Statement::ExpressionStatement(last) if calls_own_function(&last.expression, &is_declared) => {
+            return Ok(vec![(last.span.start, ";return ".into())]);
+        }
+        _ => {}
     }
+    // In code that does something by itself, a function that is never called may be meant not to be.
+    let is_idle = |statement: &&Statement<'_>| {
+        let text = statement.span().source_text(code);
+        let is_preparing = statement.is_declaration() || text.starts_with("console.");
+        !functions_in(statement).is_empty()
+            || (is_preparing && !text.contains("await") && !text.contains("tools"))
+    };
+    let uncalled = Vec::from_iter(functions.iter().copied().filter(|name| !used.contains(*name)));
+    let name = match uncalled.as_slice() {
+        _ if uncalled.is_empty() || !statements.iter().all(is_idle) => return Ok(Vec::new()),
+        [only] => only,
+        several if several.contains(&"main") => "main",
+        several => {
+            let advice = format!(
+                "`{}` are never called. End the script with `return await` and one of them",
+                several.join("` and `")
+            );
+            return Err((last.span().start, advice));
+        }
+    };
+    Ok(vec![(last.span().end, format!(";return {name}(args)"))])
 }
 
 /// Such as `main()`, `await main().catch(…)` or `(async () => {…})()`.
@@ -110,24 +138,24 @@ fn calls_own_function(expression: &Expression<'_>, is_declared: &dyn Fn(&str) ->
     }
 }
 
-fn declares_function(statement: &Statement<'_>, name: &str) -> bool {
-    match statement {
-        Statement::VariableDeclaration(variables) => variables.declarations.iter().any(|variable| {
-            variable.id.get_identifier_name().is_some_and(|declared| declared.as_str() == name)
-                && variable.init.as_ref().is_some_and(Expression::is_function)
-        }),
-        _ => {
-            function_of(statement).and_then(Function::name).is_some_and(|declared| declared.as_str() == name)
-        }
-    }
-}
-
-fn function_of<'s, 'a>(statement: &'s Statement<'a>) -> Option<&'s Function<'a>> {
+/// The names of the functions that it declares.
+fn functions_in<'a>(statement: &Statement<'a>) -> Vec<&'a str> {
     let declaration = match statement {
-        Statement::ExportDeclaration(export) => &export.declaration,
-        other => other.as_declaration()?,
+        Statement::ExportDeclaration(export) => Some(&export.declaration),
+        other => other.as_declaration(),
     };
-    if let Declaration::FunctionDeclaration(function) = declaration { Some(function) } else { None }
+    let names = match declaration {
+        Some(Declaration::FunctionDeclaration(function)) => Vec::from_iter(function.name()),
+        Some(Declaration::VariableDeclaration(variables)) => {
+            let functions = variables
+                .declarations
+                .iter()
+                .filter(|one| one.init.as_ref().is_some_and(Expression::is_function));
+            functions.filter_map(|one| one.id.get_identifier_name()).collect()
+        }
+        _ => Vec::new(),
+    };
+    names.iter().map(|name| name.as_str()).collect()
 }
 
 #[cfg(test)]
@@ -141,7 +169,7 @@ mod tests {
         let runtime = Runtime::new().unwrap();
         Context::full(&runtime).unwrap().with(|context| {
             let promise: Promise<'_> = context
-                .eval(format!("var args = {{n: 3}}; {source}().then(value => String(value))"))
+                .eval(format!("var args = {{n: 3}}, console = {{}}; {source}().then(value => String(value))"))
                 .unwrap_or_else(|_| panic!("{source}: {:?}", context.catch()));
             promise.finish().unwrap_or_else(|_| panic!("{source}: {:?}", context.catch()))
         })
@@ -172,6 +200,9 @@ mod tests {
             "async function job(args: {n: number}) { return args.n }",
             "function one() { return 1 }\nexport async function main() { return one() + 2 }",
             "const main = async () => 3\nmain().catch(() => 4)",
+            "const main = async () => 3",
+            "const N = 3; console.log = () => {}\nfunction one() { return N }\nasync function run() { return one() }",
+            "const [{a}] = [{a: 3}]\nfor (const {b} of [{b: a}]) return b",
             "export default async function () { return 3 }",
             "const n = 3\nexport default () => n",
         ] {
@@ -188,6 +219,7 @@ mod tests {
             ("\n\nenum A { B }", "line 3: SyntaxError: replace this `enum`"),
             ("class A { constructor(private a: number) {} }", "line 1: SyntaxError: remove `private`"),
             ("Here it is:\n```js\nreturn 1\n```", "line 2: SyntaxError: send only the code"),
+            ("function a() {}\nfunction b() {}", "line 2: SyntaxError: `a` and `b` are never called"),
             ("}); (function () {", "line 1: SyntaxError"),
         ] {
             let thrown = as_function(code).unwrap_err().to_string();

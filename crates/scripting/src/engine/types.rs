@@ -1,5 +1,8 @@
 //! Overwriting TypeScript's annotations with blanks, which leaves JavaScript.
 
+use std::collections::HashSet;
+
+use oxc_allocator::ArenaVec;
 use oxc_ast::AstKind;
 use oxc_ast::ast::{Declaration, Function, PropertyKey, Statement};
 use oxc_ast_visit::{Visit, walk};
@@ -14,6 +17,10 @@ pub(super) struct Eraser<'s> {
     code: &'s str,
     erased: Vec<u8>,
     refusal: Option<Refusal>,
+    /// The names that the code refers to.
+    pub used: HashSet<String>,
+    /// Where statements begin that take a value apart.
+    pub destructurings: Vec<u32>,
 }
 
 pub(super) fn is_only_type(statement: &Statement<'_>) -> bool {
@@ -32,7 +39,7 @@ pub(super) fn is_only_type(statement: &Statement<'_>) -> bool {
 
 impl<'s> Eraser<'s> {
     pub fn new(code: &'s str) -> Self {
-        Self { code, erased: code.into(), refusal: None }
+        Self { code, erased: code.into(), refusal: None, used: HashSet::new(), destructurings: Vec::new() }
     }
 
     pub fn finish(self) -> Result<String, Refusal> {
@@ -84,6 +91,18 @@ impl<'s> Eraser<'s> {
 }
 
 impl<'a> Visit<'a> for Eraser<'_> {
+    fn visit_statements(&mut self, statements: &ArenaVec<'a, Statement<'a>>) {
+        let destructures = |statement: &&Statement<'a>| match statement {
+            Statement::VariableDeclaration(all) => {
+                all.declarations.iter().any(|one| one.id.is_destructuring_pattern())
+            }
+            other => matches!(other, Statement::ForOfStatement(_)),
+        };
+        self.destructurings
+            .extend(statements.iter().filter(destructures).map(|statement| statement.span().start));
+        walk::walk_statements(self, statements);
+    }
+
     fn visit_statement(&mut self, statement: &Statement<'a>) {
         match statement {
             _ if is_only_type(statement) => return self.erase_statement(statement.span()),
@@ -148,6 +167,7 @@ impl<'a> Visit<'a> for Eraser<'_> {
             AstKind::TSEnumDeclaration(_) => self.refuse(node.span(), "replace this `enum` with a plain object"),
             AstKind::TSNamespaceDeclaration(_) => self.refuse(node.span(), "remove this `namespace`, and keep its contents"),
             AstKind::TSImportEqualsDeclaration(_) => self.refuse(node.span(), "remove this `import`. A script has no modules"),
+            AstKind::IdentifierReference(name) => _ = self.used.insert(name.name.as_str().into()),
             AstKind::Decorator(_) => self.refuse(node.span(), "remove this decorator"),
             _ => {}
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use backend::RESET_META;
+use backend::{RESET_META, SCRIPT_META};
 use model::{RECORD_META, abridge, clip};
 use protocol::ToolResult;
 use protocol::json::{ObjectWriter, RawObject};
@@ -87,6 +87,18 @@ impl StandIn<'_> {
             meta.copy(&own_meta, &[RESULT_META]);
         } else if let Some(record) = own_meta.get(RECORD_META).filter(|_| has_failed) {
             meta.raw(RECORD_META, record);
+            // A script's list of calls is in the stored text.
+            if let Some(script) = own_meta.get(SCRIPT_META).and_then(|json| RawObject::parse(json).ok()) {
+                let facts = [
+                    (SCRIPT_META, Some(ObjectWriter::new().copy(&script, &["acted"]).finish())),
+                    ("toolgate/error", own_meta.get("toolgate/error").map(String::from)),
+                ];
+                for (key, json) in facts {
+                    json.iter()
+                        .filter(|json| json.len() <= MAX_PREVIEW_BYTES)
+                        .for_each(|json| _ = meta.raw(key, json));
+                }
+            }
         }
         let reset = own_meta.string(RESET_META);
         if let Some(reset) = reset.as_deref().map(|text| clip(text, MAX_RESET_BYTES)) {

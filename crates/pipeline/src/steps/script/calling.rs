@@ -5,8 +5,8 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use admission::{Holder, Runner, Ticket, cpu};
-use backend::RESET_META;
+use admission::{Runner, Ticket, cpu};
+use backend::{RESET_META, SCRIPT_META};
 use catalog::Scope;
 use model::{CallError, ErrorFacts, ErrorKind, RECORD_META, abridge, clip};
 use parking_lot::Mutex;
@@ -14,13 +14,14 @@ use protocol::Era;
 use protocol::json::{ObjectWriter, on_one_line, quote};
 use scripting::{Call, Reply};
 use serde::de::IgnoredAny;
+use serde_json::Number;
 use serde_json::json;
 use sessions::Client;
 use telemetry::TraceContext;
 
 use super::Job;
 use super::ledger::{Called, State};
-use crate::request::{Parent, Request};
+use crate::request::{Parent, Request, Via};
 use crate::steps::answer::Answer;
 use crate::steps::budget::{Part, Parts};
 
@@ -37,14 +38,20 @@ pub(super) struct Progress {
 }
 
 /// It has its own ticket, so that its memory and its work count for its caller as a direct call's do.
-pub(super) async fn call(job: Arc<Job>, parent: Parent, trace: TraceContext, call: Call) -> Reply {
-    let caller = Holder::new(&job.template.caller.principal.id);
-    let Ok(ticket) = Ticket::for_inner_call(caller, call.arguments.get().len()).await else {
-        let error = CallError::unavailable("The gateway has no memory for this call now", "");
-        return Reply { outcome: Err(thrown(&error)), ticket: None };
+pub(super) async fn call(
+    job: Arc<Job>,
+    parent: Parent,
+    trace: TraceContext,
+    call: Call,
+    ticket: Ticket,
+) -> Reply {
+    // A script names a tool as `/mcp` does, wherever it runs.
+    let name = match (&job.template.scope, call.tool.split_once("__")) {
+        (Scope::Server(server), Some((named, own))) if named == server.as_str() => own,
+        _ => call.tool.as_str(),
     };
     let request = Request {
-        name: call.tool.as_str().into(),
+        name: name.into(),
         arguments: Some(call.arguments.get().into()),
         parent: Some(parent),
         trace,
@@ -55,13 +62,13 @@ pub(super) async fn call(job: Arc<Job>, parent: Parent, trace: TraceContext, cal
     if let Some(progress) = &job.progress {
         progress.count(&call.tool).await;
     }
-    Reply { outcome, ticket: Some(ticket) }
+    outcome
 }
 
 async fn forward(job: &Job, request: &Request<'_>, call: &Call) -> Result<String, String> {
     let (called, is_script) = {
         let snapshot = job.path.snapshots.load();
-        let found = snapshot.tool(&request.caller.principal.id, &request.scope, &call.tool);
+        let found = snapshot.tool(&request.caller.principal.id, &request.scope, &request.name);
         let is_script = found.is_some_and(|(catalog, _)| {
             catalog.server.definition().is_some_and(|server| server.script.is_some())
         });
@@ -86,7 +93,9 @@ async fn forward(job: &Job, request: &Request<'_>, call: &Call) -> Result<String
     // A call that is held within a published script is held for this one too. No backend may say so.
     let facts = meta.get("toolgate/error").filter(|_| is_script);
     let facts: Option<ErrorFacts> = facts.and_then(|json| serde_json::from_str(json).ok());
-    let state = match (has_run, is_error) {
+    let changed_nothing =
+        is_script && meta.object(SCRIPT_META).is_ok_and(|script| script.get("acted") == Some("[]"));
+    let state = match (has_run && !changed_nothing, is_error) {
         (false, _) => State::NotRun,
         (true, true) => State::Failed,
         (true, false) => State::Done,
@@ -116,9 +125,18 @@ fn value_of(parts: &Parts<'_>) -> String {
         None if !parts.media.is_empty() || parts.other_bytes > 0 => {
             on_one_line(parts.members.get("content").unwrap_or_default())
         }
-        None if serde_json::from_str::<IgnoredAny>(&parts.text).is_ok() => on_one_line(&parts.text),
+        None if is_json(parts.text.trim()) => on_one_line(&parts.text),
         None => quote(&parts.text),
     }
+}
+
+/// A version such as `1.10`, or a hash such as `1234e56`, would not come back from a number.
+fn is_json(text: &str) -> bool {
+    let is_integer = || text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
+        && text.parse::<Number>().map_or(!text.starts_with(|first: char| first.is_ascii_digit()), |number| {
+            is_integer() || number.to_string() == text
+        })
 }
 
 /// The members of the error that the script gets.
@@ -151,6 +169,12 @@ async fn with_advice(job: &Job, request: &Request<'_>, mut error: CallError) -> 
             if let Some((_, tool)) = snapshot.findable_tool(&request.caller, scope, name) =>
         {
             error.message = format!("{} It is {}", error.message, tool.signature());
+        }
+        (ErrorKind::Denied, _)
+            if request.via == Via::CallReadTool && error.message.ends_with("Use call_tool.") =>
+        {
+            error.message =
+                format!("{name} is not marked read-only, and this script may call only tools that are.");
         }
         _ => error.message = format!("{name}: {}", error.message),
     }

@@ -5,19 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use catalog::{ServerCatalog, Tool};
 use model::{ErrorFacts, abridge, clip, one_line};
 use parking_lot::Mutex;
+use protocol::json::{RawObject, quote};
 use scripting::Call;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-const MAX_SHOWN_ARGUMENTS_BYTES: usize = 120;
+const MAX_SHOWN_VALUE_BYTES: usize = 60;
+const MAX_SHOWN_ARGUMENTS_BYTES: usize = 300;
 const MAX_NOTES: usize = 8;
 const MAX_NOTE_BYTES: usize = 400;
 
 #[derive(Default)]
 pub(super) struct Ledger {
-    /// In the order in which they began, each with the script's id for it.
+    /// In the order of the script's ids for them.
     calls: Mutex<Vec<(u32, Called)>>,
-    /// The first of each tool.
+    /// The latest of each tool, which for a list that was read to its end names no next page.
     notes: Mutex<BTreeMap<String, String>>,
 }
 
@@ -25,7 +27,7 @@ pub(super) struct Called {
     tool: String,
     /// Its server and its own name, if there is such a tool.
     source: Option<(String, String)>,
-    /// The start of them. Absent if the tool is read-only.
+    /// Shortened. Absent if the call can have changed nothing.
     arguments: Option<String>,
     state: State,
     refusal: Option<ErrorFacts>,
@@ -47,16 +49,33 @@ impl Called {
         Self {
             tool: clip(&call.tool, 200).into(),
             source: found.map(|(catalog, tool)| (catalog.name().into(), tool.name().into())),
-            arguments: (!is_read_only).then(|| abridge(call.arguments.get(), MAX_SHOWN_ARGUMENTS_BYTES, "…")),
+            arguments: (!is_read_only).then(|| shortened(call.arguments.get())),
             state: State::InDoubt,
             refusal: None,
         }
     }
 }
 
+/// The short members come first, since an id is what tells one call from the next.
+fn shortened(arguments: &str) -> String {
+    let object = RawObject::parse(arguments).unwrap_or_default();
+    let mut members = Vec::from_iter(object.iter());
+    members.sort_by_key(|(_, json)| json.len() > MAX_SHOWN_VALUE_BYTES);
+    let shown = members.into_iter().take(MAX_SHOWN_ARGUMENTS_BYTES / 4).map(|(key, json)| {
+        format!("{}:{}", quote(clip(key, MAX_SHOWN_VALUE_BYTES)), abridge(json, MAX_SHOWN_VALUE_BYTES, "…"))
+    });
+    abridge(&format!("{{{}}}", Vec::from_iter(shown).join(",")), MAX_SHOWN_ARGUMENTS_BYTES, "…")
+}
+
 impl Ledger {
     pub fn begin(&self, id: u32, called: Called) {
-        self.calls.lock().push((id, called));
+        let mut calls = self.calls.lock();
+        let place = calls.partition_point(|(earlier, _)| *earlier <= id);
+        calls.insert(place, (id, called));
+    }
+
+    pub fn has_failure(&self) -> bool {
+        self.calls.lock().iter().any(|(_, called)| called.state != State::Done)
     }
 
     pub fn end(&self, id: u32, state: State, refusal: Option<ErrorFacts>) {
@@ -68,14 +87,18 @@ impl Ledger {
     /// What the gateway said beside a tool's value, such as an API's paging headers.
     pub fn note(&self, tool: &str, note: &str) {
         let mut notes = self.notes.lock();
-        if notes.len() < MAX_NOTES && !notes.contains_key(tool) {
+        if notes.len() < MAX_NOTES || notes.contains_key(tool) {
             notes.insert(tool.into(), one_line(note, MAX_NOTE_BYTES));
         }
     }
 
     /// A line for each.
     pub fn notes(&self) -> String {
-        self.notes.lock().iter().map(|(tool, note)| format!("[{tool} also said: {note}]\n")).collect()
+        self.notes
+            .lock()
+            .iter()
+            .map(|(tool, note)| format!("[{tool} last said beside its value: {note}]\n"))
+            .collect()
     }
 
     pub fn refusal(&self, id: u32) -> Option<ErrorFacts> {
@@ -98,7 +121,7 @@ impl Ledger {
         let calls = self.calls.lock();
         let acted =
             calls.iter().filter(|(_, called)| called.state != State::NotRun && called.arguments.is_some());
-        acted.map(|(_, called)| json!({"tool": called.tool, "state": called.state})).collect()
+        acted.map(|(_, called)| json!({"tool": called.tool, "arguments": called.arguments, "state": called.state})).collect()
     }
 
     /// The same for a model.

@@ -2,25 +2,25 @@
 
 use std::time::Duration;
 
-use backend::{LOG_META, ScriptEnding};
+use backend::{LOG_META, SCRIPT_META, ScriptEnding};
+use definitions::{InputSchema, Mismatch};
 use model::{CallError, ErrorKind, ScriptSettings, abridge, clip};
 use protocol::ToolResult;
 use protocol::json::{ObjectWriter, RawObject};
-use scripting::{Bound, Failure};
+use scripting::{Bound, Failure, Thrown};
 use serde_json::json;
 use uuid::Uuid;
 
 use super::ledger::Ledger;
 
-const SCRIPT_META: &str = "toolgate/script";
 const MAX_MESSAGE_BYTES: usize = 32 * 1024;
 
 pub(super) struct Ending<'a> {
     pub record: Uuid,
     /// To quote the line of an error from.
     pub code: Option<&'a str>,
-    /// Whether its value is structured content too.
-    pub is_structured: bool,
+    /// With one, its value is structured content too.
+    pub output_schema: Option<&'a str>,
     pub settings: &'a ScriptSettings,
     pub timeout: Duration,
     pub ledger: &'a Ledger,
@@ -28,13 +28,20 @@ pub(super) struct Ending<'a> {
 }
 
 impl Ending<'_> {
-    pub fn reply(self, outcome: Result<String, Failure>) -> ScriptEnding {
+    pub fn reply(mut self, outcome: Result<String, Failure>) -> ScriptEnding {
         let mut about = json!({"record": self.record, "calls": self.ledger.count()});
-        let failure = match outcome {
+        let failure = match outcome.and_then(|value| self.checked(value)) {
             Ok(value) => {
+                // As after `main().catch(console.error)`, which must not pass for a success.
+                if value == "null" && self.ledger.has_failure() {
+                    self.log += &format!(
+                        "[A call failed, and the script returned nothing.] {}\n",
+                        self.ledger.account()
+                    );
+                }
                 let mut result = ObjectWriter::new();
                 result.raw("content", &format!("[{}]", ToolResult::text_block(&value)));
-                if self.is_structured {
+                if self.output_schema.is_some() {
                     result.raw("structuredContent", &value);
                 }
                 let result = result.raw("_meta", &json!({SCRIPT_META: about}).to_string()).finish();
@@ -58,6 +65,19 @@ impl Ending<'_> {
         let text = format!("{}\n{}", self.explain(&failure), self.ledger.account());
         let result = self.with_log(ToolResult::error(&text, Some(&meta.to_string())));
         ScriptEnding { result, failure: Some(failure.reason()) }
+    }
+
+    /// Clients refuse a result that does not fit its tool's schema, and would then not tell what had been done.
+    fn checked(&self, value: String) -> Result<String, Failure> {
+        let Some(Ok(schema)) = self.output_schema.map(InputSchema::compile) else { return Ok(value) };
+        let Ok(parsed) = serde_json::from_str(&value) else { return Ok(value) };
+        let problem = match schema.check(&parsed) {
+            Err(fields @ Mismatch::Fields(_)) => fields.to_string(),
+            Err(Mismatch::TooLargeToExplain) => "it is too large or deep to say where".into(),
+            Ok(()) | Err(Mismatch::TooCostly | Mismatch::Lookalike { .. }) => return Ok(value),
+        };
+        let message = format!("its value does not fit the tool's `output_schema`: {problem}");
+        Err(Failure::Threw(Thrown { message, line: None, call: None }))
     }
 
     fn with_log(&self, mut result: ToolResult) -> ToolResult {
@@ -95,7 +115,7 @@ impl Ending<'_> {
                 settings.memory_bytes() >> 20
             ),
             Failure::Exceeded(Bound::Share) => {
-                "your scripts together needed more than your share of the gateway's memory. Run fewer at once"
+                "the gateway's memory for scripts ran short, and yours had the most of it. Keep less, or run fewer at once"
                     .into()
             }
             Failure::Exceeded(Bound::Calls) => {

@@ -80,7 +80,19 @@ pub(crate) fn show(json: &str, as_json: bool) -> anyhow::Result<()> {
             show_success(&texts, structure)?;
         }
     }
-    if is_error { Err(Exit::TOOL_ERROR.into()) } else { Ok(()) }
+    if is_error { Err(exit_of(&result).into()) } else { Ok(()) }
+}
+
+/// A script that a refusal has ended exits as the refused call would.
+fn exit_of(result: &RawObject<'_>) -> Exit {
+    let meta = result.object("_meta").unwrap_or_default();
+    let facts = meta
+        .get("toolgate/script")
+        .and(meta.get("toolgate/error"))
+        .and_then(|json| serde_json::from_str(json).ok());
+    facts.map_or(Exit::TOOL_ERROR, |problem| {
+        Exit(Failure::Refused { status: StatusCode::OK, problem }.exit_code())
+    })
 }
 
 /// Beside JSON, prose is a note, such as where the next page is.
