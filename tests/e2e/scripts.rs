@@ -120,7 +120,7 @@ async fn an_error_gives_its_line_and_the_calls_that_had_acted() {
     let meta = &reply.json["result"]["_meta"];
     assert_includes(
         meta,
-        json!({"toolgate/log": "Log:\nso far", "toolgate/script": {"line": 5, "acted": [{"tool": "my-app__write", "state": "done"}]}}),
+        json!({"toolgate/log": "Log:\nso far", "toolgate/script": {"line": 5, "acted": [{"tool": "my-app__write", "arguments": "{\"n\":1}", "state": "done"}]}}),
     );
     assert_includes(
         &gateway.calls().await[0],
