@@ -36,18 +36,8 @@ pub(crate) enum Style {
 
 /// Most names are passed over by their last two letters, which is what makes a scan of JSON quick.
 pub(crate) fn may_end_in_name(text: &[u8]) -> bool {
-    static PAIRS: [[bool; 32]; 32] = {
-        let lists: [&[&str]; 4] =
-            [&names::ENDINGS, &names::CARD_CODES, &QUERY_NAMES, &["_PASS", "_KEY", "_AUTH"]];
-        let (mut pairs, mut list, mut place) = ([[false; 32]; 32], 0, 0);
-        while list < lists.len() {
-            if let [.., first, second] = *lists[list][place].as_bytes() {
-                pairs[first as usize % 32][second as usize % 32] = true;
-            }
-            (list, place) = if place + 1 < lists[list].len() { (list, place + 1) } else { (list + 1, 0) };
-        }
-        pairs
-    };
+    static PAIRS: [[bool; 32]; 32] =
+        names::last_pairs(&[&names::ENDINGS, &names::CARD_CODES, &QUERY_NAMES, &["_PASS", "_KEY", "_AUTH"]]);
     matches!(text, [.., first, second] if PAIRS[usize::from(first % 32)][usize::from(second % 32)])
 }
 

@@ -1,6 +1,42 @@
 //! Undoing the escapes of URLs, JSON and XML, behind which a secret's name and punctuation can't be seen.
 
+use std::ops::Range;
+
+use memchr::{memchr, memchr3, memrchr};
+
 use crate::words::run;
+
+/// How far from an escape a secret that it hides may start or end, apart from the rest of the line.
+const REACH: usize = 1024;
+
+/// The stretches of whole lines around the escapes of `text`. Only these are worth reading again.
+pub(crate) fn stretches(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let (mut end, mut next) = (0, next_escape(text, 0));
+    std::iter::from_fn(move || {
+        let (first, ..) = next?;
+        let start =
+            memrchr(b'\n', &text[end..first.saturating_sub(REACH).max(end)]).map_or(end, |at| end + at + 1);
+        while let Some((at, ..)) = next.filter(|(at, ..)| *at == first || *at < end + REACH) {
+            if at + REACH > end {
+                let reach = text.len().min(at + REACH);
+                end = memchr(b'\n', &text[reach..]).map_or(text.len(), |at| reach + at);
+            }
+            next = if end == text.len() { None } else { next_escape(text, at + 1) };
+        }
+        Some(start..end)
+    })
+}
+
+/// Its place, the byte that it stands for, and its length.
+fn next_escape(text: &[u8], mut at: usize) -> Option<(usize, u8, usize)> {
+    loop {
+        at += memchr3(b'%', b'\\', b'&', &text[at..])?;
+        if let Some((byte, length)) = escape(&text[at..]) {
+            return Some((at, byte, length));
+        }
+        at += 1;
+    }
+}
 
 /// A text with one level of escapes undone.
 pub(crate) struct Unescaped {
@@ -10,25 +46,16 @@ pub(crate) struct Unescaped {
 }
 
 impl Unescaped {
-    /// `None` if it has no escape.
-    pub fn of(original: &[u8]) -> Option<Self> {
-        let (mut text, mut ends, mut copied, mut at) = (Vec::new(), Vec::new(), 0, 0);
-        while let Some(skipped) = original[at..].iter().position(|byte| matches!(byte, b'%' | b'\\' | b'&')) {
-            at += skipped;
-            let Some((byte, length)) = escape(&original[at..]) else {
-                at += 1;
-                continue;
-            };
+    pub fn of(original: &[u8]) -> Self {
+        let (mut text, mut ends, mut copied) = (Vec::with_capacity(original.len()), Vec::new(), 0);
+        while let Some((at, byte, length)) = next_escape(original, copied) {
             text.extend_from_slice(&original[copied..at]);
             text.push(byte);
-            at += length;
-            copied = at;
-            ends.push((text.len(), at));
+            copied = at + length;
+            ends.push((text.len(), copied));
         }
-        (copied > 0).then(|| {
-            text.extend_from_slice(&original[copied..]);
-            Self { text, ends }
-        })
+        text.extend_from_slice(&original[copied..]);
+        Self { text, ends }
     }
 
     pub fn place_in_original(&self, place: usize) -> usize {

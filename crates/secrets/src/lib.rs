@@ -26,10 +26,12 @@ use std::ops::Range;
 use crate::escapes::Unescaped;
 pub use crate::flags::ArgumentList;
 pub use crate::header::header_holds_secret;
-pub use crate::names::{is_qualified_secret_name, is_secret_name};
+pub use crate::names::{is_qualified_secret_name, is_secret_name, may_be_secret_name};
 use crate::programs::CommandLine;
 use crate::quotes::Opens;
-pub use crate::value::{could_be_secret, looks_like_password};
+pub use crate::scan::may_hold_secret;
+pub use crate::tokens::MAX_TOKEN_BYTES;
+pub use crate::value::{could_be_secret, looks_like_password, only_refers_to_secret};
 
 /// A URL in the query of another is escaped twice, and JSON may add a level.
 const MAX_LEVELS_OF_ESCAPES: usize = 3;
@@ -111,14 +113,15 @@ pub fn find(text: &str) -> Vec<Secret> {
 
 fn scan_through_escapes(text: &[u8], levels: usize) -> Vec<Secret> {
     let mut found = scan::scan(text);
-    if levels > 0
-        && let Some(plain) = Unescaped::of(text)
-    {
-        let behind =
-            scan_through_escapes(&plain.text, levels - 1).into_iter().map(|Secret { range, kind }| Secret {
-                range: plain.place_in_original(range.start)..plain.place_in_original(range.end),
-                kind,
-            });
+    if levels == 0 {
+        return found;
+    }
+    for stretch in escapes::stretches(text) {
+        let plain = Unescaped::of(&text[stretch.clone()]);
+        let place = |at| stretch.start + plain.place_in_original(at);
+        let behind = scan_through_escapes(&plain.text, levels - 1)
+            .into_iter()
+            .map(|Secret { range, kind }| Secret { range: place(range.start)..place(range.end), kind });
         found.extend(behind.filter(|secret| !is_command_after_entity(text, secret)));
     }
     found

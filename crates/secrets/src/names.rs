@@ -79,6 +79,29 @@ pub fn is_secret_name(name: &str) -> bool {
     is_secret(name.as_bytes())
 }
 
+/// A quick test by the last two letters, which every name passes that [is a secret's](is_secret_name).
+#[inline]
+pub fn may_be_secret_name(name: &str) -> bool {
+    static PAIRS: [[bool; 32]; 32] = last_pairs(&[&ENDINGS, &CARD_CODES]);
+    match name.as_bytes() {
+        [.., b'_' | b'-' | b' '] | [.., b'_' | b'-' | b' ', _] => true,
+        [.., before, last] => PAIRS[usize::from(before % 32)][usize::from(last % 32)],
+        _ => false,
+    }
+}
+
+/// Which two letters, by their places in the alphabet, one of these words ends in.
+pub(crate) const fn last_pairs(lists: &[&[&str]]) -> [[bool; 32]; 32] {
+    let (mut pairs, mut list, mut place) = ([[false; 32]; 32], 0, 0);
+    while list < lists.len() {
+        if let [.., first, second] = *lists[list][place].as_bytes() {
+            pairs[first as usize % 32][second as usize % 32] = true;
+        }
+        (list, place) = if place + 1 < lists[list].len() { (list, place + 1) } else { (list + 1, 0) };
+    }
+    pairs
+}
+
 /// Whether a secret's name is followed by a word or two that say which one, as in `DB_PASSWORD_PROD` or `TOKEN2`.
 /// That is a weaker sign, so the value must [look like a password](crate::looks_like_password) too.
 pub fn is_qualified_secret_name(name: &str) -> bool {

@@ -184,6 +184,9 @@ pub(crate) struct CommandLine {
 impl CommandLine {
     /// `at` is where the name of `program` may start.
     pub fn note(&mut self, text: &[u8], at: usize, program: &Program) {
+        if !program.stem.bytes().zip(&text[at..]).all(|(wanted, byte)| wanted == *byte) {
+            return;
+        }
         let name = run(text, at, 2 * LONG, is_in_name);
         // Before a slash it is a folder, or a user as in `sqlplus rman/PASSWORD`.
         let is_user =

@@ -143,6 +143,17 @@ fn a_secret_is_found_behind_escapes() {
 }
 
 #[test]
+fn escapes_are_undone_wherever_they_are_in_a_long_text() {
+    for lines in [0, 60, 100, 150, 200, 400] {
+        let gap = "some words\n".repeat(lines);
+        check(
+            &format!("{gap}u=a%253Ftoken%253D«Xk9pQ2zz8»\n{gap}&lt;pwd&gt;\n«hunter»\n&lt;/pwd&gt;\n")
+                .repeat(3),
+        );
+    }
+}
+
+#[test]
 fn a_secret_is_found_after_a_flag_however_that_is_spaced() {
     [
         "--password «Hunter2xyz9»",
@@ -520,6 +531,14 @@ proptest! {
         let mut list = ArgumentList::default();
         for text in ["curl", flag, &argument] {
             prop_assert!(list.secret_in(text).is_none_or(|secret| text.get(secret.range).is_some()));
+        }
+    }
+
+    #[test]
+    fn the_quick_tests_miss_nothing(text in fragments(), (token, _) in select(tokens()), length in 0..24usize) {
+        prop_assert!(may_be_secret_name(&text) || !is_secret_name(&text));
+        for text in [&text[..], &token[..length.min(token.len())]] {
+            prop_assert!(may_hold_secret(text) || find(text).is_empty());
         }
     }
 

@@ -8,7 +8,10 @@ use self::Prefix::{Common, EndsWords, Unique};
 use crate::words::{LONG, is_base64, is_path, is_url_safe, is_word_start, is_words, run, starts_sentence};
 use crate::{Findings, Kind};
 
-pub(crate) const MAX_TOKEN_BYTES: usize = 8192;
+/// No secret but a private key is taken to be longer.
+pub const MAX_TOKEN_BYTES: usize = 8192;
+/// Of the forms that can be written with only letters, digits, `_` and `.`.
+pub(crate) const SHORTEST_PLAIN_TOKEN: usize = 20;
 
 pub(crate) struct Form {
     provider: &'static str,

@@ -42,6 +42,11 @@ pub fn looks_like_password(value: &str) -> bool {
         && !names_program(bytes)
 }
 
+/// Whether the whole of a value is a variable, a template, a URL or a path, and so only says where a secret is.
+pub fn only_refers_to_secret(value: &str) -> bool {
+    is_reference(value.as_bytes(), Some(b'\'')) || is_path(value.as_bytes())
+}
+
 /// Such as `$TOKEN`, `{{ token }}` or a URL, which only say where the secret is. `quote` is the one before `text`.
 pub(crate) fn is_reference(text: &[u8], quote: Option<u8>) -> bool {
     let has_digit = |word: &[u8]| word.iter().any(u8::is_ascii_digit);
