@@ -1,0 +1,99 @@
+//! The built-in detectors. Each reads one value at a time, in linear time.
+
+mod card;
+mod context;
+mod email;
+pub(crate) mod hidden_text;
+mod iban;
+mod ip_address;
+mod number;
+pub(crate) mod personal;
+mod phone;
+pub(crate) mod secret;
+pub(crate) mod secret_lists;
+mod secret_names;
+mod ssn;
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detector {
+    Secret,
+    CreditCard,
+    Iban,
+    UsSsn,
+    Email,
+    Phone,
+    IpAddress,
+    HiddenText,
+}
+
+impl Detector {
+    pub const ALL: [Self; 8] = [
+        Self::Secret,
+        Self::CreditCard,
+        Self::Iban,
+        Self::UsSsn,
+        Self::Email,
+        Self::Phone,
+        Self::IpAddress,
+        Self::HiddenText,
+    ];
+
+    /// The kind of its matches.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Secret => "secret",
+            Self::CreditCard => "credit_card",
+            Self::Iban => "iban",
+            Self::UsSsn => "us_ssn",
+            Self::Email => "email",
+            Self::Phone => "phone",
+            Self::IpAddress => "ip_address",
+            Self::HiddenText => "hidden_text",
+        }
+    }
+}
+
+/// In no order. No range is empty.
+pub(crate) type Found = Vec<(Detector, Range<usize>)>;
+
+/// A set of detectors.
+#[derive(Clone, Copy)]
+pub(crate) struct Selection(u8);
+
+impl Selection {
+    pub fn of(detectors: &[Detector]) -> Self {
+        Self(detectors.iter().fold(0, |bits, detector| bits | 1 << *detector as u8))
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn has(self, detector: Detector) -> bool {
+        self.0 & 1 << detector as u8 != 0
+    }
+
+    pub fn has_personal(self) -> bool {
+        self.0 & !Self::of(&[Detector::Secret, Detector::HiddenText]).0 != 0
+    }
+}
+
+/// How many bytes from `start` on fit, up to `most`.
+fn count_from(text: &[u8], start: usize, most: usize, fits: impl Fn(u8) -> bool) -> usize {
+    text.get(start..).unwrap_or_default().iter().take(most).take_while(|byte| fits(**byte)).count()
+}
+
+/// The same, backwards from `end`.
+fn count_before(text: &[u8], end: usize, most: usize, fits: impl Fn(u8) -> bool) -> usize {
+    text[..end].iter().rev().take(most).take_while(|byte| fits(**byte)).count()
+}
+
+/// `list` has spaces between its words, and is in lower case.
+fn is_listed(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+#[cfg(test)]
+mod tests;
