@@ -8,17 +8,19 @@ apply -f all.yaml; export; status; overview; probe x; whoami
 servers add y --mcp MCP --dry-run; servers list; servers edit x; servers accept x; servers history x; servers usage x
 roles list; roles edit x; roles explain service:a x/get; roles who-can x/get; roles report
 profiles list; profiles edit x
+guards list; guards edit x; shadow list; shadow enforce guard:x; history list service:a; history clear service:a
 skills list --managed; skills accept x; skills history x; skills rollback x 1
 approvals list; approvals show 1; approvals approve 1; approvals refuse 1 --reason no
 locks add writes; locks list; locks remove 1; keys create a; keys list; keys revoke 1
 grants list; grants revoke service:a; grants revoke 1; connections remove user:corp/u1 wiki; connections remove user:corp/u1
 audit query; audit stats; audit export; audit status
-servers remove x; roles remove x; profiles remove x; skills remove x";
+servers remove x; roles remove x; profiles remove x; guards remove x; skills remove x";
 
 #[tokio::test]
 async fn every_admin_route_has_a_command() {
     let (backend, gateway) = (MockMcp::start(Speaks::Stateless, &["get"]).await, Gateway::start(ROLES).await);
-    let all = json!({"servers": [{"name": "x", "mcp": {"url": backend.url}}], "roles": [{"name": "x"}], "profiles": [{"name": "x"}], "skills": [skill("x", "")]});
+    let all = json!({"servers": [{"name": "x", "mcp": {"url": backend.url}}], "roles": [{"name": "x"}], "profiles": [{"name": "x"}], "skills": [skill("x", "")],
+        "guards": [{"name": "x", "detect": ["secret"], "action": "mask", "mode": "shadow"}]});
     gateway.setup.write("all.yaml", all.to_string());
     let (relay, admin) = (Relay::start(&gateway).await, gateway.bearer(ADMIN_KEY));
     let command = |words: &str| {

@@ -16,7 +16,7 @@ fn retry(arguments: &Value, asked: &Value, answer: &Value) -> Value {
 }
 
 /// Calls a tool that asks, answers in the agent's era, and returns the question and the tool's result.
-async fn converse(agent: &Agent, arguments: &Value, answer: &Value) -> (Value, Value) {
+pub async fn converse(agent: &Agent, arguments: &Value, answer: &Value) -> (Value, Value) {
     if agent.era == Era::Stateless {
         let asked = agent.call("s__echo", arguments).await.json["result"].take();
         let question = asked["inputRequests"].as_object().unwrap().values().next().unwrap().clone();

@@ -106,6 +106,11 @@ impl AuditSigner {
 }
 
 impl RedactionPlan {
+    pub fn conceal(&mut self, values: impl IntoIterator<Item = String>) {
+        let worth_hiding = values.into_iter().filter(|value| value.len() >= read::SHORTEST_REMEMBERED);
+        self.secrets.extend(worth_hiding.take(read::MAX_REMEMBERED));
+    }
+
     pub fn without_secrets<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = secrets::find(text).into_iter().map(|secret| secret.range);
         secrets::redact_ranges(text, found.collect(), self.secrets.iter().map(String::as_str))

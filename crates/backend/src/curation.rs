@@ -81,7 +81,7 @@ impl<'a> Curation<'a> {
                 skipped.push(Skipped { name, reason: why.to_string() });
                 return false;
             }
-            let Some(changes) = changes else { return true };
+            let Some(changes) = changes.filter(|changes| !changes.has_only_labels()) else { return true };
             overrides::apply(tool, &changes)
                 .map_err(|why| {
                     skipped.push(Skipped { name, reason: format!("its override can't be applied: {why}") })

@@ -74,7 +74,7 @@ impl ResourceDefinition {
         let chosen = match &self.resource {
             Resource::Server(server) => server.pin,
             Resource::Skill(skill) => skill.pin,
-            Resource::Role(_) | Resource::Profile(_) => Some(false),
+            Resource::Role(_) | Resource::Profile(_) | Resource::Guard(_) => Some(false),
         };
         chosen.unwrap_or(self.ownership.review_status != ReviewStatus::Declared)
     }

@@ -198,6 +198,7 @@ impl LiveServer {
                 owner: None,
                 access: Vec::new(),
                 limits: Vec::new(),
+                labels: Vec::new(),
                 audit: None,
                 registry: false,
                 ..server.clone()

@@ -1,11 +1,11 @@
-//! Finding the `deny` rules, approval rules and limits that match nothing, and so restrict nothing.
+//! Finding the `deny` rules, approval rules, guards and limits that match nothing, and so restrict nothing.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use backend::DiscoveredAs;
-use model::{Effect, Item, ItemKind, Limit, Mistake, NO_SERVER, Resource, ServerName, ToolPattern};
+use model::{Effect, Item, ItemKind, Limit, Mistake, NO_SERVER, Name, Resource, ServerName, ToolPattern};
 use policy::{Glob, Selection};
 use protocol::List;
 
@@ -24,6 +24,8 @@ pub struct KnownItems<'a> {
     /// `None` for a server that has not said what it offers.
     servers: BTreeMap<&'a str, Option<Arc<Items>>>,
     skills: Vec<&'a str>,
+    /// Those that a server or a guard can put in a history.
+    labels: BTreeSet<&'a str>,
 }
 
 pub struct IdleRestriction {
@@ -41,6 +43,7 @@ impl<'a> KnownItems<'a> {
         Self {
             servers: servers.map(|server| (server.name(), Some(server.items()).filter(is_known))).collect(),
             skills: configuration.skills.keys().map(String::as_str).collect(),
+            labels: labels_in(configuration.inputs.definitions.values().map(|defined| &defined.resource)),
         }
     }
 
@@ -51,8 +54,8 @@ impl<'a> KnownItems<'a> {
             let name = server.name.as_str();
             (name, listing.map(|listing| Arc::new(Items::new(name, listing, DEFAULT_NAME_LENGTH, true))))
         });
-        let skills = resources.filter_map(Resource::as_skill).map(|skill| skill.name.as_str());
-        Self { servers: servers.collect(), skills: skills.collect() }
+        let skills = resources.clone().filter_map(Resource::as_skill).map(|skill| skill.name.as_str());
+        Self { servers: servers.collect(), skills: skills.collect(), labels: labels_in(resources) }
     }
 
     /// Whether a pattern covers something, or might once its server is listed.
@@ -78,7 +81,25 @@ impl<'a> KnownItems<'a> {
             let is_slip = is_certain && nearest.is_some();
             Some(IdleRestriction { pattern, mistake: Mistake::at(pointer, message), is_slip })
         });
-        idle.collect()
+        idle.chain(self.unknown_labels_in(resource)).collect()
+    }
+
+    /// A condition that asks for a label which nothing gives is always false.
+    fn unknown_labels_in(&self, resource: &Resource) -> Vec<IdleRestriction> {
+        let mut idle = Vec::new();
+        for (index, rule) in resource.as_role().into_iter().flat_map(|role| &role.rules).enumerate() {
+            let Some(pattern) = rule.effects().find_map(|(_, patterns)| patterns.first()) else { continue };
+            let labels = rule.when.as_deref().map(policy::labels_read).unwrap_or_default();
+            for label in labels.iter().filter(|label| !self.labels.contains(label.as_str())) {
+                let nearest = model::likeliest(label, self.labels.iter().copied());
+                let hint = nearest.map(|known| format!("; the nearest is `{known}`")).unwrap_or_default();
+                let message =
+                    format!("rule {}: no server, tool or guard has the label `{label}`{hint}", index + 1);
+                let mistake = Mistake::at(format!("/rules/{index}/when"), message);
+                idle.push(IdleRestriction { pattern: pattern.clone(), mistake, is_slip: nearest.is_some() });
+            }
+        }
+        idle
     }
 
     /// The patterns of a role's `allow` rules that give nothing, each with whether it nearly matches a name.
@@ -188,6 +209,10 @@ pub async fn log_idle_restrictions(snapshots: Snapshots) {
     }
 }
 
+fn labels_in<'a>(resources: impl Iterator<Item = &'a Resource>) -> BTreeSet<&'a str> {
+    resources.flat_map(Resource::labels).map(Name::as_str).collect()
+}
+
 fn item_of(pattern: &ToolPattern) -> Item<'_> {
     let (server, item) = pattern.parts();
     Item::parse(server, item)
@@ -216,10 +241,13 @@ fn restrictions_in(resource: &Resource) -> Vec<(String, String, ToolPattern)> {
             add(format!("rule {}", index + 1), format!("/rules/{index}/{effect}"), patterns);
         }
     }
+    if let Some(patterns) = resource.as_guard().and_then(|guard| guard.tools.as_ref()) {
+        add("`tools`".into(), "/tools".into(), patterns);
+    }
     let (limits, server): (&[Limit], Option<&ServerName>) = match resource {
         Resource::Role(role) => (&role.limits, None),
         Resource::Server(server) => (&server.limits, Some(&server.name)),
-        Resource::Profile(_) | Resource::Skill(_) => (&[], None),
+        Resource::Profile(_) | Resource::Skill(_) | Resource::Guard(_) => (&[], None),
     };
     for (index, limit) in limits.iter().enumerate().filter(|(_, limit)| limit.tools.is_some()) {
         let patterns = limit.patterns(server).unwrap_or_default();

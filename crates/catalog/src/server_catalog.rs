@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use model::digest::Digest;
-use model::{ResourceKind, ServerAudit, Source};
+use model::{Item, ItemKind, Name, ResourceKind, ServerAudit, Source};
 
 use crate::definition::{ResourceDefinition, ReviewStatus};
 use crate::inputs::Inputs;
@@ -62,6 +62,20 @@ impl ServerCatalog {
     /// As this principal sees it.
     pub fn seen_by(&self, principal: &str) -> &Self {
         self.own(principal).unwrap_or(self)
+    }
+
+    /// Those of the item's results: the server's, and those of an override under any of the tool's names.
+    pub fn labels_of(&self, item: Item<'_>) -> Vec<&Name> {
+        let Some(server) = self.defined.resource.as_server() else { return Vec::new() };
+        let mut labels = Vec::from_iter(&server.labels);
+        if item.kind == ItemKind::Tool && !server.overrides.is_empty() {
+            let aliases = self.items.tool(item.name).into_iter().flat_map(|tool| &tool.aliases);
+            let names = aliases.map(String::as_str).chain([item.name]);
+            labels.extend(
+                names.filter_map(|name| server.overrides.get(name)).flat_map(|changes| &changes.labels),
+            );
+        }
+        labels
     }
 
     /// `hash` is absent for what is no longer in the catalog.

@@ -61,7 +61,7 @@ pub enum ClientCommand {
     /// Speak MCP on standard input and output, for a client that can only start a process
     #[command(after_help = examples!("toolgate stdio --profile full"))]
     Stdio(tools::stdio::Stdio),
-    /// Create or replace the servers, roles, profiles and skills in some files, all or none
+    /// Create or replace the servers, roles, profiles, skills and guards in some files, all or none
     #[command(after_help = examples!("toolgate apply -f tools.yaml --dry-run", "toolgate apply -f tools.yaml --set platform --prune"))]
     Apply(resources::apply::Apply),
     /// Write the stored resources as YAML that `apply` takes
@@ -79,6 +79,15 @@ pub enum ClientCommand {
     /// See and change profiles
     #[command(after_help = examples!("toolgate profiles get review"))]
     Profiles(resources::profiles::Profiles),
+    /// See and change the guards that inspect arguments and results
+    #[command(after_help = examples!("toolgate guards list", "toolgate guards edit no-secrets-out"))]
+    Guards(resources::guards::Guards),
+    /// See what the rules and guards in shadow mode would have done, and enforce one
+    #[command(after_help = examples!("toolgate shadow list --period 24h", "toolgate shadow enforce guard:no-secrets-out"))]
+    Shadow(resources::shadow::Shadow),
+    /// See and clear the labels of what a caller has read
+    #[command(after_help = examples!("toolgate history list service:ci-bot", "toolgate history clear service:ci-bot"))]
+    History(access::history::History),
     /// See the calls that wait for a person, and approve or refuse them
     #[command(after_help = examples!("toolgate approvals list", "toolgate approvals refuse ID --reason duplicate"))]
     Approvals(access::approvals::Approvals),
@@ -126,6 +135,9 @@ impl ClientCommand {
             Self::Servers(servers) => servers.run().await,
             Self::Roles(roles) => roles.run().await,
             Self::Profiles(profiles) => profiles.run().await,
+            Self::Guards(guards) => guards.run().await,
+            Self::Shadow(shadow) => shadow.run().await,
+            Self::History(history) => history.run().await,
             Self::Approvals(approvals) => approvals.run().await,
             Self::Locks(locks) => locks.run().await,
             Self::Audit(audit) => audit.run().await,

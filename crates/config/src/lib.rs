@@ -85,6 +85,8 @@ pub struct Config {
     #[serde(deserialize_with = "model::or_empty")]
     pub scripts: model::ScriptSettings,
     #[serde(deserialize_with = "model::or_empty")]
+    pub history: model::HistorySettings,
+    #[serde(deserialize_with = "model::or_empty")]
     pub registry: model::RegistrySettings,
     /// The gateway accepts these names in the `Host` header, besides the host of `public_url` and loopback.
     #[serde(deserialize_with = "model::or_empty")]
@@ -131,6 +133,9 @@ pub struct Config {
     /// The gateway offers these skills to agents.
     #[serde(deserialize_with = "model::or_empty")]
     pub skills: Vec<Skill>,
+    /// These guards inspect what passes between callers and servers.
+    #[serde(deserialize_with = "model::or_empty")]
+    pub guards: Vec<model::Guard>,
 }
 
 /// With a certificate and a key, the gateway serves HTTPS. It reads both files again when they change.
@@ -193,6 +198,7 @@ impl Default for Config {
             search: SearchSettings::default(),
             results: ResultSettings::default(),
             scripts: model::ScriptSettings::default(),
+            history: model::HistorySettings::default(),
             registry: model::RegistrySettings::default(),
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
@@ -211,6 +217,7 @@ impl Default for Config {
             roles: Vec::new(),
             profiles: Vec::new(),
             skills: Vec::new(),
+            guards: Vec::new(),
         }
     }
 }
@@ -242,6 +249,7 @@ impl Config {
             roles: config.roles.split_off(0),
             profiles: config.profiles.split_off(0),
             skills: config.skills.split_off(0),
+            guards: config.guards.split_off(0),
         };
         Ok((config, resources))
     }

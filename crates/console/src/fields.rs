@@ -23,6 +23,11 @@ impl Fields {
         self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
+    /// Of a field with commas or spaces between them.
+    pub fn words(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.get(name).split([',', ' ']).filter(|word| !word.is_empty())
+    }
+
     pub fn holds(&self, name: &str, value: &str) -> bool {
         self.all(name).any(|other| other == value)
     }

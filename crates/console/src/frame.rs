@@ -108,6 +108,8 @@ impl Frame {
                     ("Overview", "/console/overview"),
                     ("Reviews", "/console/reviews"),
                     ("Roles", "/console/roles"),
+                    ("Guards", "/console/guards"),
+                    ("Shadow mode", "/console/shadow"),
                     ("Explain", "/console/explain"),
                     ("Keys", "/console/keys"),
                     ("Locks", "/console/locks"),
@@ -130,6 +132,7 @@ impl Frame {
         let section = match self.path.as_str() {
             "/console/new-server" => "/console/servers",
             "/console/new-role" => "/console/roles",
+            "/console/new-guard" => "/console/guards",
             path if path.starts_with("/console/skills/") => "/console/catalog",
             path => path,
         };

@@ -6,6 +6,7 @@ mod approvals;
 mod audit;
 mod catalog;
 mod editing;
+mod guards;
 mod overview;
 mod personal;
 mod publishing;
@@ -44,6 +45,7 @@ pub fn routes() -> OpenApiRouter<App> {
             "Disconnect your account",
             personal::disconnect,
         ),
+        action(Anyone, "/console/me/history/clear", "Clear your history", personal::clear_history),
         page("/console/approvals", "The calls that wait for you", approvals::inbox),
         page(
             "/console/approvals/{id}",
@@ -71,6 +73,14 @@ pub fn routes() -> OpenApiRouter<App> {
         page("/console/roles/{name}", "A form to change a role", roles::form),
         action(Admin, "/console/roles/{name}", "Preview or save a role", roles::submit),
         action(Admin, "/console/roles/{name}/delete", "Delete a role", roles::delete),
+        page("/console/guards", "The guards", guards::guards),
+        page("/console/new-guard", "A form to make a guard", guards::form),
+        action(Admin, "/console/new-guard", "Preview or make a guard", guards::submit),
+        page("/console/guards/{name}", "A form to change a guard", guards::form),
+        action(Admin, "/console/guards/{name}", "Preview or save a guard", guards::submit),
+        action(Admin, "/console/guards/{name}/delete", "Delete a guard", guards::delete),
+        page("/console/shadow", "What the rules and guards in shadow mode would have done", guards::shadow),
+        action(Admin, "/console/shadow", "Enforce a rule or a guard", guards::enforce),
         page("/console/explain", "A form to ask about a decision", access::question),
         action(Admin, "/console/explain", "Explain a decision", access::explain),
         page("/console/keys", "The API keys", access::keys),

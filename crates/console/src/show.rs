@@ -65,10 +65,10 @@ pub fn tone(word: &str) -> &'static str {
             "good"
         }
         "tool_error" | "failed" | "down" | "refused" | "revoked" | "disabled" | "tampered" | "deny"
-        | "unknown_tool" => "bad",
+        | "unknown_tool" | "block" => "bad",
         "denied" | "invalid" | "held" | "limited" | "pending" | "degraded" | "conditional"
         | "approval_required" | "needs_scope" | "invalid_arguments" | "withheld" | "not_accepted"
-        | "not_checked" | "changed" | "require_approval" => "warn",
+        | "not_checked" | "changed" | "require_approval" | "mask" => "warn",
         _ => "plain",
     }
 }

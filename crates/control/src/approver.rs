@@ -70,9 +70,17 @@ impl Approver {
         view.arguments_erased = encrypted.is_empty();
         if self.is_asked(&view.approval) && !view.arguments_erased {
             let text = audit::for_approver(self.vault.decrypt(EncryptedColumn::Approvals, id, &encrypted)?);
-            view.arguments = Some(
-                RawValue::from_string(text).map_err(|error| store::Error::Unreadable(error.to_string()))?,
-            );
+            #[derive(serde::Deserialize)]
+            struct WithResult {
+                arguments: Box<RawValue>,
+                result: Option<Box<RawValue>>,
+            }
+            let WithResult { arguments, result } = match view.approval.holds_result {
+                true => serde_json::from_str(&text),
+                false => RawValue::from_string(text).map(|arguments| WithResult { arguments, result: None }),
+            }
+            .map_err(store::Error::unreadable)?;
+            (view.arguments, view.result) = (Some(arguments), result);
         }
         Ok(view)
     }

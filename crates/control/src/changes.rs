@@ -250,7 +250,7 @@ fn memberships(resource: &Resource) -> Vec<&Membership> {
         Resource::Role(role) => role.members.iter().collect(),
         Resource::Server(server) => server.access.iter().flat_map(|share| &share.members).collect(),
         Resource::Skill(skill) => skill.access.iter().collect(),
-        Resource::Profile(_) => Vec::new(),
+        Resource::Profile(_) | Resource::Guard(_) => Vec::new(),
     }
 }
 

@@ -183,8 +183,8 @@ impl Editor {
         };
         let views =
             |kind| self.resources(kind).iter().filter(is_wanted).map(|defined| defined.view()).collect();
-        let kinds = [ResourceKind::Server, ResourceKind::Role, ResourceKind::Profile, ResourceKind::Skill];
-        self.compute(|| kinds.into_iter().map(|kind| (format!("{kind}s"), views(kind))).collect()).await
+        self.compute(|| ResourceKind::EACH.iter().map(|kind| (format!("{kind}s"), views(*kind))).collect())
+            .await
     }
 }
 

@@ -11,7 +11,7 @@ use pipeline::SeenUsers;
 use serde_json::json;
 
 pub(crate) use self::judge::judge;
-pub use self::judge::{CitedRule, Decision, Explanation, Reach};
+pub use self::judge::{CitedGuard, CitedRule, Decision, Explanation, Reach};
 pub(crate) use self::someone::{AssumedCaller, users_called};
 pub use self::someone::{Basis, Question};
 use crate::editor::Admin;

@@ -14,6 +14,7 @@ mod editor;
 mod error;
 mod explain;
 mod heavy_work;
+mod history;
 mod keys;
 mod locks;
 mod names;
@@ -23,6 +24,7 @@ mod probe;
 mod reload_status;
 mod reports;
 mod reviews;
+mod shadow;
 mod skill_versions;
 mod stops;
 mod writer;
@@ -37,7 +39,8 @@ pub use changes::{
 };
 pub use editor::{Admin, Editor, References};
 pub use error::AdminError;
-pub use explain::{Basis, CitedRule, Explainer, Explanation, Question, Reach};
+pub use explain::{Basis, CitedGuard, CitedRule, Explainer, Explanation, Question, Reach};
+pub use history::HistoryControl;
 pub use keys::{KeyRequest, Keys};
 pub use locks::{LockControl, LockRequest, still_locked};
 pub use names::{NameLookup, Names};
@@ -47,6 +50,7 @@ pub use probe::{Probe, Prober};
 pub use reload_status::{ReloadProblems, ReloadStatus};
 pub use reports::{Reports, Usage};
 pub use reviews::{Pin, Review, Reviews, Waiting, diff};
+pub use shadow::{Enforcement, Shadow, ShadowCaller, ShadowEntry};
 pub use skill_versions::SkillVersion;
 pub use stops::Stops;
 pub use writer::ConfigWriter;
@@ -60,6 +64,8 @@ pub struct AdminServices {
     pub locks: LockControl,
     pub prober: Prober,
     pub explainer: Explainer,
+    pub shadow: Shadow,
+    pub history: HistoryControl,
     pub accounts: std::sync::Arc<Accounts>,
     pub reports: Reports,
     pub names: std::sync::Arc<NameLookup>,

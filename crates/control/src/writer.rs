@@ -215,6 +215,7 @@ fn from_stored_form(
         ResourceKind::Role => Resource::Role(serde_json::from_str(document)?),
         ResourceKind::Profile => Resource::Profile(serde_json::from_str(document)?),
         ResourceKind::Skill => Resource::Skill(serde_json::from_str(document)?),
+        ResourceKind::Guard => Resource::Guard(serde_json::from_str(document)?),
         ResourceKind::Server => {
             let mut server: Server = serde_json::from_str(document)?;
             // A secret that does not decrypt stays redacted, which disables this server and no other.

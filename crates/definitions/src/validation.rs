@@ -78,21 +78,26 @@ impl InputSchema {
         Self::of(serde_json::from_str(json)?)
     }
 
+    /// As the strictest clients read an output schema: `format: email` asks for an address.
+    pub fn compile_with_formats(json: &str) -> Result<Self, SchemaError> {
+        Self::build(serde_json::from_str(json)?, true)
+    }
+
     pub(crate) fn of(root: Value) -> Result<Self, SchemaError> {
-        Ok(Self { mirrored: MirroredParameter::all_in(&root)?, ..Self::build(root)? })
+        Ok(Self { mirrored: MirroredParameter::all_in(&root)?, ..Self::build(root, false)? })
     }
 
     pub(crate) fn is_usable(root: &Value) -> bool {
-        Self::build(root.clone()).is_ok()
+        Self::build(root.clone(), false).is_ok()
     }
 
     /// References that lead outside the schema, to the network or to a file, are never followed.
-    fn build(root: Value) -> Result<Self, SchemaError> {
+    fn build(root: Value, checks_formats: bool) -> Result<Self, SchemaError> {
         let patterns = PatternKeywords::default();
         let options = jsonschema::options_for::<Metered>()
             .with_keyword("pattern", move |schema, pattern, _| patterns.make(schema, pattern))
             .offline()
-            .should_validate_formats(false)
+            .should_validate_formats(checks_formats)
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(REGEX_BACKTRACK_LIMIT));
         let validator = options.build(&root).map_err(|error| SchemaError::Invalid {
             problem: clip(&error.to_string(), 300).into(),

@@ -16,44 +16,7 @@ mod ssn;
 
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Detector {
-    Secret,
-    CreditCard,
-    Iban,
-    UsSsn,
-    Email,
-    Phone,
-    IpAddress,
-    HiddenText,
-}
-
-impl Detector {
-    pub const ALL: [Self; 8] = [
-        Self::Secret,
-        Self::CreditCard,
-        Self::Iban,
-        Self::UsSsn,
-        Self::Email,
-        Self::Phone,
-        Self::IpAddress,
-        Self::HiddenText,
-    ];
-
-    /// The kind of its matches.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Secret => "secret",
-            Self::CreditCard => "credit_card",
-            Self::Iban => "iban",
-            Self::UsSsn => "us_ssn",
-            Self::Email => "email",
-            Self::Phone => "phone",
-            Self::IpAddress => "ip_address",
-            Self::HiddenText => "hidden_text",
-        }
-    }
-}
+pub use model::Detector;
 
 /// In no order. No range is empty.
 pub(crate) type Found = Vec<(Detector, Range<usize>)>;

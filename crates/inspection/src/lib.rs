@@ -10,6 +10,7 @@ mod matches;
 mod patterns;
 mod placeholders;
 mod scanner;
+mod values;
 
 pub use crate::detectors::Detector;
 pub use crate::document::{Document, Places, Shape, Unreadable};
@@ -17,6 +18,7 @@ pub use crate::matches::Match;
 pub use crate::patterns::{PatternError, PatternFlaw};
 pub use crate::placeholders::Placeholders;
 pub use crate::scanner::Scanner;
+pub use crate::values::{KnownValue, find_values};
 
 #[cfg(test)]
 mod tests;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::folding::Folded;
 
 const MAX_LABEL_BYTES: usize = 64;
+const BYTES_OF_AN_ENTRY: usize = 128;
 
 /// Gives one value one placeholder, in all the documents that are masked with it.
 ///
@@ -15,9 +16,18 @@ pub struct Placeholders {
     by_value: HashMap<String, Arc<str>>,
     /// How many each label has.
     counts: HashMap<String, usize>,
+    /// What `by_value` takes.
+    bytes: usize,
 }
 
 impl Placeholders {
+    /// Frees the values if they take more than `max_bytes`. No placeholder is given out a second time.
+    pub fn forget_past(&mut self, max_bytes: usize) {
+        if self.bytes > max_bytes {
+            (self.by_value, self.bytes) = (HashMap::new(), 0);
+        }
+    }
+
     pub(crate) fn of(&mut self, kind: &str, value: &str) -> Arc<str> {
         if let Some(known) = self.by_value.get(value) {
             return known.clone();
@@ -30,6 +40,7 @@ impl Placeholders {
             }
             None => self.next(kind),
         };
+        self.bytes += 2 * value.len() + BYTES_OF_AN_ENTRY;
         self.by_value.insert(value.to_owned(), placeholder.clone());
         placeholder
     }

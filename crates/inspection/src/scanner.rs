@@ -14,7 +14,7 @@ pub struct Scanner {
     detectors: Selection,
     patterns: Vec<Pattern>,
     /// The name of each detector.
-    kinds: [Arc<str>; Detector::ALL.len()],
+    kinds: Vec<Arc<str>>,
 }
 
 impl Scanner {
@@ -24,7 +24,7 @@ impl Scanner {
         Ok(Self {
             detectors: Selection::of(detectors),
             patterns: patterns::compile(patterns)?,
-            kinds: Detector::ALL.map(|detector| detector.name().into()),
+            kinds: Detector::EACH.iter().map(|detector| detector.as_str().into()).collect(),
         })
     }
 

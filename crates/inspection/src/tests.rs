@@ -153,7 +153,7 @@ fn masking_any_ranges_keeps_the_json_and_its_inner_json() {
 
 #[test]
 fn a_masked_document_has_no_finding_left() {
-    let scanner = Scanner::new(&Detector::ALL, &[]).unwrap();
+    let scanner = Scanner::new(Detector::EACH, &[]).unwrap();
     each_document(|_, value, document| {
         let matches = scanner.scan(document);
         let masked = document.masked(&matches, &mut Placeholders::default());
@@ -168,7 +168,7 @@ fn a_masked_document_has_no_finding_left() {
 
 #[test]
 fn scraps_are_json_only_if_a_parser_agrees_and_can_be_masked_as_a_text() {
-    let scanner = Scanner::new(&Detector::ALL, &[("digits", r"\d\d")]).unwrap();
+    let scanner = Scanner::new(Detector::EACH, &[("digits", r"\d\d")]).unwrap();
     for seed in 0..10 * CASES {
         let mut random = Rng::with_seed(seed);
         let list = if random.bool() { &SCRAPS[..20] } else { &SCRAPS };
@@ -187,7 +187,7 @@ fn scraps_are_json_only_if_a_parser_agrees_and_can_be_masked_as_a_text() {
 /// Whatever went back over what it had read would take minutes.
 #[test]
 fn long_runs_of_false_starts_and_of_matches_are_read_to_the_end() -> Result<(), Unreadable> {
-    let scanner = Scanner::new(&Detector::ALL, &[]).unwrap();
+    let scanner = Scanner::new(Detector::EACH, &[]).unwrap();
     let starts = [
         "[1,",
         "[1] ",

@@ -4,3 +4,4 @@ pub(crate) mod activity;
 pub(crate) mod call_error;
 pub(crate) mod client_setup;
 pub(crate) mod lock;
+pub(crate) mod reading;

@@ -1,6 +1,7 @@
 //! The records of the audit trail, and the filter that finds them.
 
 pub(crate) mod filter;
+pub(crate) mod finding;
 
 use std::borrow::Cow;
 
@@ -10,8 +11,8 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::Hex;
 use crate::checked::keywords;
+use crate::{Finding, Hex};
 
 keywords!(AuditKind { Call = "call", Admin = "admin", Auth = "auth" });
 
@@ -132,6 +133,13 @@ pub struct AuditRecord {
     /// Only for a call that a script made: the id of the script's record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<Uuid>,
+    /// Only if a guard found something.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// Only if something in shadow mode would have acted: each such rule as `ROLE#NUMBER EFFECT PATTERN`, and each such guard as
+    /// `guard:NAME ACTION`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shadow: Vec<String>,
     /// For an admin change its `name`, `before` and `after`; for a record that counts events, such as failed
     /// sign-ins or a flood of refusals, their `count` and the times of the `first` and the `last`.
     #[schema(value_type = Option<Object>)]
@@ -189,6 +197,8 @@ impl AuditRecord {
             result_salt: None,
             trace_id: None,
             parent: None,
+            findings: Vec::new(),
+            shadow: Vec::new(),
             detail: None,
             sequence: None,
             digest: None,

@@ -4,6 +4,8 @@ pub(crate) mod approval;
 pub(crate) mod audit;
 pub(crate) mod credential;
 pub(crate) mod egress;
+pub(crate) mod guard;
+pub(crate) mod history;
 pub(crate) mod issuer;
 pub(crate) mod limit;
 pub(crate) mod login;

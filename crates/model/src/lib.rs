@@ -16,12 +16,18 @@ pub use api::activity::{Counts, Period};
 pub use api::call_error::{CallError, ErrorFacts, ErrorKind, ProtocolCode, RECORD_META, Remedy};
 pub use api::client_setup::{McpClient, Route};
 pub use api::lock::{Lock, LockKind};
+pub use api::reading::Reading;
 pub use audit::filter::{AuditFilter, GroupBy, Outcomes};
+pub use audit::finding::{Finding, Observations};
 pub use audit::{AuditKind, AuditRecord, Door, Outcome};
 pub use config::approval::{ApprovalSettings, ApprovalState, Webhook};
 pub use config::audit::{AuditMode, AuditSettings, Field, Recorded, ServerAudit, Sink, SinkFormat, TraceUrl};
 pub use config::credential::{Assertion, ClientAuth, ClientCertificate, Credential, Exchange, OauthClient};
 pub use config::egress::{AddressRange, AllowedHost, EgressSettings};
+pub use config::guard::{
+    Detector, Direction, Guard, GuardAction, GuardPattern, GuardWebhook, NamedPattern, Passage, Presidio,
+};
+pub use config::history::HistorySettings;
 pub use config::issuer::{ANY_TENANT, Algorithm, ClaimPointer, Issuer, issuer_covers};
 pub use config::limit::{Limit, Per, Rate};
 pub use config::login::{Introspection, Login};
@@ -34,7 +40,7 @@ pub use config::profile::{Discovery, DiscoverySettings, Profile};
 pub use config::registry::RegistrySettings;
 pub use config::resource::{Resource, ResourceKind, Resources, Source};
 pub use config::results::{Budget, ResultSettings};
-pub use config::role::{Effect, Grant, Role, Rule, Share};
+pub use config::role::{Effect, Grant, Mode, Role, Rule, Share};
 pub use config::scripts::ScriptSettings;
 pub use config::search::SearchSettings;
 pub use config::server::headers::Headers;

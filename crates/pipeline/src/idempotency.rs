@@ -60,7 +60,9 @@ impl Idempotency {
     /// [`Pipeline::call`] for a tool. A repeat that comes while the first call runs waits for it, until its caller has gone.
     pub async fn call(&self, request: &Request<'_>, key: &str, gone: &CancellationToken) -> KeyedAnswer {
         let id = of_parts(&[&request.caller.principal.id, key]);
-        if let Err(refusal) = self.screen(request, &id).await {
+        // Rules decide on what would be sent.
+        let masked = &*self.pipeline.as_masked(request).await;
+        if let Err(refusal) = self.screen(masked, &id).await {
             return KeyedAnswer { outcome: Err(refusal), is_repeat: false };
         }
         request.prepare_to_parse().await;
@@ -90,17 +92,17 @@ impl Idempotency {
                         .with_remedy(Remedy::NewKey);
                 }
                 Ok(Some(earlier)) if earlier.encrypted.is_some() || earlier.running_until < Utc::now() => {
-                    return self.repeat(request, self.recall(request, &earlier), true).await;
+                    return self.repeat(masked, self.recall(request, &earlier), true).await;
                 }
                 Ok(Some(_)) if gone.is_cancelled() => {
                     let left =
                         unavailable("its caller left while the first call with its key still ran".into());
-                    return self.repeat(request, Err(left), true).await;
+                    return self.repeat(masked, Err(left), true).await;
                 }
                 Ok(Some(_)) => tokio::time::sleep(POLL_INTERVAL).await,
             }
         };
-        self.repeat(request, Err(refusal), false).await
+        self.repeat(masked, Err(refusal), false).await
     }
 
     /// Refuses a call as it would be refused without its key, before the key costs a canonical form or a row.

@@ -1,6 +1,7 @@
 //! The call path. Every entry point builds a [`Request`] and gives it to [`Pipeline::call`], which takes it through
 //! the [`steps`].
 
+mod guarded;
 mod idempotency;
 mod pipeline;
 mod refusal;
@@ -21,6 +22,9 @@ pub use steps::authorize::{allow_skill, permit};
 pub use steps::budget::Results;
 pub use steps::complete::Callee;
 pub use steps::forward::Forwarder;
+pub use steps::history::Histories;
+pub use steps::inspect::Inspector;
 pub use steps::limit::Limiter;
 pub use steps::record::Recorder;
+pub use steps::shadow::shadowing;
 pub use subscriber::{Subscriber, Subscriptions};

@@ -16,21 +16,24 @@ use crate::request::Request;
 use crate::steps::admitted::Admitted;
 use crate::steps::admitted::Spending;
 use crate::steps::answer::Answer;
-use crate::steps::approval::Approvals;
+use crate::steps::approval::{Approvals, HeldCall};
 use crate::steps::budget::Results;
+use crate::steps::complete::Callee;
 use crate::steps::find::Subject;
 use crate::steps::forward::Forwarder;
+use crate::steps::inspect::{Inspector, Masked};
 use crate::steps::limit::Limiter;
 use crate::steps::own_list::Basis;
 use crate::steps::record::{Draft, Recorder};
 use crate::steps::script::{CallPath, CodePrivacy, Job};
-use crate::steps::{answer, authorize, find, own_list, record, resume};
+use crate::steps::{answer, authorize, find, own_list, record, resume, shadow};
 
 pub struct Pipeline {
     pub snapshots: Snapshots,
     pub vault: Arc<Vault>,
     pub recorder: Recorder,
     pub limiter: Arc<Limiter>,
+    pub inspector: Inspector,
     pub approvals: Approvals,
     pub forwarder: Forwarder,
     pub results: Arc<Results>,
@@ -64,16 +67,36 @@ impl Pipeline {
     ) -> Result<Answer, CallError> {
         request.prepare_to_parse().await;
         let subject = find::subject(snapshot, &self.vault, request);
-        let mut tally = self.recorder.count(request, subject.as_ref());
+        match subject
+            .as_ref()
+            .and_then(|subject| Some((subject, self.inspector.watch(snapshot, request, subject)?)))
+        {
+            Some((subject, watch)) => Box::pin(self.inspect_and_run(snapshot, subject, request, watch)).await,
+            None => self.admit_and_run(snapshot, subject.as_ref(), request, None).await,
+        }
+    }
+
+    pub(crate) async fn admit_and_run(
+        self: &Arc<Self>,
+        snapshot: &Snapshot,
+        subject: Option<&Subject<'_>>,
+        request: &Request<'_>,
+        masked: Option<&Masked>,
+    ) -> Result<Answer, CallError> {
+        let mut tally = self.recorder.count(request, subject);
         let caller = &request.caller.principal.id;
-        let of_script =
-            subject.as_ref().and_then(|subject| CodePrivacy::of_published(snapshot, caller, subject));
-        let mut draft = self.recorder.draft(request.method.as_str(), snapshot, request, subject.as_ref());
+        let of_script = subject.and_then(|subject| CodePrivacy::of_published(snapshot, caller, subject));
+        let mut draft = self.recorder.draft(request.method.as_str(), snapshot, request, subject);
         of_script.iter().for_each(|privacy| draft.as_private_as(privacy.of_record()));
-        let admission = self.admit(snapshot, subject.as_ref(), request, &mut draft).await;
+        let mut observations = masked.map(|masked| masked.watch.observations()).unwrap_or_default();
+        masked.inspect(|masked| draft.hiding = masked.hiding());
+        let admission =
+            self.admit(snapshot, subject, request, masked, &mut draft, &mut observations.shadow).await;
+        self.inspector.checkers.metrics.count_shadow(&observations.shadow);
+        draft.event.observed(observations);
         let outcome = match draft.decided(admission) {
             Ok(admitted) => self.run(&admitted, draft).await,
-            Err(refusal) => Err(draft.refuse(refusal).await),
+            Err(refusal) => Err(draft.refuse(masked.into_iter().fold(refusal, Masked::explain)).await),
         };
         tally.outcome = outcome.as_ref().map_or_else(|error| error.kind.outcome(), Answer::outcome);
         outcome
@@ -85,23 +108,45 @@ impl Pipeline {
         snapshot: &'a Snapshot,
         subject: Option<&'a Subject<'a>>,
         request: &'a Request<'a>,
+        masked: Option<&'a Masked>,
         draft: &mut Draft<'_>,
+        shadow: &mut Vec<String>,
     ) -> Result<Admitted<'a>, Stop<'a>> {
-        let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
+        let mut gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
+        if let Some(subject) = subject.filter(|_| snapshot.configuration.policy.reads_history()) {
+            let told = Box::pin(self.inspector.histories.tell(&mut gate, subject, request)).await;
+            told.inspect_err(|_| draft.unchecked_arguments())?;
+            request.prepare_to_parse().await;
+        }
         let (subject, mut permit) = authorize::request(snapshot, &gate, subject, request, draft).await?;
         permit.forget_parsed_arguments();
+        if !gate.access.shadow_rules_on(permit.target()).is_empty() {
+            let (callee, arguments) =
+                (subject.tool.map(|tool| Callee::new(subject.catalog, tool)), request.arguments.as_deref());
+            let trying = || {
+                shadow::shadowing(&gate.access, permit.target(), callee, arguments, request.method.may_ask())
+            };
+            let rules = Box::pin(authorize::within_budget(&request.caller.principal.id, trying)).await;
+            shadow.extend(rules.into_iter().map(|rule| rule.label.to_string()));
+        }
+        let holds = masked.map_or(&[][..], |masked| &masked.holds);
+        holds.iter().for_each(|objection| permit.add_approval(&objection.guard.rule));
         let (continuation, ticket) =
             resume::previous_round(&self.vault, request, subject, permit.arguments())?;
         let backend = subject.catalog.server.backend()?;
         let charge = self.limiter.charge(&gate.access, permit.target(), request.method.may_ask()).await;
         let mut spending = Spending::new(&self.limiter, charge.map_err(Stop::by_limit)?);
-        match self.approvals.redeem(request, subject, &permit, ticket, &mut draft.event).await {
-            Ok(approval) => spending.approval = approval,
+        let call = HeldCall { request, subject, permit: &permit };
+        let released = match self.approvals.redeem(call, masked, ticket, &mut draft.event).await {
+            Ok((approval, released)) => {
+                spending.approval = approval;
+                released
+            }
             Err(held) => {
                 spending.give_back().await;
                 return Err(held.into());
             }
-        }
+        };
         Ok(Admitted {
             request,
             subject,
@@ -109,6 +154,8 @@ impl Pipeline {
             permit,
             continuation,
             spending,
+            masked,
+            released,
             listed_for: snapshot.listed_for(subject.catalog.name(), &request.caller.principal.id),
             generation: snapshot.generation,
         })
@@ -125,9 +172,20 @@ impl Pipeline {
                     return Err(draft.refuse(refusal).await);
                 }
             };
-            let receipt = draft.commit(admitted.backend.longest_call(&admitted.request.client)).await?;
-            let reply = self.forwarder.forward(admitted, &receipt, script.as_ref()).await;
-            let note = reply.as_ref().ok().and_then(record::note_on);
+            let inspecting =
+                admitted.masked.map(|masked| masked.watch.screen.longest_wait()).unwrap_or_default();
+            let mut receipt =
+                draft.commit(admitted.backend.longest_call(&admitted.request.client) + inspecting).await?;
+            let (reply, note) = match admitted.masked {
+                Some(masked) => {
+                    Box::pin(self.forward_and_inspect(admitted, masked, &mut receipt, script.as_ref())).await
+                }
+                None => {
+                    let reply = self.forwarder.forward(admitted, &receipt, script.as_ref()).await;
+                    let note = reply.as_ref().ok().and_then(record::note_on);
+                    (reply, note)
+                }
+            };
             let answer = reply.map(|reply| answer::for_caller(&self.vault, admitted, reply));
             record::outcome(receipt, admitted, answer, note)
         };
@@ -158,7 +216,13 @@ impl Pipeline {
             Box::pin(async move { pipeline.call(request).await })
         }
         let (pipeline, snapshots, engines) = (self.clone(), self.snapshots.clone(), self.engines.clone());
-        CallPath { call: Box::new(move |request| boxed(pipeline.clone(), request)), snapshots, engines }
+        let histories = self.inspector.histories.clone();
+        CallPath {
+            call: Box::new(move |request| boxed(pipeline.clone(), request)),
+            snapshots,
+            engines,
+            histories,
+        }
     }
 
     /// Authorizes a call without running it, and begins its record.
@@ -188,7 +252,11 @@ impl Pipeline {
         let snapshot = self.snapshots.load_full();
         let subject = find::subject(&snapshot, &self.vault, request);
         let (mut draft, checked) = self.check(action, &snapshot, subject.as_ref(), request).await;
-        let checked = checked.map(drop).map_err(|stop| stop.cited_in(&mut draft.event));
+        let mut checked = checked.map(drop).map_err(|stop| stop.cited_in(&mut draft.event));
+        if let Some(subject) = subject.as_ref().filter(|_| is_repeat && checked.is_ok()) {
+            let tools = [(subject.catalog.name(), subject.item().name)];
+            checked = self.inspector.histories.add_again(&snapshot, &request.caller.principal, &tools).await;
+        }
         if !is_repeat {
             self.recorder.count(request, subject.as_ref()).outcome =
                 checked.as_ref().map_or_else(|refusal| refusal.kind.outcome(), |()| ending.0);

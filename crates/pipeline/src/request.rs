@@ -39,6 +39,10 @@ pub struct Parent {
     /// 1 for one that no script called.
     pub(crate) depth: u8,
     pub(crate) spent: Arc<scripting::Spent>,
+    /// Its calls share them, so that a script can compare two masked values.
+    pub(crate) placeholders: Arc<parking_lot::Mutex<guards::Placeholders>>,
+    /// The caller's history when the outermost script began, if that is known.
+    pub(crate) labels_before: Option<Arc<[String]>>,
 }
 
 /// What only an MCP client sends.

@@ -7,8 +7,9 @@ use serde_json::{Map, Value};
 
 use crate::condition::{Facts, Verdict};
 use crate::members::RoleSet;
-use crate::{Limit, Policy, Rule, Selection, Target};
+use crate::{History, Limit, Policy, Rule, Selection, Target};
 
+#[derive(Clone)]
 pub struct Access<'p> {
     policy: &'p Policy,
     caller: &'p Identity,
@@ -16,6 +17,10 @@ pub struct Access<'p> {
     profile: Option<&'p Selection>,
     /// False where `caller` stands for a whole group, of whose tokens nothing more is known.
     is_caller_known: bool,
+    /// Without it, a condition on the history is left open.
+    history: Option<Box<History>>,
+    /// A rule in shadow mode that counts as enforced.
+    on_trial: Option<&'p Rule>,
 }
 
 /// A target that is visible to the caller, with the rules that decide on it.
@@ -59,7 +64,7 @@ pub enum Refusal<'p> {
 
 impl<'p> Access<'p> {
     pub(crate) fn new(policy: &'p Policy, caller: &'p Identity, roles: RoleSet) -> Self {
-        Self { policy, caller, roles, profile: None, is_caller_known: true }
+        Self { policy, caller, roles, profile: None, is_caller_known: true, history: None, on_trial: None }
     }
 
     /// A profile only narrows.
@@ -70,6 +75,32 @@ impl<'p> Access<'p> {
     /// For explaining: a condition that turns on the caller is left open, as one on absent arguments is.
     pub fn with_unknown_token(self) -> Self {
         Self { is_caller_known: false, ..self }
+    }
+
+    /// It bears on calls alone, and never on what is visible.
+    pub fn set_history(&mut self, history: History) {
+        self.history = Some(history.into());
+    }
+
+    /// As if this one of [`Self::shadow_rules_on`] were enforced.
+    pub fn enforcing(&self, rule: &'p Rule) -> Self {
+        Self { on_trial: Some(rule), ..self.clone() }
+    }
+
+    /// Those of the caller's roles that name the target and are in shadow mode.
+    pub fn shadow_rules_on(&self, target: Target<'_>) -> Vec<&'p Rule> {
+        if self.policy.shadow_rules.is_empty() {
+            return Vec::new();
+        }
+        let decoded = decoded_uri(target.item);
+        let aliases = if decoded.is_some() { decoded.as_slice() } else { target.aliases };
+        self.policy.shadow_rules.find_with_aliases(
+            target.server,
+            target.item,
+            aliases,
+            Some(&self.roles),
+            |_| true,
+        )
     }
 
     pub fn caller(&self) -> &'p Identity {
@@ -89,7 +120,7 @@ impl<'p> Access<'p> {
     /// A missing scope hides nothing, since a client learns of it by calling.
     pub fn reach(&self, target: Target<'p>) -> Result<Reachable<'p>, Refusal<'p>> {
         let rules = self.rules_for(target)?;
-        match self.weigh(target, &rules, None) {
+        match self.weigh(target, &rules, None, None) {
             Ok(allowance) => Ok(Reachable { target, rules, allowance: Some(allowance) }),
             Err(Refusal::NeedsScopes(_)) => Ok(Reachable { target, rules, allowance: None }),
             Err(refusal) => Err(refusal),
@@ -107,7 +138,8 @@ impl<'p> Access<'p> {
         let Reachable { target, rules, allowance } = reachable;
         let allowance = match allowance.filter(|_| rules.iter().all(|rule| rule.condition.is_none())) {
             Some(allowance) => allowance,
-            None => self.weigh(target, &rules, is_use.then(|| arguments.value()))?,
+            None if is_use => self.weigh(target, &rules, Some(arguments.value()), self.history.as_deref())?,
+            None => self.weigh(target, &rules, None, None)?,
         };
         Ok(Permit { allowance, arguments })
     }
@@ -118,7 +150,7 @@ impl<'p> Access<'p> {
         target: Target<'p>,
         arguments: Option<&Value>,
     ) -> Result<Allowance<'p>, Refusal<'p>> {
-        self.weigh(target, &self.rules_for(target)?, arguments)
+        self.weigh(target, &self.rules_for(target)?, arguments, self.history.as_deref())
     }
 
     /// The one decision behind listing and calling.
@@ -127,6 +159,7 @@ impl<'p> Access<'p> {
         target: Target<'p>,
         rules: &[&'p Rule],
         arguments: Option<&Value>,
+        history: Option<&History>,
     ) -> Result<Allowance<'p>, Refusal<'p>> {
         let none = Value::Object(Map::new());
         let arguments = if matches!(target.item.kind, ItemKind::Resource | ItemKind::Skill) {
@@ -135,7 +168,8 @@ impl<'p> Access<'p> {
             arguments
         };
         let client = self.caller.client.as_deref().unwrap_or_default();
-        let facts = Facts { caller: self.is_caller_known.then_some(self.caller), client, target, arguments };
+        let facts =
+            Facts { caller: self.is_caller_known.then_some(self.caller), client, target, arguments, history };
         let mut is_certain = true;
         for rule in with_effect(rules, Effect::Deny) {
             is_certain &= !refuse_if_denied(rule, &facts)?;
@@ -176,7 +210,9 @@ impl<'p> Access<'p> {
     fn rules_for(&self, target: Target<'_>) -> Result<Vec<&'p Rule>, Refusal<'p>> {
         let decoded = other_reading(target.item)?;
         let aliases = if decoded.is_some() { decoded.as_slice() } else { target.aliases };
-        Ok(self.rules_on(target.server, target.item, aliases))
+        let mut rules = self.rules_on(target.server, target.item, aliases);
+        rules.extend(self.on_trial);
+        Ok(rules)
     }
 
     /// Those of the caller's roles that name the item, in order.
@@ -284,6 +320,11 @@ impl<'a> Permit<'a> {
     /// For arguments that can be read in another way too: the call needs the approvals of both readings.
     pub fn and(self, other: Allowance<'a>) -> Self {
         Self { allowance: other.and(self.allowance), ..self }
+    }
+
+    /// The call also needs the approval that this rule asks for.
+    pub fn add_approval(&mut self, rule: &'a Rule) {
+        self.allowance.approvals.push(rule);
     }
 
     pub fn into_allowance(self) -> Allowance<'a> {

@@ -20,7 +20,7 @@ use serde_json::Value;
 use self::analysis::Analysis;
 use self::error::ConditionError;
 pub use self::reads::RulesOn;
-use crate::Target;
+use crate::{History, Target};
 
 const MAX_TEXT_BYTES: usize = 4096;
 /// Each level costs the parser and the interpreter much stack.
@@ -51,6 +51,7 @@ pub(crate) struct Facts<'a> {
     pub client: &'a str,
     pub target: Target<'a>,
     pub arguments: Option<&'a Value>,
+    pub history: Option<&'a History>,
 }
 
 #[derive(PartialEq)]
@@ -88,6 +89,10 @@ impl Condition {
 
     pub fn reads_caller(&self) -> bool {
         self.analysis.caller.is_some()
+    }
+
+    pub fn reads_history(&self) -> bool {
+        self.analysis.history.is_some()
     }
 
     /// Whether it looks at the value under these keys of the arguments, or within it, and not only at whether it was given.
@@ -143,6 +148,13 @@ impl Condition {
 pub fn arguments_read(condition: &str) -> Vec<String> {
     let Ok(condition) = Condition::compile(condition) else { return Vec::new() };
     condition.analysis.arguments.iter().flat_map(|reads| reads.keys()).map(Into::into).collect()
+}
+
+/// The labels that a condition asks about, as in `'private' in history.labels`.
+pub fn labels_read(condition: &str) -> Vec<String> {
+    let compiled = condition.contains("history").then(|| Condition::compile(condition).ok()).flatten();
+    let lists = compiled.iter().flat_map(|condition| &condition.analysis.history);
+    lists.flat_map(|reads| reads.members.values()).flat_map(|list| list.keys()).map(Into::into).collect()
 }
 
 fn with_patterns(patterns: HashMap<String, Pattern>) -> Context<'static, 'static> {

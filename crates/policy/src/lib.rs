@@ -4,6 +4,7 @@ mod access;
 mod bucket;
 mod condition;
 mod glob;
+mod guard;
 mod limit;
 mod locks;
 mod members;
@@ -23,8 +24,9 @@ use model::{
 pub use crate::access::{Access, Allowance, Permit, Reachable, Refusal};
 pub use crate::bucket::{Bucket, Pace};
 use crate::condition::Condition;
-pub use crate::condition::{RulesOn, arguments_read};
+pub use crate::condition::{RulesOn, arguments_read, labels_read};
 pub use crate::glob::Glob;
+pub use crate::guard::Guard;
 pub use crate::limit::Limit;
 pub use crate::locks::Locks;
 use crate::members::Members;
@@ -32,7 +34,7 @@ pub use crate::members::RoleSet;
 use crate::pattern::PatternIndex;
 pub use crate::pattern::Selection;
 pub use crate::rule::Rule;
-pub use crate::target::{Hints, Target};
+pub use crate::target::{Hints, History, Target};
 
 /// Every role, and what servers say of their own use, compiled for quick decisions.
 #[derive(Default)]
@@ -44,6 +46,11 @@ pub struct Policy {
     personal_roles: Vec<usize>,
     grants: Vec<(Grant, usize)>,
     rules: PatternIndex<Rule>,
+    /// No decision sees these, unless it is a trial of one.
+    shadow_rules: PatternIndex<Rule>,
+    guards: PatternIndex<Arc<Guard>>,
+    /// Whether any condition does.
+    reads_history: bool,
     limits: PatternIndex<Limit>,
     /// By their text. Compiling one takes far longer than all else in a role.
     conditions: HashMap<String, Arc<Condition>>,
@@ -58,9 +65,10 @@ pub struct InvalidResource {
     pub mistake: Mistake,
 }
 
-/// A resource's own checks, and the compiling of its conditions.
+/// A resource's own checks, and the compiling of its conditions and patterns.
 pub fn check(resource: &Resource) -> Result<(), Mistake> {
     resource.check()?;
+    resource.as_guard().map(Guard::compile).transpose()?;
     resource.as_role().map_or(Ok(()), |role| Policy::default().add_role(role, &Policy::default()))
 }
 
@@ -89,6 +97,17 @@ impl Policy {
                 .add_server(server)
                 .map_err(|mistake| invalid(ResourceKind::Server, server.name.as_str(), mistake))?;
         }
+        let compiled: HashMap<_, _> = self.guards().map(|guard| (guard.name(), guard)).collect();
+        for written in resources.clone().into_iter().filter_map(Resource::as_guard) {
+            let name = written.name.as_str();
+            let guard = match compiled.get(name).filter(|guard| guard.definition == *written) {
+                Some(unchanged) => Arc::clone(unchanged),
+                None => Guard::compile(written)
+                    .map_err(|mistake| invalid(ResourceKind::Guard, name, mistake))?
+                    .into(),
+            };
+            policy.guards.insert(&written.covered(), None, guard);
+        }
         resources.into_iter().filter_map(Resource::as_skill).for_each(|skill| policy.add_skill(skill));
         Ok(policy)
     }
@@ -107,13 +126,36 @@ impl Policy {
         self.rules.find_with_aliases(server, item, aliases, None, Rule::restricts)
     }
 
-    /// Whether some rule sends calls to this role for approval.
+    /// Whether some rule or guard sends calls to this role for approval.
     pub fn is_approver(&self, role: &Name) -> bool {
-        self.rules.values().any(|rule| rule.by.as_ref() == Some(role))
+        let enforced = self.guards().filter(|guard| guard.definition.mode.is_enforced());
+        self.rules
+            .values()
+            .chain(enforced.map(|guard| &guard.rule))
+            .any(|rule| rule.by.as_ref() == Some(role))
+    }
+
+    /// By name.
+    pub fn guards(&self) -> impl Iterator<Item = &Arc<Guard>> {
+        self.guards.values()
+    }
+
+    /// Those that inspect the item, by name.
+    pub fn guards_on(&self, server: &str, item: Item<'_>, aliases: &[String]) -> Vec<&Arc<Guard>> {
+        if self.guards.is_empty() {
+            return Vec::new();
+        }
+        let decoded = access::decoded_uri(item);
+        let aliases = if decoded.is_some() { decoded.as_slice() } else { aliases };
+        self.guards.find_with_aliases(server, item, aliases, None, |_| true)
+    }
+
+    pub fn reads_history(&self) -> bool {
+        self.reads_history
     }
 
     pub fn has_limits(&self) -> bool {
-        self.limits.values().next().is_some()
+        !self.limits.is_empty()
     }
 
     fn add_role(&mut self, role: &Role, earlier: &Self) -> Result<(), Mistake> {
@@ -129,9 +171,18 @@ impl Policy {
             let condition = written.when.as_deref().map(compile).transpose();
             let condition = condition.map_err(|why| Mistake::at(format!("/rules/{place}/when"), why))?;
             self.conditions.extend(written.when.clone().zip(condition.clone()));
-            if condition.as_ref().is_some_and(|condition| condition.reads_caller()) {
+            let is_enforced = written.mode.is_enforced();
+            if is_enforced && condition.as_ref().is_some_and(|condition| condition.reads_caller()) {
                 self.personal_roles.push(index);
             }
+            if condition.as_ref().is_some_and(|condition| condition.reads_history()) {
+                self.reads_history = true;
+                if written.effects().flat_map(|(_, patterns)| patterns).any(ToolPattern::is_of_skills) {
+                    let problem = "only a rule on calls can read `history`, and this one names a skill";
+                    return Err(Mistake::at(format!("/rules/{place}/when"), problem));
+                }
+            }
+            let rules = if is_enforced { &mut self.rules } else { &mut self.shadow_rules };
             for (effect, patterns) in written.effects() {
                 for pattern in patterns {
                     let rule = Rule {
@@ -141,7 +192,7 @@ impl Policy {
                         message: written.message.clone(),
                         ..Rule::new(format_args!("{}#{}", role.name, place + 1), effect, pattern)
                     };
-                    self.rules.insert(std::slice::from_ref(pattern), Some(index), rule);
+                    rules.insert(std::slice::from_ref(pattern), Some(index), rule);
                 }
             }
         }

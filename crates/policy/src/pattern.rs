@@ -107,6 +107,10 @@ impl<T> PatternIndex<T> {
         self.values.push(value);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &T> {
         self.values.iter()
     }

@@ -18,8 +18,11 @@ pub struct Rule {
 
 impl Rule {
     pub(crate) fn new(place: impl Display, effect: Effect, pattern: &ToolPattern) -> Self {
-        let label = format!("{place} {effect} {pattern}").into();
-        Self { label, effect, by: None, scopes: Vec::new(), message: None, condition: None }
+        Self::labelled(format!("{place} {effect} {pattern}"), effect)
+    }
+
+    pub(crate) fn labelled(label: String, effect: Effect) -> Self {
+        Self { label: label.into(), effect, by: None, scopes: Vec::new(), message: None, condition: None }
     }
 
     /// A client's unverified id may be true or not. So the rule is tried with that id and with none, and the
@@ -46,6 +49,10 @@ impl Rule {
 
     pub fn reads_value_of(&self, path: &[String]) -> bool {
         self.condition.as_ref().is_some_and(|condition| condition.reads_value_of(path))
+    }
+
+    pub fn reads_history(&self) -> bool {
+        self.condition.as_ref().is_some_and(|condition| condition.reads_history())
     }
 
     /// Its condition, as it was written.

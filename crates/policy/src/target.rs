@@ -11,6 +11,14 @@ pub struct Target<'a> {
     pub hints: Hints,
 }
 
+/// The labels of what a caller has read.
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    pub labels: Vec<String>,
+    /// As they were when the outermost script began. For a call that no script makes, they are `labels`.
+    pub before_script: Vec<String>,
+}
+
 /// A tool's annotations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hints {

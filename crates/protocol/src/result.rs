@@ -83,6 +83,14 @@ impl ToolResult {
         }
     }
 
+    /// JSON from which [`Self::new`] makes the same result again.
+    pub fn whole(&self) -> Cow<'_, str> {
+        match &self.bare_structure {
+            None => self.json.as_str().into(),
+            Some(_) => self.clone().into_json(Era::Stateless).into(),
+        }
+    }
+
     /// Sets one member of `_meta`, whatever the backend put there.
     pub fn set_meta(&mut self, key: &str, text: &str) {
         let Ok(members) = RawObject::parse(&self.json) else { return };

@@ -7,12 +7,14 @@ mod body;
 mod delegations;
 mod explain;
 mod granted;
+mod history;
 mod keys;
 mod locks;
 mod probe;
 mod reports;
 mod resources;
 mod review;
+mod shadow;
 mod skills;
 
 use std::sync::Arc;
@@ -27,6 +29,7 @@ pub use approvals::Verdict;
 pub use audit::FollowedPage;
 pub use delegations::Revoked;
 pub use granted::{COMMIT_HEADER, TICKET_HEADER};
+pub use history::Cleared;
 pub use keys::Key;
 pub use locks::Locked;
 pub use probe::ProbeRequest;
@@ -49,6 +52,8 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .merge(review::routes())
         .merge(skills::routes())
         .merge(explain::routes())
+        .merge(shadow::routes())
+        .merge(history::routes())
         .merge(locks::routes())
         .merge(approvals::routes())
         .merge(keys::routes())

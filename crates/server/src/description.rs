@@ -74,7 +74,7 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     components["securitySchemes"] = json!({"bearer": {"type": "http", "scheme": "bearer", "description": "An API key, or an access token from the gateway or from an issuer."},
         "session": {"type": "apiKey", "in": "cookie", "name": "__Host-toolgate-session", "description": "A sign-in to the console. Its name differs over plain HTTP, and under a path."}});
     components["schemas"]["Problem"] = PROBLEM.clone();
-    for resource in ["Server", "Role", "Profile", "Skill"] {
+    for resource in ["Server", "Role", "Profile", "Skill", "Guard"] {
         components["schemas"][resource]["properties"]["source"] = read_only("Source");
         components["schemas"][resource]["properties"]["set"] = read_only("Name");
         components["schemas"][resource]["properties"]["warnings"] = json!({"type": "array", "items": {"type": "string"}, "readOnly": true,
@@ -89,6 +89,7 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
         "Role",
         "Profile",
         "Skill",
+        "Guard",
         "SkillVersion",
         "FoundSkill",
         "ServerEntry",

@@ -32,8 +32,8 @@ use web::{Ingress, Problem, Settings};
 use crate::origin::OriginPolicy;
 
 pub use admin::{
-    AcceptRequest, AdminApi, ApplyRequest, COMMIT_HEADER, Deletion, FollowedPage, Key, Locked, ProbeRequest,
-    READ_ONLY_FIELDS, Revoked, TICKET_HEADER, Verdict,
+    AcceptRequest, AdminApi, ApplyRequest, COMMIT_HEADER, Cleared, Deletion, FollowedPage, Key, Locked,
+    ProbeRequest, READ_ONLY_FIELDS, Revoked, TICKET_HEADER, Verdict,
 };
 pub use listener::{Certificate, CertificateError, Connections, ListenError, Listener};
 pub use mcp::McpApi;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use authn::Principal;
+use futures_util::future::BoxFuture;
 use protocol::{Capabilities, LogLevel, Revision, RpcError};
 use tokio::sync::mpsc;
 use uuid::Uuid;
@@ -24,6 +25,19 @@ pub struct Client {
     pub log_level: Option<LogLevel>,
     /// Absent if the client takes no event stream.
     pub outbox: Option<Outbox>,
+    /// Set while a call with guards or labels is at its backend.
+    pub filter: Option<Arc<Filter>>,
+}
+
+/// Gives the JSON that may pass in place of a message, or why none may.
+pub type Filter = dyn Fn(Passing, String) -> BoxFuture<'static, Result<String, RpcError>> + Send + Sync;
+
+/// What passes between a server and a client before the result.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Passing {
+    Notice,
+    Question,
+    Answer,
 }
 
 /// Messages for the client, ahead of its result.
@@ -41,6 +55,7 @@ impl Client {
         capabilities: Capabilities::NONE,
         log_level: None,
         outbox: None,
+        filter: None,
     };
 
     /// `params` is JSON text.
@@ -51,6 +66,7 @@ impl Client {
     /// A client that has stopped reading loses notices, and holds up no backend.
     pub async fn offer(&self, notice: String) {
         let Some(Outbox { messages, is_behind }) = &self.outbox else { return };
+        let Ok(notice) = self.filtered(Passing::Notice, notice).await else { return };
         let patience = if is_behind.load(Ordering::Relaxed) { Duration::ZERO } else { NOTICE_PATIENCE };
         if messages.send_timeout(notice, patience).await.is_err() {
             is_behind.store(true, Ordering::Relaxed);
@@ -72,12 +88,30 @@ impl Client {
         params: &str,
     ) -> Result<String, RpcError> {
         let outbox = self.outbox.as_ref().ok_or_else(|| RpcError::method_not_found(method))?;
+        let params = &self.filtered(Passing::Question, params.into()).await?;
         let answers = bus.open(Address::of_question(caller, &id));
         // The call outlives its connection, but a question has no other way to the client.
         if outbox.messages.send(protocol::request(&id, method, params)).await.is_err() {
             return Err(RpcError::new(RpcError::INTERNAL, "the client is no longer connected"));
         }
-        answers.next().await
+        let answer: Result<String, RpcError> = answers.next().await;
+        match answer {
+            Ok(answer) => self.filtered(Passing::Answer, answer).await,
+            // A refusal's words reach the server too.
+            Err(refusal) if self.filter.is_some() => {
+                let json = self.filtered(Passing::Answer, serde_json::json!(refusal).to_string()).await?;
+                Err(serde_json::from_str(&json)
+                    .unwrap_or_else(|_| RpcError::new(refusal.code, "the client refused")))
+            }
+            Err(refusal) => Err(refusal),
+        }
+    }
+
+    async fn filtered(&self, passing: Passing, json: String) -> Result<String, RpcError> {
+        match &self.filter {
+            Some(filter) => filter(passing, json).await,
+            None => Ok(json),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ mod client;
 mod session;
 
 pub use bus::{Address, Mailbox, ReplicaBus};
-pub use client::{Client, Outbox};
+pub use client::{Client, Filter, Outbox, Passing};
 pub use session::{
     Feed, Handshake, MAX_SUBSCRIPTIONS, PENDING_UPDATES, Session, SessionEvent, SessionStream, Sessions,
     Subscription,

@@ -21,4 +21,4 @@ pub use query::Order;
 pub use sealing::{Sealing, SealingState, StampedRow};
 pub use sink::SinkRow;
 pub use stats::StatsRow;
-pub use usage::{LastUse, UsageRow};
+pub use usage::{LastUse, ShadowRow, UsageRow};

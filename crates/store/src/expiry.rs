@@ -9,7 +9,7 @@ use crate::{Error, Store, on_pool};
 const CLOCK_PROBATION: Duration = Duration::from_secs(86_400);
 
 /// Each with how long its rows are kept past their time, for people to look at.
-const TABLES: [(&str, TimeDelta); 12] = [
+const TABLES: [(&str, TimeDelta); 13] = [
     ("oauth_records", TimeDelta::zero()),
     ("grants", TimeDelta::zero()),
     ("revocations", TimeDelta::zero()),
@@ -22,6 +22,7 @@ const TABLES: [(&str, TimeDelta); 12] = [
     ("activity", TimeDelta::zero()),
     ("principals", TimeDelta::zero()),
     ("approvals", TimeDelta::days(7)),
+    ("history", TimeDelta::days(7)),
 ];
 
 impl Store {

@@ -36,7 +36,7 @@ use tokio::sync::Semaphore;
 pub use approvals::{ApprovalRow, Transition};
 pub use audit::{
     AuditAppender, AuditBatch, BlockRow, Content, LastUse, Order, OutcomeRow, Reason, Sealing, SealingState,
-    SinkRow, StampedRow, StatsRow, UsageRow,
+    ShadowRow, SinkRow, StampedRow, StatsRow, UsageRow,
 };
 pub use configuration::{Counters, KeyRow, RegistryRow, ResourceRow, SigningKeyRow, Stop, Write};
 pub use connect::{Location, PostgresUrl, UrlError};

@@ -1,3 +1,5 @@
+mod history;
+
 use chrono::{DateTime, Utc};
 use sqlx::QueryBuilder;
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use model::digest::{of_pieces, sha256};
-use model::{AuditRecord, Hex, Outcome};
+use model::{AuditRecord, Finding, Hex, Outcome};
 use store::OutcomeRow;
 
 pub(crate) type Digest = Hex<32>;
@@ -73,11 +73,12 @@ pub(crate) fn of_whole(intent: Digest, outcome: &OutcomeRow) -> Digest {
             outcome.result.as_ref().map(|result| result.digest),
             outcome.reason_digest().copied(),
         ],
+        outcome.observations.as_ref().map_or((&[], &[]), |noted| (&noted.findings, &noted.shadow)),
     )
 }
 
 pub(crate) fn of_abandoned(intent: Digest) -> Digest {
-    ending(intent, Outcome::Unknown, None, [None; 2], [None; 3])
+    ending(intent, Outcome::Unknown, None, [None; 2], [None; 3], (&[], &[]))
 }
 
 pub(crate) fn of_record(record: &AuditRecord) -> Digest {
@@ -86,7 +87,14 @@ pub(crate) fn of_record(record: &AuditRecord) -> Digest {
         [record.result_digest, record.result_copy_digest, record.reason_digest],
     );
     let lasting_reason = record.reason.as_deref().filter(|_| record.reason_digest.is_none());
-    ending(of_intent(record), record.outcome, lasting_reason, numbers, digests)
+    ending(
+        of_intent(record),
+        record.outcome,
+        lasting_reason,
+        numbers,
+        digests,
+        (&record.findings, &record.shadow),
+    )
 }
 
 fn ending(
@@ -95,7 +103,11 @@ fn ending(
     reason: Option<&str>,
     [duration_us, result_bytes]: [Option<i64>; 2],
     [result_digest, result_copy_digest, reason_digest]: [Option<Digest>; 3],
+    (findings, shadow): (&[Finding], &[String]),
 ) -> Digest {
+    let findings = findings.iter().flat_map(|Finding { guard, kind, place, count, action }| {
+        [guard as &dyn Display, kind, place, count, action]
+    });
     Fields::new()
         .each("intent", [intent])
         .each("outcome", [outcome])
@@ -105,5 +117,7 @@ fn ending(
         .each("result_digest", result_digest)
         .each("result_copy_digest", result_copy_digest)
         .each("reason_digest", reason_digest)
+        .each("findings", findings)
+        .each("shadow", shadow)
         .digest()
 }

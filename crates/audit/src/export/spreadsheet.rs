@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::Counted;
 
-const RECORD_COLUMNS: [&str; 30] = [
+const RECORD_COLUMNS: [&str; 32] = [
     "id",
     "time",
     "kind",
@@ -39,6 +39,8 @@ const RECORD_COLUMNS: [&str; 30] = [
     "tampering",
     "count",
     "parent",
+    "findings",
+    "shadow",
 ];
 
 /// A row for each record. Its `count` is how many events it stands for, so that the column can be added up.

@@ -24,8 +24,8 @@ const MAX_NAME_BYTES: usize = 256;
 /// A larger object under a key that only looks secret keeps its keys.
 const MAX_SUSPECT_BYTES: usize = 8192;
 /// Replacing a shorter one wherever it appears would garble the text, and give it away.
-const SHORTEST_REMEMBERED: usize = 4;
-const MAX_REMEMBERED: usize = 64;
+pub(super) const SHORTEST_REMEMBERED: usize = 4;
+pub(super) const MAX_REMEMBERED: usize = 64;
 
 /// Who chose the keys, which says how far one that is named like a secret is believed.
 #[derive(Clone, Copy, PartialEq)]

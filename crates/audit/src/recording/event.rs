@@ -2,7 +2,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
 use chrono::Utc;
-use model::{AuditKind, AuditRecord, Door, Hex, Identity, Item, NO_SERVER, Outcome, clip};
+use model::{AuditKind, AuditRecord, Door, Hex, Identity, Item, NO_SERVER, Observations, Outcome, clip};
 use serde_json::Value;
 use store::{AuditBatch, OutcomeRow, Reason};
 use uuid::Uuid;
@@ -40,6 +40,8 @@ impl Actor<'_> {
 pub struct Event {
     pub(crate) record: AuditRecord,
     pub(crate) redaction: RedactionPlan,
+    /// They go with the outcome.
+    pub(crate) observations: Option<Box<Observations>>,
     pub(crate) has_known_server: bool,
     pub(crate) has_known_item: bool,
     needs_own_record: bool,
@@ -68,6 +70,7 @@ impl Event {
         Self {
             record,
             redaction: RedactionPlan::default(),
+            observations: None,
             has_known_server: true,
             has_known_item: false,
             needs_own_record: false,
@@ -109,6 +112,17 @@ impl Event {
 
     pub fn parent(&mut self, parent: Option<Uuid>) -> &mut Self {
         self.record.parent = parent;
+        self
+    }
+
+    pub fn observed(&mut self, observations: Observations) -> &mut Self {
+        self.observations = (!observations.is_empty()).then(|| observations.into());
+        self
+    }
+
+    /// Keeps these out of its reason and result. It follows the describing of the arguments.
+    pub fn conceal(&mut self, values: impl IntoIterator<Item = String>) -> &mut Self {
+        self.redaction.conceal(values);
         self
     }
 
@@ -161,7 +175,8 @@ impl Event {
     }
 
     fn ended_by(self, row: OutcomeRow) -> Entry {
-        let ending = ending(digest::of_intent(&self.record), row);
+        let ending =
+            ending(digest::of_intent(&self.record), OutcomeRow { observations: self.observations, ..row });
         Entry { event: Some(self.record), ..ending }
     }
 }
@@ -212,6 +227,7 @@ pub(crate) fn outcome_row(
         result_bytes: None,
         result_digest: None,
         result: None,
+        observations: None,
     }
 }
 

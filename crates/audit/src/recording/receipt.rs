@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use admission::Claim;
 use model::digest::sha256;
-use model::{CallError, ErrorKind, Hex, Outcome};
+use model::{CallError, ErrorKind, Hex, Observations, Outcome};
 use store::Reason;
 
 use uuid::Uuid;
@@ -19,6 +19,9 @@ use crate::{Event, MAX_CONTENT_BYTES};
 /// How long after a call's own deadline its outcome may still be on its way.
 const OUTCOME_GRACE: Duration = Duration::from_secs(10);
 
+/// Beside its place.
+const FINDING_BYTES: usize = 200;
+
 /// Proof that a call's intent is committed or, in buffered mode, queued. Only this crate can make one.
 ///
 /// However the call ends, it leaves an outcome: dropped unfinished, it records `cancelled`.
@@ -27,6 +30,7 @@ pub struct Receipt {
     id: Uuid,
     intent: Digest,
     redaction: RedactionPlan,
+    observations: Option<Box<Observations>>,
     started: Instant,
     queue: Arc<Queue>,
     /// Held from the intent on, so that the outcome of a tool that has acted always fits in the queue.
@@ -36,7 +40,7 @@ pub struct Receipt {
 impl Receipt {
     /// With the entry for the intent.
     pub(crate) fn open(event: Event, timeout: Duration, queue: Arc<Queue>, mut room: Room) -> (Entry, Self) {
-        let Event { record, redaction, .. } = event;
+        let Event { record, redaction, observations, .. } = event;
         let (id, intent) = (record.id, digest::of_intent(&record));
         let link = Link {
             id,
@@ -45,12 +49,39 @@ impl Receipt {
         };
         let for_outcome = room.bytes.split_off(RECORD_BYTES);
         let entry = Entry { event: Some(record), link: Some(link), room: Some(room), ..Entry::default() };
-        (entry, Self { id, intent, redaction, started: Instant::now(), queue, room: Some(for_outcome) })
+        (
+            entry,
+            Self {
+                id,
+                intent,
+                redaction,
+                observations,
+                started: Instant::now(),
+                queue,
+                room: Some(for_outcome),
+            },
+        )
     }
 
     /// The id of the call's record.
     pub fn id(&self) -> Uuid {
         self.id
+    }
+
+    /// Replaces the findings that the call began with. The values that were found are kept out of the reason and the result.
+    pub fn found(
+        &mut self,
+        findings: Vec<model::Finding>,
+        shadow: Vec<String>,
+        values: impl IntoIterator<Item = String>,
+    ) {
+        if !findings.is_empty() {
+            let noted = self.observations.get_or_insert_default();
+            noted.findings = findings;
+            let new = Vec::from_iter(shadow.into_iter().filter(|label| !noted.shadow.contains(label)));
+            noted.shadow.extend(new);
+        }
+        self.redaction.conceal(values);
     }
 
     /// Queues the outcome. The caller does not wait for it, and it is retried until it is written. `result` is JSON.
@@ -75,6 +106,10 @@ impl Receipt {
             row.result_bytes = result.map(|json| json.len() as i64);
             row.result_digest = result.map(|json| Hex(sha256(json)));
             row.result = result.and_then(|json| self.redaction.result(json)).map(Box::new);
+            row.observations = self.observations.take();
+            if let Some(noted) = &row.observations {
+                bytes.force(noted.findings.iter().map(|finding| FINDING_BYTES + finding.place.len()).sum());
+            }
             if let Some(json) = result.filter(|_| row.result.is_some()) {
                 bytes.force(json.len().min(MAX_CONTENT_BYTES));
             }

@@ -185,10 +185,12 @@ impl Sort {
 }
 
 /// The bytes of a record that its caller has a say in.
-fn cost(Event { record, .. }: &Event, arguments_bytes: usize, reason: &str) -> usize {
+fn cost(Event { record, observations, .. }: &Event, arguments_bytes: usize, reason: &str) -> usize {
     let kept = arguments_bytes.min(MAX_CONTENT_BYTES);
     let texts = [record.tool.as_deref(), record.detail.as_ref().map(|json| json.get()), Some(reason)];
     let texts = texts.into_iter().flatten().chain(record.groups.iter().map(String::as_str));
+    let findings = observations.iter().flat_map(|noted| &noted.findings);
+    let texts = texts.chain(findings.flat_map(|one| [&one.guard, &one.kind, &one.place]).map(String::as_str));
     kept + (arguments_bytes - kept) / UNKEPT_BYTES_PER_BYTE + texts.map(str::len).sum::<usize>()
 }
 

@@ -51,6 +51,9 @@ impl Tally {
             record.groups = Vec::new();
             counted.partial.push("groups".into());
         }
+        if event.observations.take().is_some() {
+            counted.partial.extend(["findings", "shadow"].map(String::from));
+        }
         Self { event, outcome, reason: reason.to_owned(), counted }
     }
 

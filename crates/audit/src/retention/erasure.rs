@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use model::{AuditFilter, AuditKind, AuditRecord, When};
+use model::{AuditFilter, AuditKind, AuditRecord, Outcome, When};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use store::{AuditAppender, AuditBatch, Error, Order, Store};
@@ -59,7 +59,11 @@ impl Eraser<'_> {
         for record in records {
             let mut had_copies =
                 record.kind == AuditKind::Call && self.store.erase_answers_of(record).await?;
-            if let Some(approval) = approval_of(record) {
+            // A held result's approval has the id of its call's record.
+            let of_result = Some(record.id).filter(|_| {
+                record.outcome == Outcome::Held && record.duration_ms.is_some() && !record.findings.is_empty()
+            });
+            for approval in approval_of(record).into_iter().chain(of_result) {
                 had_copies |= self.store.erase_approval(&approval.simple().to_string()).await?;
                 let about_it = AuditFilter { detail: Some(approval.simple().to_string()), ..decisions() };
                 had_copies |= self.erase_decisions(&about_it, |id, _| id != record.id).await?;

@@ -34,9 +34,13 @@ pub(super) fn withhold(server: &Server, near_misses: Vec<Option<Vec<String>>>, l
         let likeliest = model::likeliest(name, names());
         let may_be_meant = |tool: &ListedTool| {
             let has_like_name = is_similar(name, &tool.name()) || likeliest == Some(&tool.name());
-            changes.arguments.iter().any(|(argument, preset)| {
-                !has_preset(tool, argument, preset) && (has_like_name || takes(tool, argument))
-            })
+            let own = server.overrides.get(&tool.name()).map_or(&[][..], |own| &own.labels);
+            let lacks_a_label =
+                changes.labels.iter().any(|label| !own.contains(label) && !server.labels.contains(label));
+            (has_like_name && lacks_a_label)
+                || changes.arguments.iter().any(|(argument, preset)| {
+                    !has_preset(tool, argument, preset) && (has_like_name || takes(tool, argument))
+                })
         };
         let mistake = unknown_override(name, names());
         set_aside(listing, name, &mistake, may_be_meant);

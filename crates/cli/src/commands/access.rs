@@ -2,5 +2,6 @@
 
 pub(super) mod approvals;
 pub(super) mod delegations;
+pub(super) mod history;
 pub(super) mod keys;
 pub(super) mod locks;

@@ -1,7 +1,8 @@
-//! Servers, roles, profiles and skills: the commands for each, and here what they share.
+//! Servers, roles, profiles, skills and guards: the commands for each, and here what they share.
 
 pub(super) mod apply;
 pub(super) mod export;
+pub(super) mod guards;
 mod history;
 mod impact;
 mod inspect;
@@ -10,6 +11,7 @@ mod report;
 mod review;
 pub(super) mod roles;
 pub(super) mod servers;
+pub(super) mod shadow;
 pub(super) mod skills;
 
 use anyhow::{Context, ensure};
@@ -73,7 +75,8 @@ impl Command {
                 }
             }
             Self::Remove { name, dry_run, confirm } => {
-                if dry_run || matches!(kind, ResourceKind::Role | ResourceKind::Server) {
+                if dry_run || matches!(kind, ResourceKind::Role | ResourceKind::Server | ResourceKind::Guard)
+                {
                     let delete = vec![Deletion { kind, name: name.clone() }];
                     let request = ApplyRequest { delete, dry_run: true, ..ApplyRequest::default() };
                     let planned: Applied = client.post(apply::PATH, &request).await?;

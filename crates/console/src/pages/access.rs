@@ -96,8 +96,9 @@ fn asked(form: &Fields, server: &str, tool: &str) -> Result<Question, Mistake> {
     let groups = form
         .given("groups")
         .map(|text| Vec::from_iter(text.lines().map(str::trim).filter(|line| !line.is_empty())));
-    let question =
-        json!({"principal": form.given("principal"), "server": server, "tool": tool, "groups": groups});
+    let labels =
+        form.given("labels").map(|_| Vec::from_iter(form.words("labels").filter(|label| *label != "-")));
+    let question = json!({"principal": form.given("principal"), "server": server, "tool": tool, "groups": groups, "labels": labels});
     let arguments = form.given("arguments").map(|json| RawValue::from_string(json.into())).transpose();
     let arguments =
         arguments.map_err(|error| Mistake::at("/arguments", format_args!("they are not JSON: {error}")))?;

@@ -42,6 +42,9 @@ impl HeldCall<'_> {
     /// Each rule's place in words, with what it says.
     fn rules(&self) -> Vec<String> {
         let in_words = |label: &str| {
+            if let Some(guard) = label.strip_prefix("guard:") {
+                return Some(format!("The guard `{}`", guard.split(' ').next()?));
+            }
             let (place, pattern) = label.split_once(" require_approval ")?;
             let (role, number) = place.split_once('#')?;
             Some(format!("Rule {number} of the role `{role}`, for `{pattern}`"))
@@ -84,6 +87,9 @@ pub(super) async fn decide(mut visit: Visit) -> Reply {
         ApprovalState::Refused => "Refused. Its caller is told your reason.".into(),
         _ if held.has_locked_approver => {
             "Your approval is noted, but another approver has been locked.".into()
+        }
+        ApprovalState::Approved if held.approval.holds_result => {
+            "Approved. Its caller gets the result when it makes the call again.".into()
         }
         ApprovalState::Approved => "Approved. The call runs when its caller makes it again.".into(),
         _ => {

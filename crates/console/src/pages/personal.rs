@@ -2,7 +2,7 @@
 
 use askama::Template;
 use control::{AdminError, Names, OwnCall, PersonalServer};
-use model::{Grant, McpClient, Route};
+use model::{Grant, McpClient, Reading, Route};
 use oauth::OauthGrant;
 
 use super::{Reply, Visit};
@@ -22,6 +22,7 @@ struct Me<'a> {
     /// The id of the grant that is this session.
     session: &'a str,
     calls: Vec<OwnCall>,
+    history: Vec<Reading>,
 }
 
 #[derive(Template)]
@@ -89,11 +90,14 @@ pub(super) async fn me(visit: Visit) -> Reply {
     let calls = accounts.own_calls(caller, RECENT_CALLS).await?;
     let mut clients = Vec::from_iter(grants.items.iter().map(|grant| grant.client_id.as_str()));
     clients.extend(calls.iter().filter_map(|call| call.client.as_deref()));
+    let history = visit.app.control.history.own(caller).await?;
+    clients.extend(history.iter().filter_map(|read| read.client.as_deref()));
     let names = visit.names(clients).await;
     visit.show(&Me {
         servers: accounts.personal_servers(caller).await?,
         grants,
         calls,
+        history,
         names,
         public_url: &visit.app.ingress.public_url,
         session: caller.principal.grant().unwrap_or_default(),
@@ -105,6 +109,11 @@ pub(super) async fn revoke(visit: Visit) -> Reply {
         true => visit.done("/console/me", "The client is signed out, and can no longer act as you."),
         false => Err(AdminError::NotFound("such client of yours".into()).into()),
     }
+}
+
+pub(super) async fn clear_history(visit: Visit) -> Reply {
+    visit.app.control.history.clear_own(&visit.caller).await?;
+    visit.done("/console/me", "Your history is cleared.")
 }
 
 pub(super) async fn disconnect(visit: Visit) -> Reply {

@@ -16,6 +16,10 @@ pub struct ApprovalView {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub arguments: Option<Box<RawValue>>,
+    /// Only with `holds_result`, and as for `arguments`: what the caller would get.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub result: Option<Box<RawValue>>,
     /// True in place of `arguments` if they were erased.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub arguments_erased: bool,
@@ -52,6 +56,7 @@ impl Approver {
         let is_open = approval.state.is_open();
         ApprovalView {
             arguments: None,
+            result: None,
             arguments_erased: false,
             client_name: approval.client.as_deref().and_then(|id| names.get(id)).map(Into::into),
             missing_roles: approval.missing_roles().filter(|_| waits).cloned().collect(),

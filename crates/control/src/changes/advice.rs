@@ -1,7 +1,7 @@
 //! What is legal in a change, but probably not meant or not finished.
 
 use catalog::{KnownItems, LiveSkill, ResourceDefinition, ReviewStatus, Snapshot};
-use model::{Membership, Resource, ResourceKind, Role};
+use model::{Membership, Name, Resource, ResourceKind, Role};
 use policy::Selection;
 use protocol::json::RawObject;
 
@@ -43,6 +43,9 @@ impl Changes {
                         .into_iter()
                         .chain(is_waiting.then_some(waiting))
                         .collect()
+                }
+                Resource::Guard(guard) => {
+                    guard.by.iter().filter_map(|by| doubt_on_approvers(snapshot, by)).collect()
                 }
                 Resource::Profile(_) => Vec::new(),
             };
@@ -100,32 +103,27 @@ fn unknowns(snapshot: &Snapshot, change: &Change) -> Vec<String> {
     doubts.map(|(_, doubt)| doubt.to_owned()).collect()
 }
 
+fn doubt_on_approvers(Snapshot { configuration, .. }: &Snapshot, by: &Name) -> Option<String> {
+    match configuration
+        .defined(ResourceKind::Role, by.as_str())
+        .and_then(|defined| defined.resource.as_role())
+    {
+        Some(approvers) if super::hazards::has_members(approvers) => None,
+        Some(_) => Some(format!("role `{by}` has no members, so nobody can approve")),
+        None => {
+            let roles =
+                configuration.inputs.definitions.keys().filter(|(kind, _)| *kind == ResourceKind::Role);
+            let guess = did_you_mean(by.as_str(), roles.map(|(_, name)| name.as_str()));
+            Some(format!("there is no role `{by}`, so nobody can approve{guess}"))
+        }
+    }
+}
+
 fn doubts_on_rules(snapshot: &Snapshot, role: &Role) -> Vec<String> {
     let mut doubts = Vec::new();
     for (number, rule) in (1..).zip(&role.rules) {
-        if let Some(by) = &rule.by {
-            let configuration = &snapshot.configuration;
-            match configuration
-                .defined(ResourceKind::Role, by.as_str())
-                .and_then(|defined| defined.resource.as_role())
-            {
-                Some(approvers) if super::hazards::has_members(approvers) => {}
-                Some(_) => {
-                    doubts.push(format!("rule {number}: role `{by}` has no members, so nobody can approve"))
-                }
-                None => {
-                    let roles = configuration
-                        .inputs
-                        .definitions
-                        .keys()
-                        .filter(|(kind, _)| *kind == ResourceKind::Role);
-                    let guess = did_you_mean(by.as_str(), roles.map(|(_, name)| name.as_str()));
-                    doubts.push(format!(
-                        "rule {number}: there is no role `{by}`, so nobody can approve{guess}"
-                    ));
-                }
-            }
-        }
+        let doubt = rule.by.as_ref().and_then(|by| doubt_on_approvers(snapshot, by));
+        doubts.extend(doubt.map(|doubt| format!("rule {number}: {doubt}")));
         let read = rule.when.as_deref().map(policy::arguments_read).unwrap_or_default();
         let Some((_, patterns)) = rule.effects().next().filter(|_| !read.is_empty()) else { continue };
         let named = Selection::new(patterns);

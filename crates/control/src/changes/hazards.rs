@@ -33,12 +33,11 @@ pub(super) fn hazards(
         hazards.push("this leaves no role with the `admin` grant and a member, so only the first admin key can run the gateway".to_owned());
     }
     let (mut approved, mut owned) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::<_, Vec<_>>::new());
-    for role in roles(after) {
-        for by in role.rules.iter().filter_map(|rule| rule.by.as_ref()) {
-            approved.entry(by.as_str()).or_default().insert(format!("`{}`", role.name));
-        }
-    }
     for resource in after.inputs.definitions.values().map(|defined| &defined.resource) {
+        let kind = if resource.kind() == ResourceKind::Guard { "the guard " } else { "" };
+        for by in resource.approvers() {
+            approved.entry(by.as_str()).or_default().insert(format!("{kind}`{}`", resource.name()));
+        }
         if let Some(owner) = resource.owner() {
             owned.entry(owner.as_str()).or_default().push(format!(
                 "{} `{}`",

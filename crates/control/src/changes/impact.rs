@@ -2,6 +2,7 @@
 //!
 //! It compares what the rules give. A lock or a review ends some day, so those hide nothing here, and are noted instead.
 
+mod guards;
 mod rights;
 mod subjects;
 mod terms;
@@ -105,6 +106,12 @@ pub struct Replay {
     /// Left out, since their arguments were not recorded whole, their server is not listed yet, or today's policy refuses them already.
     pub skipped: usize,
     pub refused: Vec<ReplayedCalls>,
+    /// Those in whose arguments a guard would find something that none finds today. Results are not replayed.
+    #[serde(default)]
+    pub with_findings: usize,
+    /// Those on which a rule or a guard in shadow mode would newly act.
+    #[serde(default)]
+    pub shadowed: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -161,9 +168,11 @@ impl Changes {
             return Ok(comparison.access(&comparison.sharers(), false));
         }
         let (seen, calls) = (self.seen.load(None).await?, self.recent_calls(&editor.audit).await?);
-        let replay = Some(comparison.replay(&seen, calls));
+        let replay = comparison.replay(&seen, calls);
         let members = comparison.sides().into_iter().flat_map(|side| side.configuration.policy.members());
-        Ok(Impact { replay, ..comparison.access(&AssumedCaller::all(seen, members), true) })
+        let mut impact = comparison.access(&AssumedCaller::all(seen, members), true);
+        impact.notes.extend(comparison.notes_on_guards(&replay));
+        Ok(Impact { replay: Some(replay), ..impact })
     }
 
     async fn recent_calls(&self, audit: &Audit) -> Result<Vec<AuditRecord>, store::Error> {
@@ -310,6 +319,7 @@ impl Comparison {
             let someone = AssumedCaller {
                 identity: Identity { id, issuer, groups, client, ..known },
                 basis: Basis::Given,
+                labels: None,
             };
             let is_whole = arguments_bytes.is_none_or(|bytes| {
                 let is_plain = |json: &str| json.starts_with('{') && !json.contains(secrets::REDACTED);
@@ -331,8 +341,12 @@ impl Comparison {
                 continue;
             }
             replay.calls += 1;
+            replay.with_findings +=
+                usize::from(after.notes.findings.iter().any(|one| !before.notes.findings.contains(one)));
+            replay.shadowed +=
+                usize::from(after.notes.shadow.iter().any(|one| !before.notes.shadow.contains(one)));
             if after.decision > before.decision {
-                let rule = after.rule.map(Into::into);
+                let rule = after.rule;
                 *refused
                     .entry((someone.identity.id.clone(), format!("{server}/{tool}"), after.decision, rule))
                     .or_default() += 1;

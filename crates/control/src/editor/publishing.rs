@@ -61,6 +61,8 @@ impl Editor {
             Err(only_admins("set up mutual TLS"))
         } else if server.audit.as_ref() != stored.and_then(|stored| stored.audit.as_ref()) {
             Err(only_admins("change what is recorded of a server's calls; keep `audit` as it is"))
+        } else if server.labelling() != stored.map(Server::labelling).unwrap_or_default() {
+            Err(only_admins("change the labels of a server or its tools; keep `labels` as they are"))
         } else if server.registry && !stored.is_some_and(|stored| stored.registry) {
             Err(only_admins("list a server in the registry"))
         } else if server.sampling && !unmoved.is_some_and(|stored| stored.sampling) {

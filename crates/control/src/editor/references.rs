@@ -1,4 +1,4 @@
-//! The roles, profiles and locks that name a server or its tools, and so outlive them.
+//! The roles, profiles, guards and locks that name a server or its tools, and so outlive them.
 
 use std::collections::HashSet;
 
@@ -14,6 +14,7 @@ pub struct References {
     count: usize,
     roles: Vec<String>,
     profiles: Vec<String>,
+    guards: Vec<String>,
     /// The target of each.
     locks: Vec<String>,
 }
@@ -21,13 +22,20 @@ pub struct References {
 impl References {
     /// `None` if there are none.
     pub fn describe(&self) -> Option<String> {
-        let kinds = [("the role", &self.roles), ("the profile", &self.profiles), ("a lock on", &self.locks)];
+        let kinds = [
+            ("the role", &self.roles),
+            ("the profile", &self.profiles),
+            ("the guard", &self.guards),
+            ("a lock on", &self.locks),
+        ];
         let named = Vec::from_iter(
             kinds.iter().flat_map(|(kind, names)| names.iter().map(move |name| format!("{kind} `{name}`"))),
         );
         match self.count {
             0 => None,
-            count if named.is_empty() => Some(format!("{count} of the admins' roles, profiles and locks")),
+            count if named.is_empty() => {
+                Some(format!("{count} of the admins' roles, profiles, guards and locks"))
+            }
             _ => Some(some_of(&named)),
         }
     }
@@ -91,6 +99,9 @@ impl Editor {
                     let is_named = profile.tools.iter().flatten().chain(&profile.pinned).any(names_it);
                     found.profiles.extend(is_named.then(|| profile.name.to_string()));
                 }
+                Resource::Guard(guard) => {
+                    found.guards.extend(guard.covered().iter().any(names_it).then(|| guard.name.to_string()))
+                }
                 Resource::Server(_) | Resource::Skill(_) => {}
             }
         }
@@ -100,7 +111,7 @@ impl Editor {
                 || (lock.kind == LockKind::Tool && target.parse().is_ok_and(|pattern| names_it(&pattern)));
             found.locks.extend(is_named.then(|| target.to_owned()));
         }
-        let count = found.roles.len() + found.profiles.len() + found.locks.len();
+        let count = found.roles.len() + found.profiles.len() + found.guards.len() + found.locks.len();
         References { count, ..if self.owners.is_none() { found } else { References::default() } }
     }
 }

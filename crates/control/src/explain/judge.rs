@@ -1,9 +1,14 @@
 //! What a call would get, and why, by the same steps as the call itself.
 
+use std::sync::Arc;
+
 use catalog::{ReviewStatus, Snapshot};
-use model::{CallError, Effect, ErrorKind, Item, ItemKind, Name, Remedy};
+use guards::{Notes, Part, Verdict};
+use model::{
+    CallError, Direction, Effect, ErrorKind, Finding, GuardAction, Item, ItemKind, Mode, Name, Remedy,
+};
 use pipeline::{Stop, allow_skill};
-use policy::{Allowance, Permit, Rule};
+use policy::{Allowance, Guard, Rule};
 use protocol::Arguments;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -15,7 +20,7 @@ use super::someone::{AssumedCaller, Basis};
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Allowed,
-    /// It turns on arguments, or on a token, that the question did not give.
+    /// It turns on arguments, a token or a history that the question did not give, or on a guard's outside checker.
     Conditional,
     ApprovalRequired,
     NeedsScope,
@@ -36,8 +41,27 @@ pub struct Explanation {
     /// As the call's audit record would cite it.
     pub rule: Option<String>,
     pub reason: String,
-    /// Each of the principal's rules that names the tool.
+    /// Each of the principal's enforced rules that names the tool.
     pub rules: Vec<CitedRule>,
+    /// Each guard that inspects the tool.
+    #[serde(default)]
+    pub guards: Vec<CitedGuard>,
+    /// What their detectors and patterns find in the arguments. No outside checker is asked.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// The rules and guards in shadow mode that would act, as a record cites them.
+    #[serde(default)]
+    pub shadow: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct CitedGuard {
+    pub name: Name,
+    pub inspect: Vec<Direction>,
+    /// Its detectors, patterns and checkers.
+    pub looks_for: Vec<String>,
+    pub action: GuardAction,
+    pub mode: Mode,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -64,8 +88,10 @@ pub(crate) struct Judgement<'a> {
     server: &'a str,
     item: Item<'a>,
     pub decision: Decision,
-    pub rule: Option<&'a str>,
+    pub rule: Option<String>,
     reason: String,
+    /// What the guards find, and what would act but for shadow mode.
+    pub notes: Notes,
 }
 
 pub(crate) fn judge<'a>(
@@ -75,9 +101,16 @@ pub(crate) fn judge<'a>(
     item: Item<'a>,
     arguments: Option<&'a str>,
 ) -> Judgement<'a> {
+    let guards = guards_on(snapshot, server, item);
+    let (mut notes, placeholders) = (Notes::default(), Default::default());
+    let scanning =
+        |json| guards::scan(guards.iter().copied(), Part::Arguments, json, &mut notes, &placeholders);
+    let Verdict { masked, holds, block, .. } = arguments.map(scanning).unwrap_or_default();
+    let (given, arguments) = (arguments, masked.as_deref().or(arguments));
     let gate = &someone.gate(snapshot);
     let unknown = |reason: &str| CallError::new(ErrorKind::UnknownTool, String::new(), reason);
-    let decide = || -> Result<Allowance<'a>, Stop<'a>> {
+    let mut shadowing = Vec::new();
+    let mut decide = || -> Result<Allowance<'_>, Stop<'_>> {
         if item.kind == ItemKind::Skill {
             return allow_skill(&snapshot.configuration, gate, item.name, unknown)
                 .map(|(_, allowance)| allowance);
@@ -90,25 +123,52 @@ pub(crate) fn judge<'a>(
             return Err(unknown(&format!("no such {}", item.kind.as_str())).into());
         }
         let reachable = gate.reach(catalog, item).map_err(|barrier| Stop::at(barrier, unknown))?;
+        let target = reachable.target();
         if arguments.is_none() {
-            let allowance = gate.access.decide(reachable.target(), None);
-            return allowance.map_err(|refusal| Stop::by_policy(&refusal, gate.access.caller()));
+            let would_act = |rule: &&Rule| {
+                let allowance = gate.access.enforcing(rule).decide(target, None);
+                allowance.map_or(true, |allowance| {
+                    allowance.approvals().iter().any(|other| std::ptr::eq(*other, *rule))
+                })
+            };
+            let allowance = gate
+                .access
+                .decide(target, None)
+                .map_err(|refusal| Stop::by_policy(&refusal, gate.access.caller()))?;
+            shadowing.extend(
+                gate.access
+                    .shadow_rules_on(target)
+                    .into_iter()
+                    .filter(would_act)
+                    .map(|rule| rule.label.to_string()),
+            );
+            return Ok(allowance);
         }
-        let arguments = Arguments::parse(arguments).map_err(CallError::invalid_arguments)?;
+        let parsed = Arguments::parse(arguments).map_err(CallError::invalid_arguments)?;
+        if let Some(objection) = &block {
+            let error = CallError::new(ErrorKind::Denied, String::new(), &objection.said);
+            return Err(Stop { rule: Some(&objection.guard.rule.label), error });
+        }
         let tool = catalog.items.tool(item.name).filter(|_| item.kind == ItemKind::Tool);
-        pipeline::permit(
-            &gate.access,
-            reachable,
-            tool.map(|tool| pipeline::Callee::new(catalog, tool)),
-            arguments,
-            true,
-            |_| {},
-        )
-        .map(Permit::into_allowance)
+        let callee = tool.map(|tool| pipeline::Callee::new(catalog, tool));
+        let mut permit = pipeline::permit(&gate.access, reachable, callee, parsed, true, |_| {})?;
+        holds.iter().for_each(|objection| permit.add_approval(&objection.guard.rule));
+        let rules = pipeline::shadowing(&gate.access, target, callee, arguments, true);
+        shadowing.extend(rules.into_iter().map(|rule| rule.label.to_string()));
+        Ok(permit.into_allowance())
     };
+    let checker = guards.iter().filter(|_| given.is_some()).find(|guard| {
+        guard.definition.asks_outside()
+            && guard.inspects(Direction::Arguments)
+            && guard.action() != GuardAction::Record
+    });
     let (decision, rule, reason) = match decide() {
         Ok(permit) if !permit.is_certain() => {
             (Decision::Conditional, Some(&*permit.rule().label), "it depends on a condition".into())
+        }
+        Ok(permit) if let Some(guard) = checker.filter(|_| permit.approvals().is_empty()) => {
+            let reason = format!("it depends on the outside checker of the guard `{}`", guard.name());
+            (Decision::Conditional, Some(&*guard.rule.label), reason)
         }
         Ok(permit) if permit.approvals().is_empty() => {
             (Decision::Allowed, Some(&*permit.rule().label), "a rule allows it".into())
@@ -135,7 +195,16 @@ pub(crate) fn judge<'a>(
             (decision, rule, error.reason)
         }
     };
-    Judgement { server, item, decision, rule, reason }
+    let rule = rule.map(Into::into);
+    notes.shadow.extend(shadowing);
+    Judgement { server, item, decision, rule, reason, notes }
+}
+
+fn guards_on<'a>(snapshot: &'a Snapshot, server: &str, item: Item<'_>) -> Vec<&'a Arc<Guard>> {
+    match item.kind {
+        ItemKind::Skill => Vec::new(),
+        _ => snapshot.configuration.policy.guards_on(server, item, snapshot.aliases(server, item)),
+    }
 }
 
 impl Judgement<'_> {
@@ -148,13 +217,31 @@ impl Judgement<'_> {
             groups: identity.groups.clone(),
             roles: access.roles().cloned().collect(),
             decision: self.decision,
-            rule: self.rule.map(Into::into),
+            rule: self.rule,
+            guards: guards_on(snapshot, self.server, self.item)
+                .into_iter()
+                .map(|guard| (&guard.definition).into())
+                .collect(),
+            findings: self.notes.findings,
+            shadow: self.notes.shadow,
             reason: self.reason,
             rules: access
                 .rules_on(self.server, self.item, snapshot.aliases(self.server, self.item))
                 .into_iter()
                 .map(Into::into)
                 .collect(),
+        }
+    }
+}
+
+impl From<&model::Guard> for CitedGuard {
+    fn from(guard: &model::Guard) -> Self {
+        Self {
+            name: guard.name.clone(),
+            inspect: guard.directions().into(),
+            looks_for: guard.looks_for().into_iter().map(Into::into).collect(),
+            action: guard.action,
+            mode: guard.mode,
         }
     }
 }

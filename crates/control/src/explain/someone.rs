@@ -25,6 +25,8 @@ pub struct Question {
     pub claims: Option<Map<String, Value>>,
     pub client: Option<String>,
     pub scopes: Option<Vec<String>>,
+    /// What `history.labels` holds. Without it, a condition on the history is left open.
+    pub labels: Option<Vec<String>>,
 }
 
 /// Where the groups and claims in an answer come from.
@@ -42,6 +44,8 @@ pub enum Basis {
 pub(crate) struct AssumedCaller {
     pub identity: Identity,
     pub basis: Basis,
+    /// Its history, if that is known.
+    pub labels: Option<Vec<String>>,
 }
 
 /// Those with this email or name, in any case. A name that could pass for an email or an id does not count.
@@ -53,7 +57,7 @@ pub(crate) fn users_called<'a>(users: &'a [Identity], text: &str) -> Vec<&'a Ide
 
 impl AssumedCaller {
     pub fn seen(identity: Identity) -> Self {
-        Self { identity, basis: Basis::LatestToken }
+        Self { identity, basis: Basis::LatestToken, labels: None }
     }
 
     pub fn named(member: &Member) -> Self {
@@ -63,7 +67,7 @@ impl AssumedCaller {
             ..Identity::default()
         };
         match member.kind() {
-            MemberKind::Service => return Self { identity, basis: Basis::Given },
+            MemberKind::Service => return Self { identity, basis: Basis::Given, labels: None },
             MemberKind::Group { .. } => identity.groups.push(member.to_string()),
             MemberKind::Claim { claim, value, .. } => {
                 let unescape = |step: &str| step.replace("~1", "/").replace("~0", "~");
@@ -75,7 +79,7 @@ impl AssumedCaller {
             }
             MemberKind::User { .. } => {}
         }
-        Self { identity, basis: Basis::NameAlone }
+        Self { identity, basis: Basis::NameAlone, labels: None }
     }
 
     /// By name, each once.
@@ -87,7 +91,8 @@ impl AssumedCaller {
             .collect()
     }
 
-    pub fn supposing(mut self, Question { groups, claims, client, scopes, .. }: &Question) -> Self {
+    pub fn supposing(mut self, Question { groups, claims, client, scopes, labels, .. }: &Question) -> Self {
+        self.labels = labels.clone();
         let identity = &mut self.identity;
         if let Some(groups) = groups {
             let issuer = identity.issuer.as_deref().unwrap_or_default();
@@ -106,7 +111,11 @@ impl AssumedCaller {
     }
 
     pub fn gate<'a>(&'a self, snapshot: &'a Snapshot) -> Gate<'a> {
-        let gate = snapshot.configuration.gate(&self.identity, &Scope::All);
+        let mut gate = snapshot.configuration.gate(&self.identity, &Scope::All);
+        if let Some(labels) = &self.labels {
+            gate.access
+                .set_history(policy::History { labels: labels.clone(), before_script: labels.clone() });
+        }
         if self.basis == Basis::NameAlone { gate.with_unknown_token() } else { gate }
     }
 }

@@ -84,17 +84,18 @@ pub fn on_api_descriptions(scanner: &Scanner, descriptions: &[Value], lists: boo
     }
     println!(
         "| API descriptions | Strings and numbers | {} |",
-        Detector::ALL.map(Detector::name).join(" | ")
+        Vec::from_iter(Detector::EACH.iter().map(|detector| detector.as_str())).join(" | ")
     );
-    println!("|---|---|{}", "---|".repeat(Detector::ALL.len()));
+    println!("|---|---|{}", "---|".repeat(Detector::EACH.len()));
     let mut distinct = BTreeSet::new();
     for (what, values) in [("Their examples", &examples[..]), ("The whole of them", descriptions)] {
         let json = serde_json::to_string(values)?;
         let document = Document::read(&json, Shape::Plain)?;
         let matches = scanner.scan(&document);
         let count =
-            |detector: Detector| matches.iter().filter(|found| *found.kind == *detector.name()).count();
-        let cells = Detector::ALL.map(|detector| count(detector).to_string()).join(" | ");
+            |detector: Detector| matches.iter().filter(|found| *found.kind == *detector.as_str()).count();
+        let cells =
+            Vec::from_iter(Detector::EACH.iter().map(|detector| count(*detector).to_string())).join(" | ");
         println!("| {what} | {} | {cells} |", values.iter().map(scalars).sum::<usize>());
         let places = document.places(&[]);
         for Match { range, kind } in &matches {

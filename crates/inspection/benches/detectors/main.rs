@@ -28,7 +28,7 @@ fn main() -> Outcome {
     let lists = std::env::args().any(|argument| argument == "--list");
     let texts = data::labelled_texts(Path::new(&folder))?;
     let descriptions = data::api_descriptions(Path::new(&folder))?;
-    let scanner = Scanner::new(&Detector::ALL, &[])?;
+    let scanner = Scanner::new(Detector::EACH, &[])?;
     accuracy::on_labelled_texts(&scanner, &texts, lists)?;
     accuracy::on_ordinary_values(&scanner)?;
     accuracy::on_api_descriptions(&scanner, &descriptions, lists)?;

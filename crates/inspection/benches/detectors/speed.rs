@@ -29,7 +29,7 @@ pub fn measure(texts: &[LabelledText], descriptions: &[Value]) -> Outcome {
         ("The same inside a text", text_result(records.to_string())),
         ("The API descriptions", json!({"structuredContent": descriptions})),
     ];
-    let scanners = [Scanner::new(&[Detector::Secret], &[])?, Scanner::new(&Detector::ALL, &[])?];
+    let scanners = [Scanner::new(&[Detector::Secret], &[])?, Scanner::new(Detector::EACH, &[])?];
     println!("| Input | Size | `secret` | All detectors |\n|---|---|---|---|");
     for (what, input) in inputs {
         let json = input.to_string();

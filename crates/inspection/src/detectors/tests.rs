@@ -10,12 +10,12 @@ const JWT: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbm4ifQ.c2ln-bmF0_dXJlMDEyMzQ
 /// In each of the JSON texts, `detector` finds what is between `«` and `»`, and no detector finds anything else.
 #[track_caller]
 fn check_json(detector: Detector, cases: &[&str]) {
-    let scanner = Scanner::new(&Detector::ALL, &[]).unwrap();
+    let scanner = Scanner::new(Detector::EACH, &[]).unwrap();
     let mut wrong = Vec::new();
     for marked in cases {
         let (json, quoted) = (marked.replace(['«', '»'], ""), marked.split('«').skip(1));
         let decode = |part: &str| serde_json::from_str::<String>(&format!("\"{part}\"")).unwrap();
-        let expected = quoted.map(|rest| (detector.name().into(), decode(rest.split('»').next().unwrap())));
+        let expected = quoted.map(|rest| (detector.as_str().into(), decode(rest.split('»').next().unwrap())));
         let document = Document::read(&json, Shape::Plain).unwrap();
         let found =
             scanner.scan(&document).into_iter().map(|one| (one.kind, document.text()[one.range].to_owned()));

@@ -12,7 +12,7 @@ fn masked_with(scanner: &Scanner, json: &str, shape: Shape) -> String {
 }
 
 fn masked(json: &str, shape: Shape) -> String {
-    masked_with(&Scanner::new(&Detector::ALL, &[]).unwrap(), json, shape)
+    masked_with(&Scanner::new(Detector::EACH, &[]).unwrap(), json, shape)
 }
 
 /// Also with both inside a string, several times over.
@@ -108,7 +108,7 @@ fn two_keys_never_become_one() {
 
 #[test]
 fn one_value_has_one_placeholder_in_all_documents() {
-    let (scanner, mut placeholders) = (Scanner::new(&Detector::ALL, &[]).unwrap(), Placeholders::default());
+    let (scanner, mut placeholders) = (Scanner::new(Detector::EACH, &[]).unwrap(), Placeholders::default());
     let masked =
         [r#"["a@b.co", 4111111111111111]"#, r#"["c@b.co A@B.co", "4111-1111-1111-1111"]"#].map(|json| {
             let document = Document::read(json, Shape::Plain).unwrap();

@@ -60,6 +60,12 @@ pub struct AuditFilter {
     /// The id of a script's record, to find the calls that it made
     #[serde(default, deserialize_with = "record_id")]
     pub parent: Option<Uuid>,
+    /// The name of a guard that found something, or * for any
+    pub guard: Option<String>,
+    /// The kind of thing that a guard found, such as credit_card
+    pub finding: Option<String>,
+    /// What would have acted but for shadow mode, such as developer#2 or guard:cards, or * for any
+    pub shadow: Option<String>,
     /// The SHA-256 of the result
     #[param(value_type = Option<String>)]
     pub result_digest: Option<Hex<32>>,

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::checked::keywords;
-use crate::{Mistake, Name, Profile, Role, Server, Skill};
+use crate::{Guard, Mistake, Name, Profile, Role, Server, Skill};
 
-keywords!(ResourceKind { Server = "server", Role = "role", Profile = "profile", Skill = "skill" });
+keywords!(ResourceKind { Server = "server", Role = "role", Profile = "profile", Skill = "skill", Guard = "guard" });
 
 keywords!(
     /// Who defined a resource, which decides who may change it and what it may reach.
@@ -25,6 +25,7 @@ pub enum Resource {
     Role(Role),
     Profile(Profile),
     Skill(Skill),
+    Guard(Box<Guard>),
 }
 
 /// Resources as a file or `apply` lists them.
@@ -39,6 +40,8 @@ pub struct Resources {
     pub profiles: Vec<Profile>,
     #[serde(deserialize_with = "crate::or_empty")]
     pub skills: Vec<Skill>,
+    #[serde(deserialize_with = "crate::or_empty")]
+    pub guards: Vec<Guard>,
 }
 
 impl Resource {
@@ -48,6 +51,7 @@ impl Resource {
             Self::Role(_) => ResourceKind::Role,
             Self::Profile(_) => ResourceKind::Profile,
             Self::Skill(_) => ResourceKind::Skill,
+            Self::Guard(_) => ResourceKind::Guard,
         }
     }
 
@@ -57,6 +61,7 @@ impl Resource {
             Self::Role(role) => role.name.as_str(),
             Self::Profile(profile) => profile.name.as_str(),
             Self::Skill(skill) => skill.name.as_str(),
+            Self::Guard(guard) => guard.name.as_str(),
         }
     }
 
@@ -65,7 +70,7 @@ impl Resource {
         match self {
             Self::Server(server) => server.owner.as_ref(),
             Self::Skill(skill) => skill.owner.as_ref(),
-            Self::Role(_) | Self::Profile(_) => None,
+            Self::Role(_) | Self::Profile(_) | Self::Guard(_) => None,
         }
     }
 
@@ -85,12 +90,32 @@ impl Resource {
         if let Self::Profile(profile) = self { Some(profile) } else { None }
     }
 
+    pub fn as_guard(&self) -> Option<&Guard> {
+        if let Self::Guard(guard) = self { Some(guard) } else { None }
+    }
+
+    /// The roles to which its rules, or it as a guard, send calls for approval.
+    pub fn approvers(&self) -> impl Iterator<Item = &Name> {
+        let of_rules = self.as_role().into_iter().flat_map(Role::enforced_rules).map(|rule| &rule.by);
+        let of_guard = self.as_guard().filter(|guard| guard.mode.is_enforced()).map(|guard| &guard.by);
+        of_rules.chain(of_guard).flatten()
+    }
+
+    /// Those that it can put in a caller's history.
+    pub fn labels(&self) -> impl Iterator<Item = &Name> {
+        let of_server = self.as_server().into_iter().flat_map(|server| {
+            server.labels.iter().chain(server.overrides.values().flat_map(|changes| &changes.labels))
+        });
+        of_server.chain(self.as_guard().into_iter().flat_map(|guard| &guard.labels))
+    }
+
     pub fn check(&self) -> Result<(), Mistake> {
         match self {
             Self::Server(server) => server.check(),
             Self::Role(role) => role.check(),
             Self::Profile(profile) => profile.check(),
             Self::Skill(skill) => skill.check(),
+            Self::Guard(guard) => guard.check(),
         }
     }
 }
@@ -105,6 +130,7 @@ impl Resources {
         let all = servers.enumerate().chain(self.roles.into_iter().map(Resource::Role).enumerate());
         let all = all.chain(self.profiles.into_iter().map(Resource::Profile).enumerate());
         let all = all.chain(self.skills.into_iter().map(Resource::Skill).enumerate());
+        let all = all.chain(self.guards.into_iter().map(Box::new).map(Resource::Guard).enumerate());
         let mut seen = HashSet::new();
         all.map(|(index, resource)| {
             let (kind, name) = (resource.kind(), resource.name());

@@ -51,7 +51,7 @@ pub struct Rule {
     /// The members of this role approve the calls that `require_approval` holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<Name>,
-    /// The rule applies only if this CEL condition holds. The condition can read `args`, `caller` and `tool`.
+    /// The rule applies only if this CEL condition holds. The condition can read `args`, `caller`, `tool` and `history`.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::empty::listed")]
     pub when: Option<String>,
     /// An `allow` rule counts only if the caller's token has all of these OAuth scopes.
@@ -60,6 +60,10 @@ pub struct Rule {
     /// The caller is told this text, of up to 500 bytes, when the rule refuses its arguments or holds its call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// In the mode `shadow`, a `deny` or `require_approval` rule changes nothing, and records what it would have done. The default
+    /// is `enforce`.
+    #[serde(default, skip_serializing_if = "Mode::is_enforced")]
+    pub mode: Mode,
 }
 
 /// A server's own definition can give access to the server. A role's `deny` still wins.
@@ -88,7 +92,33 @@ keywords!(
     }
 );
 
+keywords!(
+    #[derive(Default)]
+    Mode {
+        #[default]
+        Enforce = "enforce",
+        Shadow = "shadow",
+    }
+);
+
+impl Mode {
+    pub fn is_enforced(&self) -> bool {
+        *self == Self::Enforce
+    }
+}
+
+pub(super) fn check_message(message: Option<&str>) -> Result<(), Mistake> {
+    match message.is_some_and(|message| message.len() > MAX_MESSAGE_BYTES) {
+        true => Err(Mistake::at("/message", format!("a message is at most {MAX_MESSAGE_BYTES} bytes"))),
+        false => Ok(()),
+    }
+}
+
 impl Role {
+    pub fn enforced_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(|rule| rule.mode.is_enforced())
+    }
+
     /// All but its conditions, which `policy` compiles.
     pub fn check(&self) -> Result<(), Mistake> {
         for (index, rule) in self.rules.iter().enumerate() {
@@ -162,10 +192,11 @@ impl Rule {
             _ if !self.scopes.iter().all(is_scope) => {
                 ("/scopes", "a scope is one word of ASCII, with no quote; for several, use a list")
             }
-            _ if self.message.as_ref().is_some_and(|message| message.len() > MAX_MESSAGE_BYTES) => {
-                ("/message", "a message is at most 500 bytes")
-            }
-            _ => return Ok(()),
+            _ if self.allow.is_some() && self.mode == Mode::Shadow => (
+                "/mode",
+                "`mode: shadow` goes with `deny` and `require_approval`; to try an `allow`, use a dry run",
+            ),
+            _ => return check_message(self.message.as_deref()),
         };
         Err(Mistake::at(pointer, problem))
     }

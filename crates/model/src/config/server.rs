@@ -132,6 +132,10 @@ pub struct Server {
     /// If this is true, the MCP registry lists the server. Only an admin may set it. The default is `false`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub registry: bool,
+    /// A caller who gets a result from the server has these labels in `history.labels`, such as `private` or `untrusted`. Only an
+    /// admin may set them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
+    pub labels: Vec<Name>,
     /// These entries let members use the server, in addition to the callers whom roles allow.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
     pub access: Vec<Share>,
@@ -267,6 +271,12 @@ impl Server {
 
     pub fn result_budget(&self, tool: &str) -> Option<Budget> {
         self.overrides.get(tool).and_then(|changes| changes.result_budget).or(self.result_budget)
+    }
+
+    /// Its own labels, and those of each override that has some.
+    pub fn labelling(&self) -> (&[Name], Vec<(&String, &[Name])>) {
+        let labelled = self.overrides.iter().filter(|(_, changes)| !changes.labels.is_empty());
+        (&self.labels, labelled.map(|(tool, changes)| (tool, changes.labels.as_slice())).collect())
     }
 
     /// Where its calls go, if its definition says so.

@@ -62,9 +62,9 @@ impl Cause {
             Self::Unknown { word, is_key, valid } => (word, *is_key, *valid),
         };
         let guess = nearest(word, valid.iter().copied());
-        if guess.is_none() && valid == ["servers", "roles", "profiles", "skills"] {
+        if guess.is_none() && valid == ["servers", "roles", "profiles", "skills", "guards"] {
             return format!(
-                "`{word}` can't be applied: only `servers`, `roles`, `profiles` and `skills` can, and settings belong in the gateway's own file"
+                "`{word}` can't be applied: only `servers`, `roles`, `profiles`, `skills` and `guards` can, and settings belong in the gateway's own file"
             );
         }
         format!(

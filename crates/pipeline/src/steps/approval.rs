@@ -2,6 +2,7 @@
 
 mod announce;
 mod held_call;
+mod held_result;
 mod redeemed;
 mod withdrawals;
 
@@ -11,6 +12,7 @@ use audit::Event;
 use authn::Principal;
 use catalog::Snapshots;
 use chrono::{SubsecRound, Utc};
+use guards::Objection;
 use model::digest::of_parts;
 use model::{ApprovalSettings, ApprovalState, CallError, ErrorKind, Name, Remedy, WebUrl};
 use policy::{Permit, Rule};
@@ -28,6 +30,8 @@ pub use self::withdrawals::Withdrawals;
 use crate::refusal::remark;
 use crate::request::Request;
 use crate::steps::find::Subject;
+use crate::steps::history::Histories;
+use crate::steps::inspect::Masked;
 
 /// Nobody can review more.
 const MAX_ARGUMENTS_BYTES: usize = 1024 * 1024;
@@ -46,11 +50,20 @@ pub(crate) struct Ticket {
     is_first_round: bool,
 }
 
+/// A call that the rules allow.
+#[derive(Clone, Copy)]
+pub(crate) struct HeldCall<'a> {
+    pub request: &'a Request<'a>,
+    pub subject: &'a Subject<'a>,
+    pub permit: &'a Permit<'a>,
+}
+
 pub struct Approvals {
     store: Store,
     vault: Arc<Vault>,
     snapshots: Snapshots,
     withdrawals: Arc<Withdrawals>,
+    histories: Arc<Histories>,
     settings: ApprovalSettings,
     /// Where approvers open the links.
     console_url: WebUrl,
@@ -64,32 +77,38 @@ impl Approvals {
         vault: Arc<Vault>,
         snapshots: Snapshots,
         withdrawals: Arc<Withdrawals>,
+        histories: Arc<Histories>,
         settings: ApprovalSettings,
         console_url: WebUrl,
     ) -> Self {
-        Self { store, vault, snapshots, withdrawals, settings, console_url, held: Arc::default() }
+        Self { store, vault, snapshots, withdrawals, histories, settings, console_url, held: Arc::default() }
     }
 
-    /// `None` if the call needs no approval. One that needs it and has none yet is held.
+    /// Gives the approval that the call spends, if it needs one. One that needs it and has none yet is held. If the approval is
+    /// for the same call's earlier result, that result's JSON comes with it.
     pub(crate) async fn redeem(
         &self,
-        request: &Request<'_>,
-        subject: &Subject<'_>,
-        permit: &Permit<'_>,
+        call: HeldCall<'_>,
+        masked: Option<&Masked>,
         from_last_round: Option<Ticket>,
         event: &mut Event,
-    ) -> Result<Option<Redeemed>, CallError> {
-        if !request.method.may_ask() || permit.approvals().is_empty() {
-            return Ok(None);
+    ) -> Result<(Option<Redeemed>, Option<String>), CallError> {
+        if masked.is_some_and(|masked| masked.watch.may_hold_result())
+            && let Some((approval, json)) = Box::pin(self.release_result(call, event)).await?
+        {
+            return Ok((Some(approval), Some(json)));
         }
-        Box::pin(self.redeem_or_hold(request, subject, permit, from_last_round, event)).await.map(Some)
+        if !call.request.method.may_ask() || call.permit.approvals().is_empty() {
+            return Ok((None, None));
+        }
+        let holds = masked.map_or(&[][..], |masked| &masked.holds);
+        Ok((Some(Box::pin(self.redeem_or_hold(call, holds, from_last_round, event)).await?), None))
     }
 
     async fn redeem_or_hold(
         &self,
-        request: &Request<'_>,
-        subject: &Subject<'_>,
-        permit: &Permit<'_>,
+        HeldCall { request, subject, permit }: HeldCall<'_>,
+        holds: &[Objection],
         from_last_round: Option<Ticket>,
         event: &mut Event,
     ) -> Result<Redeemed, CallError> {
@@ -100,7 +119,8 @@ impl Approvals {
                 "a call that needs approval may have at most {MAX_ARGUMENTS_BYTES} bytes of them"
             )));
         }
-        let wanted = self.request_for(&request.caller.principal, subject, permit.approvals());
+        let caller = &request.caller.principal;
+        let mut wanted = self.request_for(Uuid::now_v7(), caller, subject, permit.approvals(), holds);
         let call = json!([
             wanted.principal,
             wanted.server,
@@ -112,29 +132,41 @@ impl Approvals {
         ]);
         let fingerprint = hex::encode(of_parts(&[&call.to_string(), &canonical(arguments)]));
 
-        let store = &self.store;
         let mut ticket = from_last_round.filter(|ticket| ticket.fingerprint == fingerprint);
+        let unchecked = |why| format!(", since the policy's condition could not be checked ({why})");
+        let why = permit.unchecked().map_or_else(|| remark(Some(rule)), unchecked);
+        for _ in 0..MAX_ATTEMPTS {
+            if let Some(redeemed) = self.spend(&fingerprint, ticket.take(), &why, event).await? {
+                return Ok(redeemed);
+            }
+            wanted.history = self.histories.causes(caller, permit.approvals()).await.map_err(outage)?;
+            self.hold(&wanted, &fingerprint, arguments).await?;
+            event.never_counted();
+        }
+        Err(contention())
+    }
+
+    /// `None` if no approval is open for it. One that waits or was refused is the error, and `why` ends that one's first sentence.
+    async fn spend(
+        &self,
+        fingerprint: &str,
+        mut ticket: Option<Ticket>,
+        why: &str,
+        event: &mut Event,
+    ) -> Result<Option<Redeemed>, CallError> {
+        let store = &self.store;
         for _ in 0..MAX_ATTEMPTS {
             if let Some(ticket) = ticket.take()
                 && let Some(redeemed) = Redeemed::spend(store.clone(), ticket).await.map_err(outage)?
             {
                 event.approvers(&redeemed.ticket.approvers).detail(&json!({"approval": redeemed.ticket.id}));
-                return Ok(redeemed);
+                return Ok(Some(redeemed));
             }
-            let Some(row) = store.open_approval(&fingerprint).await.map_err(outage)? else {
-                self.hold(&wanted, &fingerprint, arguments).await?;
-                event.never_counted();
-                continue;
-            };
+            let Some(row) = store.open_approval(fingerprint).await.map_err(outage)? else { return Ok(None) };
             let approval = self.withdrawals.read(&row).map_err(outage)?;
             event.detail(&json!({"approval": approval.id}));
             match approval.state {
-                ApprovalState::Pending => {
-                    let unchecked =
-                        |why| format!(", since the policy's condition could not be checked ({why})");
-                    let why = permit.unchecked().map_or_else(|| remark(Some(rule)), unchecked);
-                    return Err(approval.awaited(&why));
-                }
+                ApprovalState::Pending => return Err(approval.awaited(why)),
                 ApprovalState::Refused => return Err(approval.refusal()),
                 ApprovalState::Approved if approval.has_locked_approver(&self.snapshots.configuration()) => {
                     advance(store, &row.id, row.version, ApprovalState::Expired).await.map_err(outage)?;
@@ -155,18 +187,24 @@ impl Approvals {
                 state => _ = advance(store, &row.id, row.version, state).await.map_err(outage)?,
             }
         }
-        Err(CallError::unavailable(
-            "Too many requests are making this same call",
-            "its approval kept changing",
-        ))
+        Err(contention())
     }
 
-    fn request_for(&self, caller: &Principal, subject: &Subject<'_>, rules: &[&Rule]) -> Approval {
+    fn request_for(
+        &self,
+        id: Uuid,
+        caller: &Principal,
+        subject: &Subject<'_>,
+        rules: &[&Rule],
+        holds: &[Objection],
+    ) -> Approval {
         let (key, grant) = self.withdrawals.credentials_of(caller);
         let mut roles: Vec<Name> = rules.iter().filter_map(|rule| rule.by.clone()).collect();
         roles.sort();
         roles.dedup();
-        let (id, created_at) = (Uuid::now_v7().simple().to_string(), Utc::now().trunc_subsecs(3));
+        let mut labels = Vec::from_iter(rules.iter().map(|rule| rule.label.to_string()));
+        labels.dedup();
+        let (id, created_at) = (id.simple().to_string(), Utc::now().trunc_subsecs(3));
         Approval {
             link: format!("{}/console/approvals/{id}", self.console_url.without_trailing_slash()),
             id,
@@ -185,7 +223,10 @@ impl Approvals {
                 .find(subject.item())
                 .map(|offered| hex::encode(offered.hash())),
             roles,
-            rules: rules.iter().map(|rule| rule.label.to_string()).collect(),
+            rules: labels,
+            findings: holds.iter().map(|objection| objection.said.clone()).collect(),
+            history: Vec::new(),
+            holds_result: false,
             decisions: Vec::new(),
             withdrawn_because: None,
             created_at,
@@ -193,8 +234,8 @@ impl Approvals {
         }
     }
 
-    /// Does nothing if another request for the same call came first.
-    async fn hold(&self, approval: &Approval, fingerprint: &str, arguments: &str) -> Result<(), CallError> {
+    /// False, with nothing done, if another request for the same call came first.
+    async fn hold(&self, approval: &Approval, fingerprint: &str, arguments: &str) -> Result<bool, CallError> {
         let (store, principal) = (&self.store, approval.principal.replace('\0', "\u{fffd}"));
         if store.count_pending_approvals(&principal).await.map_err(outage)? >= MAX_PENDING_OF_A_PRINCIPAL {
             let reason =
@@ -215,9 +256,9 @@ impl Approvals {
         };
         let encrypted = self.vault.encrypt(EncryptedColumn::Approvals, &row.id, &arguments);
         let announce_at = self.settings.webhook.url.as_ref().map(|_| approval.created_at);
-        store.add_approval(&row, &encrypted, announce_at).await.map_err(outage)?;
+        let is_added = store.add_approval(&row, &encrypted, announce_at).await.map_err(outage)?;
         self.held.notify_one();
-        Ok(())
+        Ok(is_added)
     }
 }
 
@@ -236,14 +277,25 @@ impl Ticket {
 impl Approval {
     fn awaited(&self, remark: &str) -> CallError {
         let roles = self.missing_roles().map(|role| format!("`{role}`")).collect::<Vec<_>>().join(" and ");
+        let found = Some(self.findings.join(", and ")).filter(|found| !found.is_empty());
+        let found = found.map(|found| format!(", since {found}")).unwrap_or_default();
+        let (what, outcome, gain) = match self.holds_result {
+            true => (
+                "This call's result",
+                "The tool ran, and will not run again while its result waits.",
+                " to get it",
+            ),
+            false => ("This call", "The tool did not run.", ""),
+        };
         // The link comes last, so that no word or full stop is taken for a part of it.
         let message = format!(
-            "This call waits for approval by {roles}{remark}. The tool did not run. Once it is approved, make the same \
-             call with the same arguments, before {}. Give the user this link to pass on: {}",
+            "{what} waits for approval by {roles}{found}{remark}. {outcome} Once it is approved, make the same \
+             call with the same arguments{gain}, before {}. Give the user this link to pass on: {}",
             self.expires_at.format("%FT%TZ"),
             self.link,
         );
-        let error = CallError::new(ErrorKind::ApprovalRequired, message, format!("it waits for {roles}"));
+        let reason = format!("{} waits for {roles}", if self.holds_result { "its result" } else { "it" });
+        let error = CallError::new(ErrorKind::ApprovalRequired, message, reason);
         error.with_remedy(Remedy::Approve { id: self.id.clone(), link: self.link.clone() })
     }
 
@@ -251,15 +303,24 @@ impl Approval {
         let last = self.decisions.last();
         let why =
             last.and_then(|decision| decision.reason.as_deref()).unwrap_or_default().trim_end_matches('.');
-        let message = format!(
-            "An approver refused this call: {why}. The tool did not run, and retrying will not help."
-        );
+        let message = match self.holds_result {
+            true => format!(
+                "An approver refused this call's result: {why}. The tool ran once, and retrying will not help."
+            ),
+            false => format!(
+                "An approver refused this call: {why}. The tool did not run, and retrying will not help."
+            ),
+        };
         CallError::new(
             ErrorKind::Denied,
             message,
             format!("{} refused it", last.map_or("", |decision| &decision.by)),
         )
     }
+}
+
+fn contention() -> CallError {
+    CallError::unavailable("Too many requests are making this same call", "its approval kept changing")
 }
 
 fn outage(error: store::Error) -> CallError {

@@ -25,8 +25,7 @@ const STEPS_ON_A_WORKER: usize = 600_000;
 /// `denied`.
 const STEPS_FOR_RULES: usize = 400_000_000;
 
-/// Whatever is learned on the way goes into `draft`, also for a refusal. A call that turns out to be costly is decided
-/// again from the start, off the workers.
+/// Whatever is learned on the way goes into `draft`, also for a refusal.
 pub(crate) async fn request<'a>(
     snapshot: &'a Snapshot,
     gate: &Gate<'a>,
@@ -34,14 +33,16 @@ pub(crate) async fn request<'a>(
     request: &'a Request<'a>,
     draft: &mut Draft<'_>,
 ) -> Result<(&'a Subject<'a>, Permit<'a>), Stop<'a>> {
-    let quickly = || decide(snapshot, gate, subject, request, draft);
-    if let Ok(decision) = Budget::new(STEPS_ON_A_WORKER).run(quickly) {
-        return decision;
+    within_budget(&request.caller.principal.id, || decide(snapshot, gate, subject, request, draft)).await
+}
+
+/// Work that turns out to be costly is done again from the start, off the workers.
+pub(crate) async fn within_budget<T: Send>(holder: &str, mut work: impl FnMut() -> T + Send) -> T {
+    if let Ok(done) = Budget::new(STEPS_ON_A_WORKER).run(&mut work) {
+        return done;
     }
-    let holder = &request.caller.principal.id;
     // Boxed and erased, so that an ordinary call's future is no larger and its type no deeper.
-    let in_turn: Pin<Box<dyn Future<Output = _> + Send + '_>> =
-        Box::pin(admission::cpu::run(holder, || decide(snapshot, gate, subject, request, draft)));
+    let in_turn: Pin<Box<dyn Future<Output = _> + Send + '_>> = Box::pin(admission::cpu::run(holder, work));
     in_turn.await
 }
 
@@ -135,7 +136,7 @@ pub fn allow_skill<'a>(
     Ok((edition, allowance.map_err(|refusal| Stop::by_policy(&refusal, gate.access.caller()))?))
 }
 
-fn reach<'a>(
+pub(crate) fn reach<'a>(
     gate: &Gate<'a>,
     subject: &'a Subject<'a>,
     request: &Request<'_>,

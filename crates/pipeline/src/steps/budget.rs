@@ -30,6 +30,7 @@ pub(crate) use self::parts::{Part, Parts};
 use self::stand_in::{Expected, StandIn};
 use crate::request::{Request, Via};
 use crate::steps::find::Subject;
+use crate::steps::history::Histories;
 
 /// How many stored results are loaded or searched at once. Each can take a core, and many times its size in memory.
 ///
@@ -48,6 +49,7 @@ pub struct Results {
     vault: Arc<Vault>,
     snapshots: Snapshots,
     savings: Arc<Savings>,
+    histories: Arc<Histories>,
     settings: ResultSettings,
     /// Apart from other large work, so that no reading holds up the answer of a tool that has acted.
     readers: Pool,
@@ -93,11 +95,12 @@ impl Results {
         vault: Arc<Vault>,
         snapshots: Snapshots,
         savings: Arc<Savings>,
+        histories: Arc<Histories>,
         settings: ResultSettings,
     ) -> Self {
         // So few expected items make one shard, which a single large result may then fill.
         let views = Cache::with_weighter(16, REMEMBERED_BYTES.min(memory().limit / 10) as u64, BySize);
-        Self { store, vault, snapshots, savings, settings, readers: Pool::new(READERS), views }
+        Self { store, vault, snapshots, savings, histories, settings, readers: Pool::new(READERS), views }
     }
 
     pub fn forget_idle(&self) {

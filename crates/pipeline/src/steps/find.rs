@@ -10,7 +10,7 @@ use vault::{Handle, Vault};
 use crate::request::Request;
 
 /// Bound (Requests): A resource's URI.
-const MAX_URI_BYTES: usize = 8192;
+pub(crate) const MAX_URI_BYTES: usize = 8192;
 
 /// An item of one server, under that server's own name for it.
 pub(crate) struct Subject<'a> {

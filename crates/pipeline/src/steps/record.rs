@@ -7,8 +7,10 @@ use std::time::Duration;
 use audit::{Audit, Event, NotCommitted, Privacy, Receipt};
 use backend::Reply;
 use catalog::{Scope, Snapshot, Tool};
+use guards::{Hiding, Part};
 use model::{AuditKind, CallError, ErrorKind, ItemKind, Outcome};
 use policy::RulesOn;
+use protocol::json::{ObjectWriter, RawObject};
 use protocol::{Arguments, Method};
 use telemetry::{Activity, Counting, Tracing};
 use uuid::Uuid;
@@ -17,7 +19,8 @@ use crate::refusal::Stop;
 use crate::request::Request;
 use crate::steps::admitted::Admitted;
 use crate::steps::answer::Answer;
-use crate::steps::find::Subject;
+use crate::steps::find::{MAX_URI_BYTES, Subject};
+use crate::steps::inspect::guards_on;
 
 pub struct Recorder {
     pub audit: Audit,
@@ -28,6 +31,7 @@ pub struct Recorder {
 /// A record that the steps are still filling in.
 pub(crate) struct Draft<'a> {
     pub event: Event,
+    pub hiding: Hiding<'a>,
     recorder: &'a Recorder,
     request: &'a Request<'a>,
     subject: Option<&'a Subject<'a>>,
@@ -105,7 +109,12 @@ impl Recorder {
         }
         let privacy = privacy(snapshot, request, subject);
         let unrecorded = Unrecorded { audit: &self.audit, request, subject };
-        Draft { event, recorder: self, request, subject, privacy, arguments: None, unrecorded }
+        // A mistyped tool may have been meant for any guard's.
+        let hiding = match subject {
+            Some(subject) => Hiding::by(guards_on(snapshot, subject)),
+            None => Hiding::by(snapshot.configuration.policy.guards()),
+        };
+        Draft { event, hiding, recorder: self, request, subject, privacy, arguments: None, unrecorded }
     }
 }
 
@@ -170,19 +179,25 @@ impl<'a> Draft<'a> {
     }
 
     /// For a call that did not run. Gives the id of the record that accounts for it, which may be a count.
-    pub async fn try_record(self, outcome: Outcome, reason: &str) -> Result<Uuid, NotCommitted> {
-        let Self { event, recorder: Recorder { audit, .. }, privacy, arguments, unrecorded, .. } = self;
+    pub async fn try_record(mut self, outcome: Outcome, reason: &str) -> Result<Uuid, NotCommitted> {
+        self.hide_in_uri();
+        let Self { event, hiding, recorder: Recorder { audit, .. }, privacy, arguments, unrecorded, .. } =
+            self;
         unrecorded.dismiss();
         let bytes = arguments.as_ref().and_then(|noted| noted.text.as_deref()).map_or(0, str::len);
-        let describe =
-            |event: &mut Event| arguments.iter().for_each(|noted| noted.describe(audit, event, privacy));
+        let describe = |event: &mut Event| {
+            arguments.iter().for_each(|noted| noted.describe(audit, event, privacy, &hiding))
+        };
         audit.try_record_call(event, bytes, describe, outcome, reason).await
     }
 
     /// `longest` is how long the call can take. If it has no outcome by then, it is sealed as unknown.
     pub async fn commit(mut self, longest: Duration) -> Result<Receipt, CallError> {
         let audit = &self.recorder.audit;
-        self.arguments.take().inspect(|noted| noted.describe(audit, &mut self.event, self.privacy));
+        self.hide_in_uri();
+        self.arguments
+            .take()
+            .inspect(|noted| noted.describe(audit, &mut self.event, self.privacy, &self.hiding));
         let unrecorded = self.unrecorded;
         audit.record_intent_then(self.event, longest, || unrecorded.dismiss()).await.map_err(
             |NotCommitted { cause, record }| {
@@ -196,6 +211,19 @@ impl<'a> Draft<'a> {
         self.try_record(outcome, reason).await.map_or_else(|failure| failure.record, Some)
     }
 
+    /// A resource's record names it by its URI, which is content too.
+    fn hide_in_uri(&mut self) {
+        if self.request.kind != ItemKind::Resource {
+            return;
+        }
+        let uri = self.subject.map_or(&*self.request.name, |subject| subject.item().name);
+        let json = ObjectWriter::new().string("uri", model::clip(uri, MAX_URI_BYTES)).finish();
+        if let Some(json) = self.hiding.applied_to(Part::Resource, &json) {
+            let uri = RawObject::parse(&json).ok().and_then(|members| members.string("uri"));
+            self.event.tool(ItemKind::Resource.named(uri.as_deref().unwrap_or("…")), None);
+        }
+    }
+
     fn note(&mut self, arguments: Noted<'a>) {
         let keeps_results = self.privacy.server.is_some_and(|server| server.results);
         if self.request.arguments.is_some() || self.request.method == Method::CallTool || keeps_results {
@@ -205,14 +233,16 @@ impl<'a> Draft<'a> {
 }
 
 impl Noted<'_> {
-    fn describe(&self, audit: &Audit, event: &mut Event, privacy: Privacy<'_>) {
-        let given = self.text.as_deref();
+    fn describe(&self, audit: &Audit, event: &mut Event, privacy: Privacy<'_>, hiding: &Hiding<'_>) {
+        let hidden = self.text.as_deref().and_then(|text| hiding.applied_to(Part::Arguments, text));
+        let given = hidden.as_deref().or(self.text.as_deref());
         // A stranger's megabytes are not worth parsing.
         let needs_parsing =
             self.is_sound.is_none() && given.is_none_or(|text| text.len() <= audit::MAX_CONTENT_BYTES);
         let parsed = needs_parsing.then(|| Arguments::parse(given).ok()).flatten();
         let text = parsed.as_ref().map_or(given.unwrap_or_default(), Arguments::text);
         audit.describe_arguments(event, text, self.is_sound.unwrap_or(parsed.is_some()), privacy);
+        event.conceal(hiding.values().cloned());
     }
 }
 

@@ -26,6 +26,7 @@ use self::report::Ending;
 use crate::request::{Parent, Request, Via};
 use crate::steps::admitted::Admitted;
 use crate::steps::answer::Answer;
+use crate::steps::history::Histories;
 
 type Call = dyn for<'a> Fn(&'a Request<'a>) -> BoxFuture<'a, Result<Answer, CallError>> + Send + Sync;
 
@@ -33,6 +34,7 @@ type Call = dyn for<'a> Fn(&'a Request<'a>) -> BoxFuture<'a, Result<Answer, Call
 pub(crate) struct CallPath {
     pub call: Box<Call>,
     pub snapshots: Snapshots,
+    pub histories: Arc<Histories>,
     /// Absent if scripts are off.
     pub engines: Option<Arc<Engines>>,
 }
@@ -68,6 +70,8 @@ impl Job {
             revision: Revision::NEWEST_WITH_SESSIONS,
             capabilities: outer.capabilities.without(Capabilities::TASKS),
             outbox: outer.outbox.clone().filter(|_| outer.revision.era() == Era::Session),
+            // Each of its calls has its own guards.
+            filter: None,
             ..outer.clone()
         };
         // A server's own endpoint has no other tools, so a script there reaches as far as its caller's token does.
@@ -118,7 +122,7 @@ impl Job {
             let engines = self.path.engines.as_ref().ok_or_else(turned_off)?;
             let (settings, started) = (engines.settings(), Instant::now());
             let (parent, timeout) =
-                (self.as_parent(record, settings.depth)?, timeout.min(settings.timeout()));
+                (self.as_parent(record, settings.depth).await?, timeout.min(settings.timeout()));
             let caller = &self.template.caller.principal.id;
             let engine = Engine::start(engines, caller, self.outer.is_some()).await.map_err(not_started)?;
             let log = Log::default();
@@ -155,11 +159,30 @@ impl Job {
         error
     }
 
-    fn as_parent(&self, record: Uuid, most: u8) -> Result<Parent, CallError> {
+    async fn as_parent(&self, record: Uuid, most: u8) -> Result<Parent, CallError> {
         match &self.outer {
-            None => Ok(Parent { record, depth: 1, spent: Arc::default() }),
+            None => {
+                let mut labels_before = None;
+                if self.path.snapshots.load().configuration.policy.reads_history() {
+                    // Without them its calls go by the whole history, which has at least as many.
+                    labels_before = self
+                        .path
+                        .histories
+                        .labels(&self.template.caller.principal)
+                        .await
+                        .ok()
+                        .map(Into::into);
+                }
+                Ok(Parent {
+                    record,
+                    depth: 1,
+                    spent: Arc::default(),
+                    placeholders: Arc::default(),
+                    labels_before,
+                })
+            }
             Some(outer) if outer.depth < most => {
-                Ok(Parent { record, depth: outer.depth + 1, spent: outer.spent.clone() })
+                Ok(Parent { record, depth: outer.depth + 1, ..outer.clone() })
             }
             Some(_) => {
                 let message = format!(

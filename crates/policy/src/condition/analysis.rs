@@ -12,7 +12,8 @@ use super::error::{ConditionError, UnknownName};
 use super::reads::Reads;
 use crate::Hints;
 
-const VARIABLES: [&str; 3] = ["args", "caller", "tool"];
+const VARIABLES: [&str; 4] = ["args", "caller", "tool", "history"];
+const HISTORY_FIELDS: [&str; 2] = ["labels", "before_script"];
 pub(super) const CALLER_FIELDS: [&str; 6] = ["id", "issuer", "groups", "claims", "client", "scopes"];
 pub(super) const TOOL_FIELDS: [&str; 4] = ["server", "name", "kind", "annotations"];
 const TYPES: [&str; 10] =
@@ -44,6 +45,7 @@ pub(super) struct Analysis {
     pub arguments: Option<Reads>,
     pub caller: Option<Reads>,
     pub tool: Option<Reads>,
+    pub history: Option<Reads>,
     /// Keys that are read at a place known only as it runs, as in `args.items.all(item, item.price < 5)`.
     pub loose_keys: BTreeSet<String>,
     pub patterns: HashMap<String, Pattern>,
@@ -64,6 +66,7 @@ impl Analysis {
         analysis.walk(expression, &Place::default())?;
         check_fields("caller", &analysis.caller, &CALLER_FIELDS, "claims")?;
         check_fields("tool", &analysis.tool, &TOOL_FIELDS, "annotations")?;
+        check_fields("history", &analysis.history, &HISTORY_FIELDS, "")?;
         let hints = analysis.tool.as_ref().and_then(|tool| tool.members.get("annotations"));
         if let Some(hint) = hints.into_iter().flat_map(Reads::keys).find(|hint| !Hints::NAMES.contains(hint))
         {
@@ -202,6 +205,7 @@ impl Analysis {
             "args" => &mut self.arguments,
             "caller" => &mut self.caller,
             "tool" => &mut self.tool,
+            "history" => &mut self.history,
             _ => return None,
         };
         (path.len() <= MAX_DEPTH).then(|| variable.get_or_insert_default().at(&path))
@@ -217,6 +221,7 @@ fn unknown_variable(name: &str, has_members: bool) -> ConditionError {
         "user" | "principal" if has_members => "caller".to_owned(),
         "groups" | "claims" | "scopes" | "issuer" => format!("caller.{name}"),
         "annotations" => format!("tool.{name}"),
+        "labels" => "history.labels".to_owned(),
         _ => match nearest(name, VARIABLES).filter(|_| has_members) {
             Some(variable) => variable.to_owned(),
             None => format!("args.{name}"),

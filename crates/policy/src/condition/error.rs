@@ -20,7 +20,7 @@ pub(crate) enum ConditionError {
     #[error("a name can't be followed by `{{`; write a map as `{{'key': 1}}`")]
     Message,
     #[error(
-        "there is no `{name}`; did you mean `{guess}`? A condition reads `args`, `caller` and `tool`, and text goes in quotes"
+        "there is no `{name}`; did you mean `{guess}`? A condition reads `args`, `caller`, `tool` and `history`, and text goes in quotes"
     )]
     Variable { name: String, guess: String },
     #[error("{0}")]

@@ -1,4 +1,4 @@
-//! `args`, `caller` and `tool` as CEL values. Only what a condition reads is converted, and text is borrowed.
+//! `args`, `caller`, `tool` and `history` as CEL values. Only what a condition reads is converted, and text is borrowed.
 
 use std::collections::HashMap;
 
@@ -44,15 +44,19 @@ pub(super) fn bind<'a>(
     if let Some(reads) = &analysis.tool {
         bind("tool", Some(tool(facts.target, reads)));
     }
+    if let Some(history) = facts.history.filter(|_| analysis.history.is_some()) {
+        bind(
+            "history",
+            Some(map([("labels", texts(&history.labels)), ("before_script", texts(&history.before_script))])),
+        );
+    }
     let is_open = (analysis.arguments.is_some() && facts.arguments.is_none())
+        || (analysis.history.is_some() && facts.history.is_none())
         || (analysis.caller.is_some() && facts.caller.is_none());
     if is_open { Some(Verdict::Open) } else { gap }
 }
 
 fn caller<'a>(identity: &'a Identity, client: &'a str, reads: &Reads, most: usize) -> Option<Cel<'a>> {
-    let texts = |all: &'a [String]| -> Cel<'a> {
-        Box::new(CelList::from(all.iter().map(|one| text(one)).collect::<Vec<_>>()))
-    };
     let fields = wanted(&CALLER_FIELDS, reads).map(|field| {
         let value = match field {
             "id" => text(&identity.id),
@@ -123,6 +127,10 @@ fn convert<'a>(value: &'a Value, reads: Option<&Reads>, room: &mut usize) -> Opt
             _ => Box::new(CelDouble::from(number.as_f64()?)),
         },
     })
+}
+
+fn texts(all: &[String]) -> Cel<'_> {
+    Box::new(CelList::from(all.iter().map(|one| text(one)).collect::<Vec<_>>()))
 }
 
 fn text(content: &str) -> Cel<'_> {

@@ -5,7 +5,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use control::{Applied, Batch, Edit, Editor};
-use model::{Mistake, Name, Profile, ResourceKind, Resources, Role, Server, Skill};
+use model::{Guard, Mistake, Name, Profile, ResourceKind, Resources, Role, Server, Skill};
 use serde::{Deserialize, Serialize};
 
 use utoipa::{IntoParams, ToSchema};
@@ -28,6 +28,8 @@ pub struct ApplyRequest {
     pub roles: Vec<Role>,
     pub profiles: Vec<Profile>,
     pub skills: Vec<Skill>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub guards: Vec<Guard>,
     /// Resources to delete. With `dry_run`, this shows what deleting them would do.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub delete: Vec<Deletion>,
@@ -77,12 +79,12 @@ async fn apply(
 }
 
 fn batch_in(body: JsonBody) -> Result<Batch, Mistake> {
-    let ApplyRequest { servers, roles, profiles, skills, delete, set, prune, adopt, dry_run } =
+    let ApplyRequest { servers, roles, profiles, skills, guards, delete, set, prune, adopt, dry_run } =
         body.into()?;
     if prune && set.is_none() {
         return Err(Mistake::at("/prune", "name the `set` to prune"));
     }
-    let resources = Resources { servers, roles, profiles, skills }.checked(policy::check)?;
+    let resources = Resources { servers, roles, profiles, skills, guards }.checked(policy::check)?;
     let mut named: std::collections::HashSet<_> =
         resources.iter().map(|(_, resource)| (resource.kind(), resource.name().to_owned())).collect();
     let mut edits = Vec::from_iter(resources.into_iter().map(|(_, resource)| Edit::Put(resource)));

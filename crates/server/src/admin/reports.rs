@@ -70,7 +70,7 @@ struct Warning {
     message: String,
 }
 
-/// The `deny` rules, approval rules and limits in force that match nothing
+/// The `deny` rules, approval rules, guards and limits in force that match nothing
 #[utoipa::path(get, path = "/admin/v1/warnings", tag = "operations",
     responses((status = OK, description = "By resource", body = Page<Warning>)))]
 async fn list_warnings(State(app): State<App>, Granted(admin): Granted<Admin>) -> Json<Page<Warning>> {

@@ -1,4 +1,4 @@
-//! Servers, roles, profiles and skills: one set of operations, described once for each kind.
+//! Servers, roles, profiles, skills and guards: one set of operations, described once for each kind.
 
 use axum::Json;
 use axum::body::Body;
@@ -8,7 +8,9 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use catalog::ResourceDefinition;
 use control::{Action, Admin, Applied, Batch, Edit, Editor, Precondition};
-use model::{Mistake, Name, Profile, Resource, ResourceKind, Role, Server, ServerName, Skill, SkillName};
+use model::{
+    Guard, Mistake, Name, Profile, Resource, ResourceKind, Role, Server, ServerName, Skill, SkillName,
+};
 use serde_json::{Value, json};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -31,6 +33,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(get_profile, put_profile, delete_profile))
         .routes(routes!(list_skills))
         .routes(routes!(get_skill, put_skill, delete_skill))
+        .routes(routes!(list_guards))
+        .routes(routes!(get_guard, put_guard, delete_guard))
 }
 
 macro_rules! resource_routes {
@@ -120,6 +124,18 @@ resource_routes!(
     put_skill,
     delete_skill
 );
+resource_routes!(
+    Guard,
+    Admin,
+    Name,
+    "guards",
+    "/admin/v1/guards",
+    "/admin/v1/guards/{name}",
+    list_guards,
+    get_guard,
+    put_guard,
+    delete_guard
+);
 
 async fn list(editor: &Editor, app: &App, kind: ResourceKind, paging: Paging) -> Result<Response, Problem> {
     let pager = Pager::new(&app.vault, editor.caller(), kind.as_str(), paging)?;
@@ -183,6 +199,7 @@ fn resource_in(mut body: JsonBody, kind: ResourceKind, name: &str) -> Result<Res
         ResourceKind::Role => Resource::Role(body.into()?),
         ResourceKind::Profile => Resource::Profile(body.into()?),
         ResourceKind::Skill => Resource::Skill(body.into()?),
+        ResourceKind::Guard => Resource::Guard(body.into()?),
     };
     policy::check(&resource).map(|()| resource)
 }

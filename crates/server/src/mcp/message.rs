@@ -210,7 +210,14 @@ impl Exchange {
         let log_level = request.meta.get(meta::LOG_LEVEL).and_then(LogLevel::from_json);
         Asked {
             request,
-            client: Client { revision, session: None, capabilities, log_level, outbox: self.outbox.clone() },
+            client: Client {
+                revision,
+                session: None,
+                capabilities,
+                log_level,
+                outbox: self.outbox.clone(),
+                filter: None,
+            },
             session: None,
         }
     }
@@ -238,6 +245,7 @@ impl Exchange {
                 .unwrap_or_default(),
             log_level: state.as_ref().map(|state| state.log_level().unwrap_or(LogLevel::Info)),
             outbox: self.outbox.clone(),
+            filter: None,
         };
         Ok(Asked { request, client, session: state })
     }

@@ -6,7 +6,7 @@ mod sqlite;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use model::{AuditRecord, Hex, Outcome};
+use model::{AuditRecord, Hex, Observations, Outcome};
 use serde_json::value::RawValue;
 use sqlx::{ConnectOptions, Connection, PgConnection, SqliteConnection};
 use uuid::Uuid;
@@ -27,6 +27,7 @@ pub struct OutcomeRow {
     pub result_bytes: Option<i64>,
     pub result_digest: Option<Hex<32>>,
     pub result: Option<Box<Content>>,
+    pub observations: Option<Box<Observations>>,
 }
 
 #[derive(Debug)]
@@ -186,13 +187,15 @@ macro_rules! bind_outcome {
             .bind($each!(|row| bytes(&row.result_digest)))
             .bind($each!(|row| row.result.as_ref().map(|result| &result.digest.0[..])))
             .bind($each!(|row| row.reason_digest().map(|digest| &digest.0[..])))
+            .bind($each!(|row| row.observations.as_ref().and_then(|noted| list(&noted.findings))))
+            .bind($each!(|row| row.observations.as_ref().and_then(|noted| list(&noted.shadow))))
     };
 }
 
 use {bind_event, bind_outcome};
 
-fn list(texts: &[String]) -> Option<String> {
-    (!texts.is_empty()).then(|| serde_json::to_string(texts).unwrap_or_default())
+fn list(items: &[impl serde::Serialize]) -> Option<String> {
+    (!items.is_empty()).then(|| serde_json::to_string(items).unwrap_or_default())
 }
 
 fn bytes<const N: usize>(hex: &Option<Hex<N>>) -> Option<&[u8]> {

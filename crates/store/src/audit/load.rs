@@ -15,7 +15,7 @@ const COLUMNS: &str = "e.id, e.time, e.kind, e.action, e.door, e.principal, e.na
     e.server, e.tool, e.definition_hash, e.rule, e.approvers, a.arguments, e.arguments_bytes, e.arguments_digest, a.salt,
     coalesce(o.outcome, (SELECT 'unknown' FROM audit_open p WHERE p.id = e.id AND is_abandoned), 'pending'),
     coalesce(w.reason, o.reason), o.duration_us, o.result_bytes, o.result_digest, r.result, o.result_copy_digest, r.salt,
-    e.trace_id, e.detail, o.reason_digest, w.salt, e.parent";
+    e.trace_id, e.detail, o.reason_digest, w.salt, e.parent, o.findings, o.shadow";
 
 /// The names of the fields of one record that could not be read.
 #[derive(Default)]
@@ -60,6 +60,8 @@ macro_rules! record_in {
             reason_digest: fields.hex("reason_digest", row.try_get(30)),
             reason_salt: fields.hex("reason_salt", row.try_get(31)),
             parent: fields.value("parent", row.try_get(32)),
+            findings: fields.list("findings", row.try_get(33)),
+            shadow: fields.list("shadow", row.try_get(34)),
             unreadable: fields.0,
             ..blank
         }
@@ -118,7 +120,7 @@ impl Unreadable {
         self.note(field, word.parse())
     }
 
-    fn list(&mut self, field: &str, column: Column<&str>) -> Vec<String> {
+    fn list<T: serde::de::DeserializeOwned>(&mut self, field: &str, column: Column<&str>) -> Vec<T> {
         let json = self.value(field, column);
         json.and_then(|json| self.note(field, serde_json::from_str(json))).unwrap_or_default()
     }

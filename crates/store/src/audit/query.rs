@@ -93,6 +93,7 @@ impl Conditions {
         all.add_event_fields(filter);
         all.add_texts(filter);
         all.add_outcome_fields(filter);
+        all.add_observations(filter);
         all
     }
 
@@ -211,6 +212,34 @@ impl Conditions {
         {
             self.on_events
                 .push(format!("EXISTS (SELECT 1 FROM audit_arguments a WHERE a.id = e.id AND {test})"));
+        }
+    }
+
+    /// Within JSON's strings a quote is escaped, so no place can pass for one of these members.
+    fn add_observations(&mut self, filter: &AuditFilter) {
+        let quoted = |text: &str| serde_json::Value::from(text).to_string();
+        let named = |text: &Option<String>| text.clone().filter(|text| text != "*");
+        let members = [("guard", named(&filter.guard)), ("kind", named(&filter.finding))];
+        let members =
+            members.iter().filter_map(|(key, text)| Some(format!(r#""{key}":{}"#, quoted(text.as_ref()?))));
+        // A label's first word names its rule or guard.
+        let label = named(&filter.shadow).map(|text| match text.contains(' ') {
+            true => quoted(&text),
+            false => quoted(&(text + " ")).trim_end_matches('"').to_owned(),
+        });
+        let find = if self.parameters.is_postgres { "strpos" } else { "instr" };
+        for (column, is_asked, text) in [
+            (
+                "o.findings",
+                filter.guard.is_some() || filter.finding.is_some(),
+                Vec::from_iter(members).join(","),
+            ),
+            ("o.shadow", filter.shadow.is_some(), label.unwrap_or_default()),
+        ] {
+            self.on_outcomes.extend(is_asked.then(|| format!("{column} IS NOT NULL")));
+            self.on_outcomes.extend(
+                (!text.is_empty()).then(|| format!("{find}({column}, {}) > 0", self.parameters.text(&text))),
+            );
         }
     }
 

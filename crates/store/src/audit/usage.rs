@@ -26,7 +26,30 @@ pub struct LastUse {
     pub time: DateTime<Utc>,
 }
 
+/// One principal's calls on which the same rules and guards would have acted, but for shadow mode.
+#[derive(Debug, sqlx::FromRow)]
+pub struct ShadowRow {
+    /// The JSON list of their labels.
+    pub shadow: String,
+    pub principal: String,
+    pub calls: i64,
+    pub last_at: DateTime<Utc>,
+}
+
 impl Store {
+    pub async fn shadowed_calls(&self, since: DateTime<Utc>) -> Result<Vec<ShadowRow>, Error> {
+        let filter =
+            AuditFilter { shadow: Some("*".into()), since: Some(When(since)), ..AuditFilter::default() };
+        let conditions = Conditions::new(self.parameters(), &filter);
+        let (tables, names) = conditions.tables(true, true);
+        let sql = format!(
+            "SELECT o.shadow, coalesce(e.principal, '') AS principal, count(*) AS calls, max(e.time) AS last_at
+             FROM {tables} WHERE {} GROUP BY 1, 2",
+            conditions.sql(names)
+        );
+        self.scan(&sql, &conditions.parameters).await
+    }
+
     /// For each of a server's tools that was called, by name. A name that a caller made up is left out.
     pub async fn usage(&self, server: &str, since: DateTime<Utc>) -> Result<Vec<UsageRow>, Error> {
         let (server, action) = (Some(server.into()), Some("tools/call".into()));

@@ -10,17 +10,19 @@ use catalog::{Compiler, Inputs, Publisher, Refresher, ServerFactory, Snapshots, 
 use config::Config;
 use console::{Console, SignIn};
 use control::{
-    Accounts, AdminGate, AdminServices, Changes, ConfigWriter, Explainer, FileContent, Keys, LockControl,
-    NameLookup, OperatorFile, Prober, ReloadStatus, Reports, Reviews, Stops, pin_inspector,
+    Accounts, AdminGate, AdminServices, Changes, ConfigWriter, Explainer, FileContent, HistoryControl, Keys,
+    LockControl, NameLookup, OperatorFile, Prober, ReloadStatus, Reports, Reviews, Shadow, Stops,
+    pin_inspector,
 };
 use credentials::Broker;
 use discovery::{Directory, Indexer, Lists, MetaTools, Registry, Skills, ToolSearch};
 use egress::Egress;
 use exporters::Exporters;
+use guards::{Checkers, GuardMetrics};
 use model::{Interval, Resource, WebUrl};
 use pipeline::{
-    Approvals, Authenticator, Forwarder, Idempotency, Limiter, Pipeline, Recorder, Results, SeenUsers,
-    Subscriptions, Withdrawals,
+    Approvals, Authenticator, Forwarder, Histories, Idempotency, Inspector, Limiter, Pipeline, Recorder,
+    Results, SeenUsers, Subscriptions, Withdrawals,
 };
 use sandbox::Sandbox;
 use server::{AdminApi, McpApi, OauthApi, Readiness, RestApi};
@@ -95,11 +97,19 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
         audit: audit.clone(),
         seen: seen.clone(),
     });
+    let histories = Arc::new(Histories { store: store.clone(), window: config.history.window() });
+    let checkers = Arc::new(Checkers {
+        egress: egress.clone(),
+        signing_keys: signing_keys.clone(),
+        public_url: base.public_url.without_trailing_slash().into(),
+        metrics: GuardMetrics::new(meter.as_ref()),
+    });
     let results = Arc::new(Results::new(
         store.clone(),
         vault.clone(),
         snapshots.clone(),
         savings.clone(),
+        histories.clone(),
         config.results.clone(),
     ));
     let withdrawals = Withdrawals {
@@ -115,6 +125,7 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
         vault.clone(),
         snapshots.clone(),
         withdrawals.clone(),
+        histories.clone(),
         config.approvals.clone(),
         base.admin_url.clone(),
     );
@@ -125,6 +136,7 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
         vault: vault.clone(),
         recorder: Recorder { audit: audit.clone(), activity: activity.clone(), tracing: tracing.clone() },
         limiter: limiter.clone(),
+        inspector: Inspector { checkers, histories: histories.clone() },
         approvals,
         forwarder: Forwarder {
             snapshots: snapshots.clone(),
@@ -204,6 +216,8 @@ pub async fn wire(base: Base<'_>, resources: Vec<Resource>) -> anyhow::Result<(s
         locks: LockControl { writer: writer.clone(), api_keys, providers, seen: seen.clone(), withdrawals },
         prober: Prober { writer: writer.clone(), pipeline: pipeline.clone(), tracing: tracing.clone() },
         explainer: Explainer { seen },
+        shadow: Shadow { store: store.clone(), names: names.clone() },
+        history: HistoryControl { histories, audit: audit.clone() },
         reports: Reports {
             store: store.clone(),
             activity,

@@ -89,6 +89,7 @@ impl Approvals {
 fn row(view: &ApprovalView) -> [String; 7] {
     let approval = &view.approval;
     let notes = [
+        (approval.holds_result, "the tool ran, and its result waits"),
         (view.is_own, "your own call"),
         (view.approved_by_you, "you approved it"),
         (view.has_locked_approver, "void, since an approver is locked"),
@@ -122,6 +123,20 @@ fn describe(view: &ApprovalView) -> String {
         ("Note", note),
     ];
     let rules = approval.rules.iter().map(|rule| ("Rule", rule.clone()));
+    let findings = approval.findings.iter().map(|finding| ("Because", finding.clone()));
+    let history = approval.history.iter().map(|read| {
+        let record = read.record.map(|id| format!(", record {id}")).unwrap_or_default();
+        (
+            "Has read",
+            format!(
+                "{}: {}/{} at {}{record}",
+                read.label,
+                read.server,
+                read.tool.replace('\n', " "),
+                time(read.time)
+            ),
+        )
+    });
     let decisions = approval.decisions.iter().map(|decision| {
         let reason = decision.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         (
@@ -135,8 +150,11 @@ fn describe(view: &ApprovalView) -> String {
     let lines = facts
         .into_iter()
         .chain(rules)
+        .chain(findings)
+        .chain(history)
         .chain(decisions)
         .chain(arguments)
+        .chain(view.result.as_ref().map(|json| ("Result", indented(json.get()))))
         .filter(|(_, value)| !value.is_empty());
     printable(&lines.map(|(label, value)| format!("{label:<10} {value}")).collect::<Vec<_>>().join("\n"))
 }

@@ -92,13 +92,14 @@ impl Check {
         warnings.iter().for_each(|warning| eprintln!("warning: {}", printable(warning)));
         let count = |kind| resources.iter().filter(|(_, resource)| resource.kind() == kind).count();
         print(format_args!(
-            "{} is valid. Issuers: {}, servers: {}, roles: {}, profiles: {}, skills: {}.",
+            "{} is valid. Issuers: {}, servers: {}, roles: {}, profiles: {}, skills: {}, guards: {}.",
             file.path.display(),
             config.issuers.len(),
             count(ResourceKind::Server),
             count(ResourceKind::Role),
             count(ResourceKind::Profile),
             count(ResourceKind::Skill),
+            count(ResourceKind::Guard),
         ))
     }
 }

@@ -73,6 +73,7 @@ impl Apply {
                     Resource::Role(role) => request.roles.push(role),
                     Resource::Profile(profile) => request.profiles.push(profile),
                     Resource::Skill(skill) => request.skills.push(skill),
+                    Resource::Guard(guard) => request.guards.push(*guard),
                     // Refused here too, so that its secrets are not sent for nothing.
                     Resource::Server(server) if server.runs_processes() => {
                         return Err(file.locate(Mistake::at(

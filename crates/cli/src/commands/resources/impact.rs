@@ -30,7 +30,7 @@ pub(super) fn describe(Impact { access, notes, is_complete, replay }: &Impact) -
     if !is_complete {
         text += "There was too much to compare, so others may gain or lose tools too.\n";
     }
-    if let Some(Replay { calls, skipped, refused }) = replay {
+    if let Some(Replay { calls, skipped, refused, .. }) = replay {
         let stopped: usize = refused.iter().map(|group| group.calls).sum();
         let left_out =
             if *skipped == 0 { String::new() } else { format!(" ({skipped} more can't be replayed)") };

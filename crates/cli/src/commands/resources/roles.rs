@@ -1,5 +1,5 @@
 use anyhow::Context;
-use control::{Basis, CitedRule, Explanation, Question, Reach};
+use control::{Basis, CitedGuard, CitedRule, Explanation, Question, Reach};
 use model::{NO_SERVER, Name, ResourceKind};
 use serde_json::value::RawValue;
 
@@ -61,6 +61,9 @@ struct Explain {
     /// Suppose this scope. May be repeated
     #[arg(long)]
     scope: Option<Vec<String>>,
+    /// Suppose these labels in the history, with commas between. Give '' for an empty history
+    #[arg(long, value_delimiter = ',')]
+    labels: Option<Vec<String>>,
 }
 
 fn tool(text: &str) -> anyhow::Result<(String, String)> {
@@ -106,7 +109,7 @@ impl Roles {
 
 impl Explain {
     fn question(self) -> anyhow::Result<Question> {
-        let Self { principal, tool: (server, tool), args, group, claims, client_id, scope } = self;
+        let Self { principal, tool: (server, tool), args, group, claims, client_id, scope, labels } = self;
         Ok(Question {
             principal,
             server,
@@ -120,6 +123,9 @@ impl Explain {
             groups: group,
             client: client_id,
             scopes: scope,
+            labels: labels.map(|labels| {
+                labels.iter().map(|label| label.trim().to_owned()).filter(|label| !label.is_empty()).collect()
+            }),
         })
     }
 }
@@ -128,6 +134,13 @@ fn describe(explanation: &Explanation) -> String {
     let Explanation { decision, reason, rule, roles, groups, basis, .. } = explanation;
     let mut text = format!("{}: {reason}\n", word(decision));
     text.extend(rule.iter().map(|rule| format!("Rule: {rule}\n")));
+    text.extend(explanation.findings.iter().map(|found| {
+        format!(
+            "Found: {} `{}` at {}, by the guard {} ({})\n",
+            found.count, found.kind, found.place, found.guard, found.action
+        )
+    }));
+    text.extend(explanation.shadow.iter().map(|label| format!("In shadow mode, would act: {label}\n")));
     let roles: Vec<_> = roles.iter().map(Name::as_str).collect();
     text += &format!("Roles: {}", if roles.is_empty() { "none".into() } else { roles.join(", ") });
     text += &match basis {
@@ -140,7 +153,19 @@ fn describe(explanation: &Explanation) -> String {
         }
         Basis::NameAlone | Basis::Given => String::new(),
     };
-    printable(&text) + &rules(&explanation.rules)
+    printable(&text) + &rules(&explanation.rules) + &guards(&explanation.guards)
+}
+
+fn guards(guards: &[CitedGuard]) -> String {
+    let rows = guards.iter().map(|CitedGuard { name, inspect, looks_for, action, mode }| {
+        let directions = Vec::from_iter(inspect.iter().map(ToString::to_string)).join(", ");
+        [name.to_string(), directions, looks_for.join(", "), action.to_string(), mode.to_string()]
+    });
+    if guards.is_empty() {
+        String::new()
+    } else {
+        format!("\n\n{}", table(["GUARD", "INSPECTS", "LOOKS FOR", "ACTION", "MODE"], rows))
+    }
 }
 
 fn rules(rules: &[CitedRule]) -> String {

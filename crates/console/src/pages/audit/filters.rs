@@ -23,7 +23,7 @@ const fn filter(name: &'static str, label: &'static str, hint: &'static str) -> 
 
 /// So many of the first are always in sight.
 pub(super) const MAIN_FILTERS: usize = 8;
-pub(super) static FILTERS: [Filter; 27] = [
+pub(super) static FILTERS: [Filter; 30] = [
     filter("since", "From", ""),
     filter("until", "Before", ""),
     filter("kind", "Kind", ""),
@@ -39,6 +39,9 @@ pub(super) static FILTERS: [Filter; 27] = [
     filter("group", "Group", "Such as `group:corp/eng`"),
     filter("client", "Client", "Its id, which a record's page shows"),
     filter("approver", "Approved by", "Their id, which a record's page shows"),
+    filter("guard", "Found by guard", "Its name, or `*` for any"),
+    filter("finding", "Kind of finding", "Such as `credit_card`"),
+    filter("shadow", "Would act, in shadow mode", "Such as `developer#2` or `guard:cards`, or `*` for any"),
     filter("source", "Address", "The caller's IP address"),
     filter("door", "Came in through", "`mcp`, `rest`, `admin`, `oauth`, `console` or `host`"),
     filter("reason", "Text in the reason", ""),

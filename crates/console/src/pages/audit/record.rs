@@ -81,7 +81,8 @@ fn facts(record: &AuditRecord, name_of: impl Fn(&str) -> String) -> Vec<Fact> {
             value,
         })
     };
-    single.into_iter().chain(approvers).filter_map(fact).collect()
+    let shadow = record.shadow.iter().map(|label| ("shadow", Some(label.clone())));
+    single.into_iter().chain(approvers).chain(shadow).filter_map(fact).collect()
 }
 
 pub async fn record(visit: Visit) -> Reply {

@@ -54,6 +54,7 @@ impl Kept {
 /// How the form begins for a server that is stored.
 pub(super) fn fields_of(server: &Server, is_pinned: bool) -> Fields {
     let (rest, headers) = (server.rest.as_ref(), server.headers.to_lines());
+    let labels = Vec::from_iter(server.labels.iter().map(Name::as_str)).join(", ");
     // The form has no fields for the other ways to send a user's token.
     let user_secret = server.user_secret().filter(|own| own.basic.is_none() && own.prefix.is_none());
     let fields = [
@@ -61,6 +62,7 @@ pub(super) fn fields_of(server: &Server, is_pinned: bool) -> Fields {
         ("owner", server.owner.as_ref().map(Name::as_str)),
         ("pin", is_pinned.then_some("on")),
         ("registry", server.registry.then_some("on")),
+        ("labels", Some(labels.as_str())),
         ("headers", Some(headers.as_str())),
         ("kind", server.kind().ok().map(model::ServerKind::key)),
         ("mcp", server.mcp.as_ref().map(|mcp| mcp.url.as_str())),
@@ -93,6 +95,10 @@ pub(super) fn written(
     }
     if let Some(choice) = form.given("registry") {
         server["registry"] = json!(choice == "on");
+    }
+    // Only an admin's form has the field.
+    if form.all("labels").next().is_some() {
+        server["labels"] = json!(Vec::from_iter(form.words("labels")));
     }
     if form.get("kind") == "script" {
         ["mcp", "rest", "credential"].into_iter().for_each(|key| server[key] = Value::Null);

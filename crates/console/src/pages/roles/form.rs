@@ -7,7 +7,7 @@ use crate::Fields;
 use crate::fields::lines;
 
 /// The fields of each rule. They repeat, once for each.
-const RULE_FIELDS: [&str; 6] = ["effect", "patterns", "by", "when", "scopes", "message"];
+const RULE_FIELDS: [&str; 7] = ["effect", "patterns", "by", "when", "scopes", "message", "mode"];
 /// The page shows each of these only beside its effect.
 const FIELDS_OF_ONE_EFFECT: [(&str, Effect, &str); 2] =
     [("by", Effect::RequireApproval, "an approving role"), ("scopes", Effect::Allow, "scopes")];
@@ -66,7 +66,15 @@ fn row_of(rule: &Rule) -> impl Iterator<Item = (&'static str, String)> + use<> {
     let [by, when, message] =
         [rule.by.as_ref().map(ToString::to_string), rule.when.clone(), rule.message.clone()]
             .map(Option::unwrap_or_default);
-    RULE_FIELDS.into_iter().zip([effect.to_string(), patterns, by, when, rule.scopes.join(" "), message])
+    RULE_FIELDS.into_iter().zip([
+        effect.to_string(),
+        patterns,
+        by,
+        when,
+        rule.scopes.join(" "),
+        message,
+        rule.mode.to_string(),
+    ])
 }
 
 /// A browser changes line breaks, and the ends are trimmed, so text that was not touched is taken from what is stored.
@@ -112,6 +120,7 @@ pub(super) fn written(form: &Fields, stored: Option<&Role>) -> Value {
             "by": only_for(Effect::RequireApproval, "by"),
             "scopes": Vec::from_iter(scopes.filter(|scope| !scope.is_empty())),
             "message": message,
+            "mode": row.given("mode").filter(|_| row.get("effect") != Effect::Allow.as_str()).unwrap_or("enforce"),
         });
         text_in(row, "when", old_rules.iter().flat_map(|old| &old.when))
             .inspect(|condition| rule["when"] = json!(condition));

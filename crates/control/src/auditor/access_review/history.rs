@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use catalog::{Configuration, ReviewStatus};
 use chrono::{DateTime, Utc};
-use model::{AuditFilter, AuditRecord, Name, Role, Share};
+use model::{AuditFilter, AuditRecord, Guard, Name, Role, Share};
 use serde_json::{Value, json};
 use store::{Order, Store};
 use uuid::Uuid;
@@ -65,7 +65,7 @@ pub(super) async fn entitlements_during(
 ) -> Result<Vec<Entitlement>, AdminError> {
     let (versions, found, approvers) = Default::default();
     let mut history = History { day, only, versions, found, approvers };
-    for filter in ["role.*", "server.*", "skill.*"].map(AuditFilter::of_action) {
+    for filter in ["role.*", "server.*", "skill.*", "guard.*"].map(AuditFilter::of_action) {
         let mut next = Some(Uuid::nil());
         while next.is_some() {
             let records;
@@ -177,16 +177,16 @@ impl History<'_> {
 fn label(kind: &str, name: &str) -> Option<String> {
     match kind {
         "role" => Some(name.to_owned()),
-        "server" | "skill" => Some(format!("{kind}:{name}")),
+        "server" | "skill" | "guard" => Some(format!("{kind}:{name}")),
         _ => None,
     }
 }
 
-/// Of a role, a server or a skill, as its records show it. What `earlier` had keeps its origin.
+/// Of a role, a server, a skill or a guard, as its records show it. What `earlier` had keeps its origin.
 fn circles(resource: &Value, earlier: &[Circle], origin: &Origin) -> Vec<Circle> {
     let of_role = json!({"name": "r", "members": resource["members"], "rules": resource["rules"], "grants": resource["grants"]});
     let role: Option<Role> = serde_json::from_value(of_role).ok();
-    let duties = Vec::from_iter(role.iter().flat_map(duties_of));
+    let duties = Vec::from_iter(role.iter().flat_map(duties_of).chain(duties_of_guard(resource)));
     let of_role = role.map(|role| (rights_of(&role), role.members));
     let shares: Vec<Share> = serde_json::from_value(resource["access"].clone()).unwrap_or_default();
     let server = resource["name"].as_str().unwrap_or_default();
@@ -223,7 +223,7 @@ fn with_origins<K: Ord>(
 }
 
 fn duties_of(role: &Role) -> impl Iterator<Item = Duty> {
-    role.rules.iter().flat_map(|rule| {
+    role.enforced_rules().flat_map(|rule| {
         let when = rule.when.as_deref().map(str::trim);
         let patterns = rule.require_approval.iter().flatten();
         patterns
@@ -231,10 +231,19 @@ fn duties_of(role: &Role) -> impl Iterator<Item = Duty> {
     })
 }
 
+fn duties_of_guard(resource: &Value) -> Vec<Duty> {
+    let written = json!({"name": "g", "action": resource["action"], "by": resource["by"], "tools": resource.get("tools").unwrap_or(&json!(["*/*"]))});
+    let guard = serde_json::from_value::<Guard>(written).ok().filter(|_| resource["mode"] != "shadow");
+    let Some((by, patterns)) = guard.and_then(|guard| Some((guard.by.clone()?, guard.covered()))) else {
+        return Vec::new();
+    };
+    patterns.iter().map(|pattern| (by.clone(), pattern.to_string(), None)).collect()
+}
+
 fn rights_of(role: &Role) -> Vec<Right> {
     let mut rights: Vec<Right> =
         role.grants.iter().map(|grant| ("grant".into(), grant.to_string(), None)).collect();
-    for rule in &role.rules {
+    for rule in role.enforced_rules() {
         let terms = rule.when.iter().map(|when| format!("when {}", when.trim()));
         let terms = terms.chain(rule.scopes.iter().map(|scope| format!("with scope {scope}")));
         let terms: Vec<_> = terms.chain(rule.by.iter().map(|role| format!("by {role}"))).collect();

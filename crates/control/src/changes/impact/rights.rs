@@ -18,9 +18,9 @@ impl<'a> Rights<'a> {
                 for grant in &role.grants {
                     rights.entry(role.name.as_str()).or_default().insert(grant.to_string());
                 }
-                for by in role.rules.iter().filter_map(|rule| rule.by.as_ref()) {
-                    rights.entry(by.as_str()).or_default().insert(format!("approve:{by}"));
-                }
+            }
+            for by in resource.approvers() {
+                rights.entry(by.as_str()).or_default().insert(format!("approve:{by}"));
             }
             let owner = resource.owner().and_then(|owner| {
                 configuration.defined(ResourceKind::Role, owner.as_str())?.resource.as_role()

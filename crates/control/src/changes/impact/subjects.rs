@@ -136,7 +136,7 @@ impl Comparison {
                         server.limits.iter().flat_map(|limit| limit.patterns(name).unwrap_or_default()),
                     );
                 }
-                Resource::Profile(_) | Resource::Skill(_) => {}
+                Resource::Profile(_) | Resource::Skill(_) | Resource::Guard(_) => {}
             }
         }
         patterns

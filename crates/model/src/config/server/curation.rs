@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{Budget, Mistake, Server, ServerKind};
+use crate::{Budget, Mistake, Name, Server, ServerKind};
 
 /// A selector picks the tools that match all of its keys. A `*` matches any characters. Only `id` applies to backends other than
 /// REST APIs.
@@ -42,6 +42,9 @@ pub struct Override {
     /// Each entry fixes, defaults or hides the argument that its key names.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "crate::or_empty")]
     pub arguments: BTreeMap<String, Preset>,
+    /// The tool's results have these labels, beside those of its server.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::or_empty")]
+    pub labels: Vec<Name>,
 }
 
 /// A preset has exactly one of these keys.
@@ -54,6 +57,13 @@ pub enum Preset {
     Default(Value),
     /// If this is true, the argument is never sent. Callers can neither see nor set it.
     Hidden(bool),
+}
+
+impl Override {
+    /// Such a one leaves the tool's definition, and so its pin, as it is.
+    pub fn has_only_labels(&self) -> bool {
+        !self.labels.is_empty() && *self == Self { labels: self.labels.clone(), ..Self::default() }
+    }
 }
 
 impl Preset {

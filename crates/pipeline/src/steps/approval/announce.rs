@@ -116,7 +116,8 @@ fn values(approval: &Approval) -> [String; Webhook::PLACEHOLDERS.len()] {
         [&approval.principal, &approval.caller(), &approval.tool].map(|text| as_chat_text(text));
     let roles = approval.roles.iter().map(model::Name::as_str).collect::<Vec<_>>().join(", ");
     let Approval { id, server, link, expires_at, .. } = approval;
-    let summary = format!("{caller} wants to call {server}/{tool}, and waits for {roles}: {link}");
+    let wish = if approval.holds_result { "read the result of" } else { "call" };
+    let summary = format!("{caller} wants to {wish} {server}/{tool}, and waits for {roles}: {link}");
     [
         summary,
         id.clone(),

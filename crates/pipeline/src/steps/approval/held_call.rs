@@ -1,6 +1,6 @@
 use catalog::Configuration;
 use chrono::{DateTime, Utc};
-use model::{ApprovalState, Identity, Name};
+use model::{ApprovalState, Identity, Name, Reading};
 use serde::{Deserialize, Serialize};
 use store::ApprovalRow;
 use utoipa::ToSchema;
@@ -23,8 +23,18 @@ pub struct Approval {
     pub definition_hash: Option<String>,
     /// A member of each must approve.
     pub roles: Vec<Name>,
-    /// The rules that hold it.
+    /// The rules and guards that hold it.
     pub rules: Vec<String>,
+    /// What each of those guards found, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<String>,
+    /// The caller's earlier calls that gave the labels which those rules ask about. It has the latest call of each tool, for up to 20
+    /// tools of each label.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Reading>,
+    /// The tool has run, and it is the result that waits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub holds_result: bool,
     pub decisions: Vec<ApprovalDecision>,
     /// Why it is `withdrawn`, if it is.
     pub withdrawn_because: Option<String>,

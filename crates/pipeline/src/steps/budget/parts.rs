@@ -2,6 +2,8 @@ use backend::{HEADERS_META, LOG_META, RESET_META, STDERR_META};
 use protocol::json::{RawObject, items};
 use serde::{Deserialize, Serialize};
 
+use crate::steps::inspect::GUARD_META;
+
 /// A way to read a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,7 +47,9 @@ impl<'a> Parts<'a> {
             }
         }
         let meta = members.object("_meta").unwrap_or_default();
-        texts.pop_if(|last| Some(&**last) == meta.string(RESET_META).as_deref());
+        for key in [GUARD_META, RESET_META] {
+            texts.pop_if(|last| Some(&**last) == meta.string(key).as_deref());
+        }
         let noted = [HEADERS_META, STDERR_META, LOG_META].into_iter().find_map(|key| meta.string(key));
         let note = texts.pop_if(|last| Some(&**last) == noted.as_deref()).map(String::from);
         Self { members, text: texts.join("\n"), note, media, other_bytes, raw }

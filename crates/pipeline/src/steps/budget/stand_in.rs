@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::outline::outline;
 use super::parts::{Part, Parts};
+use crate::steps::inspect::GUARD_META;
 
 const MAX_OUTLINE_BYTES: usize = 1500;
 const MAX_PREVIEW_BYTES: usize = 2000;
@@ -100,11 +101,12 @@ impl StandIn<'_> {
                 }
             }
         }
-        let reset = own_meta.string(RESET_META);
-        if let Some(reset) = reset.as_deref().map(|text| clip(text, MAX_RESET_BYTES)) {
-            notice += &format!("\n{reset}");
+        for key in [RESET_META, GUARD_META] {
+            let Some(own) = own_meta.string(key) else { continue };
+            let own = clip(&own, MAX_RESET_BYTES);
+            notice += &format!("\n{own}");
             if parts.members.get("_meta").is_some_and(|json| json.len() > share) {
-                meta.string(RESET_META, reset);
+                meta.string(key, own);
             }
         }
         meta.raw(RESULT_META, &json!({"handle": self.handle, "part": main, "bytes": sizes}).to_string());

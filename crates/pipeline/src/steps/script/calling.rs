@@ -24,6 +24,7 @@ use super::ledger::{Called, State};
 use crate::request::{Parent, Request, Via};
 use crate::steps::answer::Answer;
 use crate::steps::budget::{Part, Parts};
+use crate::steps::inspect::GUARD_META;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_MESSAGE_BYTES: usize = 6000;
@@ -115,6 +116,7 @@ async fn forward(job: &Job, request: &Request<'_>, call: &Call) -> Result<String
     // The value has no place for it, and it may say that this is one page of several.
     let reset = meta.string(RESET_META);
     reset.as_deref().or(parts.note.as_deref()).inspect(|note| job.ledger.note(&call.tool, note));
+    meta.string(GUARD_META).inspect(|note| job.ledger.note(&call.tool, note));
     Ok(value_of(&parts))
 }
 

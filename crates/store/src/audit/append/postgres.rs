@@ -12,19 +12,19 @@ pub(super) const ANY_BATCH: &str = "
         SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
         ON CONFLICT DO NOTHING RETURNING 1
     ), outcomes AS (
-        INSERT INTO audit_outcomes SELECT * FROM unnest($22, $23, $24, $25, $26, $27, $28, $29)
+        INSERT INTO audit_outcomes SELECT * FROM unnest($22, $23, $24, $25, $26, $27, $28, $29, $30, $31)
         ON CONFLICT DO NOTHING RETURNING 1
     ), arguments AS (
         INSERT INTO audit_arguments
-        SELECT * FROM unnest($1, $30, $31) AS given (id, salt, json) WHERE json IS NOT NULL ON CONFLICT DO NOTHING
+        SELECT * FROM unnest($1, $32, $33) AS given (id, salt, json) WHERE json IS NOT NULL ON CONFLICT DO NOTHING
     ), results AS (
         INSERT INTO audit_results
-        SELECT * FROM unnest($22, $32, $33) AS given (id, salt, json) WHERE json IS NOT NULL ON CONFLICT DO NOTHING
+        SELECT * FROM unnest($22, $34, $35) AS given (id, salt, json) WHERE json IS NOT NULL ON CONFLICT DO NOTHING
     ), reasons AS (
         INSERT INTO audit_reasons
-        SELECT * FROM unnest($22, $34, $35) AS given (id, salt, text) WHERE text IS NOT NULL ON CONFLICT DO NOTHING
+        SELECT * FROM unnest($22, $36, $37) AS given (id, salt, text) WHERE text IS NOT NULL ON CONFLICT DO NOTHING
     )
-    INSERT INTO audit_unsealed SELECT $36, $37, $38
+    INSERT INTO audit_unsealed SELECT $38, $39, $40
     WHERE EXISTS (SELECT FROM events) OR EXISTS (SELECT FROM outcomes)";
 
 /// For a new batch with no results and no erasable reasons, it takes PostgreSQL a third less.
@@ -36,12 +36,13 @@ const ORDINARY_BATCH: &str = "
         unnest($15), unnest($16), unnest($17), unnest($18), unnest($19), unnest($20), unnest($21)
     ), outcomes AS (
         INSERT INTO audit_outcomes SELECT
-        unnest($22), unnest($23), unnest($24), unnest($25), unnest($26), unnest($27), unnest($28), unnest($29)
+        unnest($22), unnest($23), unnest($24), unnest($25), unnest($26), unnest($27), unnest($28), unnest($29),
+        unnest($30), unnest($31)
     ), arguments AS (
         INSERT INTO audit_arguments
-        SELECT * FROM (SELECT unnest($1), unnest($30), unnest($31) AS json) AS given WHERE json IS NOT NULL
+        SELECT * FROM (SELECT unnest($1), unnest($32), unnest($33) AS json) AS given WHERE json IS NOT NULL
     )
-    INSERT INTO audit_unsealed VALUES ($36, $37, $38)";
+    INSERT INTO audit_unsealed VALUES ($38, $39, $40)";
 
 impl Append for PgConnection {
     async fn append(&mut self, batch: &AuditBatch) -> Result<(), sqlx::Error> {

@@ -34,7 +34,7 @@ impl Append for SqliteConnection {
                 }};
             }
             let insert = sqlx::query(
-                "INSERT INTO audit_outcomes VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
+                "INSERT INTO audit_outcomes VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
             );
             inserted += bind_outcome!(insert, of_one).execute(&mut *self).await?.rows_affected();
             let result = one.result.as_ref().map(|result| (result.salt, result.json.get()));
