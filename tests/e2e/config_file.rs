@@ -79,7 +79,7 @@ async fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let expected = check(clean).await.success();
     assert_eq!(
         expected,
-        "toolgate.yaml is valid. Issuers: 0, servers: 0, roles: 1, profiles: 0, skills: 0.\n"
+        "toolgate.yaml is valid. Issuers: 0, servers: 0, roles: 1, profiles: 0, skills: 0, guards: 0.\n"
     );
     let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for variant in [

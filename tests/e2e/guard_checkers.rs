@@ -7,6 +7,7 @@ use jsonwebtoken::jwk::JwkSet;
 use jsonwebtoken::{DecodingKey, Validation};
 
 use crate::guards::{EMAIL, assert_clean};
+use crate::metrics::SCRAPED;
 use crate::support::*;
 
 #[derive(Clone, Default)]
@@ -101,7 +102,8 @@ async fn a_checkers_failure_blocks_unless_the_guard_says_otherwise() {
         ("action: block, on_failure: allow", "ok"),
         ("action: block, mode: shadow", "ok"),
     ] {
-        let gateway = Gateway::start(&(backend.config("s") + ALLOW_ALL + &checker.guard(settings))).await;
+        let gateway =
+            Gateway::start(&(backend.config("s") + ALLOW_ALL + SCRAPED + &checker.guard(settings))).await;
         let agent = gateway.agent().await;
         for (text, cause) in [
             ("hang", "did not answer within 2s"),

@@ -98,7 +98,7 @@ async fn a_held_result_is_its_callers_alone_and_is_erased_with_its_record() {
 
     let record = gateway.calls().await[0]["id"].take();
     gateway
-        .cli(&["audit", "redact", "--id", record.as_str().unwrap(), "--config", "toolgate.yaml", "--yes"])
+        .cli(&["audit", "redact", record.as_str().unwrap(), "--config", "toolgate.yaml", "--yes"])
         .await
         .success();
     let shown = gateway.ask(&officer, &format!("GET {path}"), Value::Null).await.json;

@@ -78,7 +78,8 @@ async fn arguments_are_masked_at_any_depth_before_the_backend_and_the_record() {
 
 #[tokio::test]
 async fn findings_are_part_of_the_evidence() {
-    let (gateway, _, agent) = start(Speaks::Stateless, &guard("arguments", "record")).await;
+    let (gateway, _, agent) =
+        start(Speaks::Stateless, &(guard("arguments", "record") + crate::metrics::SCRAPED)).await;
     assert_contains(agent.call("s__echo", json!({"text": CARD})).await.said(), CARD);
     assert_eq!(agent.call("s__echo", json!({"text": "plain"})).await.kind(), "ok");
     for (filter, count) in [

@@ -7,7 +7,7 @@ use prost::Message;
 
 use crate::support::*;
 
-const SCRAPED: &str = "metrics_listen: 127.0.0.1:0\n";
+pub const SCRAPED: &str = "metrics_listen: 127.0.0.1:0\n";
 
 #[tokio::test]
 async fn calls_are_counted_by_how_they_end_and_no_label_holds_a_callers_text() {

@@ -194,6 +194,6 @@ async fn deleting_a_server_says_what_names_it_and_a_publisher_learns_only_how_ma
         .await
         .shows(200, "connections? It is named by the role staff, the profile few, a lock on s/put");
     let planned = gateway.cli_as(&team, &["servers", "remove", "s", "--dry-run"]).await;
-    assert_contains(&planned.stderr, "named by 3 of the admins' roles, profiles and locks");
+    assert_contains(&planned.stderr, "named by 3 of the admins' roles, profiles, guards and locks");
     assert_contains(gateway.cli(&["servers", "remove", "s"]).await.stderr, "named by the role `staff`");
 }

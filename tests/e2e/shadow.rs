@@ -10,7 +10,7 @@ async fn start() -> (Gateway, MockMcp, Agent) {
         vec![tool("push", "Pushes.", schema), tool("drop", "Drops.", json!({}))],
     )
     .await;
-    let gateway = Gateway::start(&backend.config("git")).await;
+    let gateway = Gateway::start(&(backend.config("git") + crate::metrics::SCRAPED)).await;
     let rules = json!([
         {"allow": ["git/*"]},
         {"deny": ["git/drop"], "mode": "shadow"},

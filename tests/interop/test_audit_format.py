@@ -11,7 +11,9 @@ from harness.cluster import call, start_cluster
 
 INTENT = """id time kind action principal name email groups client source door server tool definition_hash
 rule approvers arguments_bytes arguments_digest trace_id detail parent"""
-ENDING = "intent outcome reason duration_us result_bytes result_digest result_copy_digest reason_digest"
+ENDING = """intent outcome reason duration_us result_bytes result_digest result_copy_digest reason_digest
+findings shadow"""
+FINDING = ["guard", "kind", "place", "count", "action"]
 
 
 def micros(time):
@@ -32,6 +34,8 @@ def digest(names, fields):
 
 def test_the_documented_format_is_the_real_one(tmp_path):
     with start_cluster(tmp_path) as cluster, cluster.serve("toolgate") as gateway:
+        guard = {"patterns": ["é"], "action": "block", "mode": "shadow"}
+        gateway.put("/admin/v1/guards/g", json=guard).raise_for_status()
         assert call(gateway, "é") == "ok"
         assert gateway.post("/v1/tools/s/touch", json={"name": 5}).is_client_error
         [key] = gateway.get("/admin/v1/audit/status").json()["keys"]
@@ -61,11 +65,12 @@ def test_the_documented_format_is_the_real_one(tmp_path):
             assert line["arguments_digest"] == sha256(salted).hexdigest()
         fields = line | {"time": micros(line["time"]), "duration_us": round(line["duration_ms"] * 1000)}
         fields["detail"] = line["detail"] and compact(line["detail"])
+        fields["findings"] = [finding[key] for finding in line.get("findings", []) for key in FINDING]
         if "reason_digest" in line:
             salted = bytes.fromhex(line["reason_salt"]) + fields.pop("reason").encode()
             assert line["reason_digest"] == sha256(salted).hexdigest()
         assert line["digest"] == digest(ENDING, fields | {"intent": digest(INTENT, fields)})
         block.update(UUID(line["id"]).bytes + bytes.fromhex(line["digest"]))
     assert {"server.create", "tools/call"} <= {line.get("action") for line in lines}
-    assert any("reason_digest" in line for line in lines)
+    assert all(any(field in line for line in lines) for field in ("reason_digest", "findings", "shadow"))
     assert lines[-1]["checkpoint"]["number"] == first["export"]["last"]

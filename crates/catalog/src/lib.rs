@@ -1,4 +1,4 @@
-//! The servers, roles, profiles and skills in force, and what each server offers. Everything else reads them as one
+//! The servers, roles, profiles, skills and guards in force, and what each server offers. Everything else reads them as one
 //! immutable [`Snapshot`], which only the holder of the [`Publisher`] can replace.
 
 mod compiler;

@@ -28,8 +28,10 @@ class Client:
     # Of the last request, from its first byte to the reply's last.
     seconds: float = 0
 
-    def exchange(self, path: str, body: Json | None = None, headers: Json | None = None) -> bytes:
-        method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
+    def exchange(
+        self, path: str, body: Json | None = None, headers: Json | None = None, method: str = "GET"
+    ) -> bytes:
+        method, content = (method, None) if body is None else ("POST", json.dumps(body).encode())
         usual = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         start = time.perf_counter()
         self.connection.request(method, path, content, usual | (headers or {}))
@@ -56,6 +58,13 @@ class Client:
         return list(page["items"])
 
     def mcp(self, path: str, method: str, params: Json) -> Json:
+        result = self.attempt(path, method, params)
+        if result.get("isError"):
+            raise BadReplyError(f"{method} {params} gave {result}")
+        return result
+
+    def attempt(self, path: str, method: str, params: Json) -> Json:
+        """The result, which may be a tool's error."""
         headers = {
             "Accept": "application/json, text/event-stream",
             "MCP-Protocol-Version": REVISION,
@@ -65,7 +74,7 @@ class Client:
             headers["Mcp-Name"] = params["name"]
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params | {"_meta": META}}
         reply = self.json(path, request, headers)
-        if "result" not in reply or reply["result"].get("isError"):
+        if "result" not in reply:
             raise BadReplyError(f"{method} {params} gave {reply}")
         return dict(reply["result"])
 

@@ -1,4 +1,4 @@
-"""A 2026-07-28 MCP backend that only lists tools. Each catalog is at `/NAME`."""
+"""A 2026-07-28 MCP backend that lists tools, and answers any call with nothing. Each catalog is at `/NAME`."""
 
 import json
 import socket
@@ -26,6 +26,7 @@ def start_stub(catalogs: dict[str, list[Json]]) -> Iterator[str]:
             results: dict[str, Json] = {
                 "server/discover": {"supportedVersions": [REVISION], "capabilities": {"tools": {}}},
                 "tools/list": {"tools": catalogs[self.path.removeprefix("/")]},
+                "tools/call": {"content": []},
             }
             if request["method"] not in results:
                 self.send_error(404)

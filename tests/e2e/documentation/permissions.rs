@@ -63,7 +63,7 @@ pub async fn measure(description: &Value) -> HashMap<String, Vec<&'static str>> 
             gateway
                 .post(
                     "apply",
-                    json!({"servers": [server], "roles": [{"name": "x"}], "profiles": [{"name": "x"}], "skills": [owned]}),
+                    json!({"servers": [server], "roles": [{"name": "x"}], "profiles": [{"name": "x"}], "skills": [owned], "guards": [{"name": "x", "detect": ["secret"], "action": "record"}]}),
                 )
                 .await
                 .expect(200);

@@ -9,7 +9,7 @@ use crate::support::*;
 const INTRODUCTION: &str = "# Settings
 
 This page lists every key of the configuration file. [Configuration](configuration.md) explains how the file is read, checked and reloaded.
-The admin API and `toolgate apply` take servers, roles, profiles and skills with the same keys.
+The admin API and `toolgate apply` take servers, roles, profiles, skills and guards with the same keys.
 
 In a key's path, `[]` stands for each entry of a list, and `*` for a name that you choose. A key's environment variable wins over the file.
 ";

@@ -16,7 +16,7 @@ use crate::output::{print, print_json, printable};
 
 #[derive(clap::Args)]
 pub struct Apply {
-    /// A file with `servers`, `roles`, `profiles` and `skills`, or - for standard input. May be several
+    /// A file with `servers`, `roles`, `profiles`, `skills` and `guards`, or - for standard input. May be several
     #[arg(long, short, value_name = "FILE", required = true, num_args = 1..)]
     file: Vec<PathBuf>,
     /// Put the resources in this set, which makes them read-only to anything but an apply of it
