@@ -48,6 +48,7 @@ fn admitted(route: &str) -> &'static [&'static str] {
         "servers" | "new-server" if !route.contains('{') => &["admin2", "owner", "publisher"],
         "servers" | "reviews" => &["admin2", "owner"],
         "overview" | "roles" | "new-role" | "explain" | "keys" | "locks" => &["admin2"],
+        "guards" | "new-guard" | "shadow" => &["admin2"],
         "audit" | "verification" => &["auditor"],
         _ => panic!("say who may use {route}"),
     }
@@ -133,7 +134,10 @@ async fn nobody_is_shown_a_link_that_they_may_not_follow() {
         ("approver", " Approve Approvals"),
         ("owner", " Publish Servers"),
         ("auditor", " Audit Records Verification"),
-        ("admin2", " Approve Approvals Publish Servers Administer Overview Reviews Roles Explain Keys Locks"),
+        (
+            "admin2",
+            " Approve Approvals Publish Servers Administer Overview Reviews Roles Guards Shadow mode Explain Keys Locks",
+        ),
     ] {
         let pages = crawl(&Console::of(&gateway, name).await).await;
         pages[""]

@@ -76,7 +76,9 @@ async fn a_flood_is_accounted_for_in_little_room_and_every_view_adds_it_up() {
         assert_includes(&stats[0], json!({"calls": 2000, "refused": 2000, "errors": 0}));
     }
     let csv = gateway.get("audit/export?kind=call&format=csv").await.text;
-    let column = csv.lines().skip(1).map(|row| row.rsplit(',').next().unwrap().parse::<u64>().unwrap());
+    let from_the_end = csv.lines().next().unwrap().rsplit(',').position(|name| name == "count").unwrap();
+    let column =
+        csv.lines().skip(1).map(|row| row.rsplit(',').nth(from_the_end).unwrap().parse::<u64>().unwrap());
     assert_eq!(column.sum::<u64>(), 2000);
     let counted: u64 = counts(&records).into_iter().map(events).sum();
     assert_eq!(gateway.metric("toolgate_audit_counted_total", &[]).await, Some(counted as f64));

@@ -36,6 +36,7 @@ pub(crate) fn overlay(config: &mut Config) -> anyhow::Result<()> {
     set("/discovery/max_tokens", &mut config.discovery.max_tokens, |tokens| tokens)?;
     set("/discovery/max_tools", &mut config.discovery.max_tools, |tools| tools)?;
     set("/discovery/scripts", &mut config.discovery.scripts, Some)?;
+    set("/history/window", &mut config.history.window, Some)?;
     let scripts = &mut config.scripts;
     set("/scripts/enabled", &mut scripts.enabled, |is_on| is_on)?;
     set("/scripts/sandbox", &mut scripts.sandbox, Some)?;

@@ -29,7 +29,11 @@ fn request_for(route: &str, url: &str) -> (&'static str, Value) {
         "POST locks" => ("", json!({"kind": "client", "target": "a"})),
         "POST approvals/{id}/refuse" => ("", json!({"reason": "No"})),
         "GET who-can" => ("?server=x&tool=get", Value::Null),
-        "DELETE grants" | "DELETE connections" => ("?principal=service:a", Value::Null),
+        "PUT guards/{name}" => ("", json!({"detect": ["email"], "action": "record"})),
+        "POST shadow/enforce" => ("", json!({"id": "guard:x"})),
+        "DELETE grants" | "DELETE connections" | "GET history" | "DELETE history" => {
+            ("?principal=service:a", Value::Null)
+        }
         _ if route.starts_with('P') => ("", json!({})),
         _ => ("", Value::Null),
     }
@@ -63,7 +67,7 @@ pub async fn measure(description: &Value) -> HashMap<String, Vec<&'static str>> 
             gateway
                 .post(
                     "apply",
-                    json!({"servers": [server], "roles": [{"name": "x"}], "profiles": [{"name": "x"}], "skills": [owned], "guards": [{"name": "x", "detect": ["secret"], "action": "record"}]}),
+                    json!({"servers": [server], "roles": [{"name": "x"}], "profiles": [{"name": "x"}], "skills": [owned], "guards": [{"name": "x", "detect": ["secret"], "action": "record", "mode": "shadow"}]}),
                 )
                 .await
                 .expect(200);
