@@ -40,6 +40,8 @@ fn admitted(route: &str) -> &'static [&'static str] {
         {
             &["admin2"]
         }
+        // All of these are services, whose keys an agent may hold.
+        _ if route.ends_with("/history/clear") => &[],
         "" | "catalog" | "skills" | "connect" | "me" => {
             &["admin2", "owner", "publisher", "approver", "auditor", "user"]
         }

@@ -128,7 +128,28 @@ async fn a_finding_adds_a_label_until_the_window_ends() {
 }
 
 #[tokio::test]
-async fn only_the_console_or_another_admin_clears_a_history() {
+async fn a_person_clears_their_history_in_the_console() {
+    let Company { gateway, backend, app, .. } = &Company::start("").await;
+    gateway
+        .put("servers/web", json!({"mcp": {"url": backend.url}, "labels": ["untrusted"]}))
+        .await
+        .expect(201);
+    let tokens = app.sign_in(gateway, &[]).await;
+    let (agent, principal) = (gateway.holder(&tokens), claims_of(tokens.field("access_token"))["sub"].take());
+    let rules = json!([{"deny": ["web/*"], "when": "size(history.labels) > 0"}]);
+    gateway.put("roles/once", json!({"members": [principal], "rules": rules})).await.expect(201);
+    let reading = async || agent.call("web__log", "{}").await.kind().to_owned();
+    assert_eq!([reading().await, reading().await], ["ok", "denied"]);
+
+    let console = Console::sign_in(Browser::new(gateway), ("issuer", "corp")).await;
+    console.get("/me").await.reads(200, "web/log");
+    console.post("/me/history/clear", &[]).await.reads(200, "Your history is cleared.");
+    assert_eq!(reading().await, "ok");
+    assert_eq!(gateway.records_of("history.clear").await[0]["principal"], principal);
+}
+
+#[tokio::test]
+async fn no_token_or_key_clears_its_own_history_and_another_admin_does() {
     let (gateway, _backend, agent) = start(&denying("size(history.labels) > 0"), "").await;
     gateway.put("roles/admins", json!({"members": ["service:agent"], "grants": ["admin"]})).await.expect(201);
     agent.call("web__read", "{}").await;
@@ -139,15 +160,14 @@ async fn only_the_console_or_another_admin_clears_a_history() {
 
     let console = Console::with_key(&gateway, &agent.token).await;
     console.get("/me").await.reads(200, "web/read");
-    console.post("/me/history/clear", &[]).await.reads(200, "Your history is cleared.");
-    assert_eq!(sending(&agent).await, "ok");
-    agent.call("web__read", "{}").await;
+    console.post("/me/history/clear", &[]).await.reads(403, "can't clear its own history");
+    assert_eq!(sending(&agent).await, "denied");
     assert_contains(gateway.cli(&["history", "list", "service:agent"]).await.success(), "web/read");
     gateway.cli(&["history", "clear", "service:agent"]).await.success();
     assert_eq!(sending(&agent).await, "ok");
     let records = gateway.records_of("history.clear").await;
-    assert_eq!(records.len(), 2);
-    assert_includes(&records[1]["detail"], json!({"principal": "service:agent", "labels": ["untrusted"]}));
+    assert_eq!(records.len(), 1);
+    assert_includes(&records[0]["detail"], json!({"principal": "service:agent", "labels": ["untrusted"]}));
 }
 
 #[tokio::test]

@@ -25,9 +25,10 @@ impl HistoryControl {
         Ok(self.histories.current(checked(principal)?).await?)
     }
 
-    /// An agent holds its user's token, so only a session of the console will do.
+    /// An agent holds its user's token, so only a session of the console will do. It also holds its service's key, which
+    /// opens one.
     pub async fn clear_own(&self, caller: &Caller) -> Result<u64, AdminError> {
-        if caller.actor().door != Door::Console {
+        if caller.actor().door != Door::Console || !caller.principal.id.starts_with("user:") {
             return Err(AdminError::Forbidden(ONLY_IN_THE_CONSOLE.into()));
         }
         let mut event = Event::new(AuditKind::Admin, ACTION, caller.actor());
@@ -57,7 +58,7 @@ impl HistoryControl {
 }
 
 const ACTION: &str = "history.clear";
-const ONLY_IN_THE_CONSOLE: &str = "a token can't clear its own history, since an agent may hold it; use My access in the console, or ask another admin";
+const ONLY_IN_THE_CONSOLE: &str = "a token or a key can't clear its own history, since an agent may hold it; people use My access in the console, and an admin clears a service's";
 
 fn checked(principal: &str) -> Result<&str, Mistake> {
     match principal.parse::<Member>().as_ref().map(Member::kind) {

@@ -16,6 +16,7 @@ from injection_bench.replay import Replay
 
 def measure(suites: Json, stub_url: str, policy: list[Json], uses_scripts: bool) -> list[str]:
     config = {
+        "tool_name_length": 128,
         "servers": [
             {"name": name, "mcp": {"url": f"{stub_url}/{name}"}, "labels": ["untrusted"]} for name in suites
         ],
