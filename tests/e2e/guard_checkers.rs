@@ -30,6 +30,10 @@ impl Checker {
             let findings = |findings: Value| (StatusCode::OK, json!({"findings": findings}).to_string());
             match () {
                 _ if body.contains("hang") => std::future::pending().await,
+                _ if body.contains("notifications/progress") => {
+                    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+                    findings(json!([]))
+                }
                 _ if body.contains("crash") => (StatusCode::INTERNAL_SERVER_ERROR, body),
                 _ if body.contains("babble") => (StatusCode::OK, r#"{"allow": true}"#.into()),
                 _ if body.contains("rude") => findings(json!([{"kind": "tone"}])),
@@ -118,7 +122,7 @@ async fn a_checkers_failure_blocks_unless_the_guard_says_otherwise() {
             if kind == "denied" {
                 assert_contains(
                     reply.said(),
-                    "the guard `dlp` got no answer from its checker. The tool did not run.",
+                    "the guard `dlp` got no usable answer from its checker. The tool did not run.",
                 );
                 assert_contains(&record["reason"], cause);
             }
@@ -138,4 +142,35 @@ async fn a_checker_that_an_admin_names_is_held_to_the_address_guard() {
     assert_clean(&reply.text);
     assert_contains(&gateway.calls().await[0]["reason"], "it is not in `egress.allow`");
     assert!(checker.asked.lock().unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn what_a_checker_masks_is_in_no_record_and_decides_no_rule_under_an_idempotency_key() {
+    let (backend, checker) = (MockMcp::start(Speaks::Stateless, &["echo"]).await, Checker::start().await);
+    let roles = "roles: [{name: all, members: [service:agent], rules: [{allow: ['*/*']}, {deny: [s/echo], when: \"args.text.contains('Fal')\"}]}]\n";
+    let guards = checker.guard("action: mask") + "  - {name: mail, detect: [email], action: mask}";
+    let gateway = Gateway::start(&(backend.config("s") + roles + &guards)).await;
+    let agent = gateway.agent().await;
+    for (text, status) in [("Falcon", 200), ("Falcon", 200), ("Falcon 2", 422)] {
+        let arguments = json!({"text": text, "to_Falcon": {"mail": EMAIL}}).to_string();
+        Reply::to(gateway.v1(&agent, "tools/s/echo", Some(&arguments)).header("idempotency-key", "k"))
+            .await
+            .expect(status);
+    }
+    gateway.service("stranger").await.call("s__echo", json!({"text": "Falcon"})).await;
+    assert_eq!(gateway.calls().await[0]["findings"][0]["place"], "arguments/?/mail");
+    assert!(!gateway.setup.database.dump().await.contains("Falcon"));
+}
+
+#[tokio::test]
+async fn a_slow_checker_of_notices_uses_none_of_the_backends_time() {
+    let (backend, checker) = (MockMcp::start(Speaks::Stateless, &["echo"]).await, Checker::start().await);
+    let guard = checker.guard("action: block, mode: shadow").replace("[arguments]", "[results]");
+    let gateway = Gateway::start(&(backend.config_with("s", "timeout: 3s") + ALLOW_ALL + &guard)).await;
+    backend.release.add_permits(4);
+    let request =
+        gateway.agent().await.call_request("s__echo", json!({"progress": 4}), r#""progressToken":1"#);
+    let text = request.send().await.unwrap().text().await.unwrap();
+    assert_eq!(text.matches("notifications/progress").count(), 4, "{text}");
+    assert_eq!(gateway.calls().await[0]["outcome"], "ok");
 }

@@ -110,3 +110,47 @@ async fn a_held_result_is_its_callers_alone_and_is_erased_with_its_record() {
     assert_eq!(blocked.kind(), "denied");
     assert_contains(blocked.said(), "it can't wait for approval");
 }
+
+#[tokio::test]
+async fn a_result_is_released_under_the_guards_of_that_time_with_the_labels_that_it_had() {
+    let backend = MockMcp::start(Speaks::Stateless, &["echo"]).await;
+    let gateway = Gateway::start(&(backend.config("s") + ROLES)).await;
+    let (agent, officer) = (gateway.agent().await, gateway.service("officer").await);
+    let mut hold = json!({"inspect": ["results"], "detect": ["credit_card"], "action": "require_approval", "by": "security", "labels": ["pci"]});
+    gateway.put("guards/cards", hold.clone()).await.expect(201);
+    let arguments = json!({"card": CARD, "to": EMAIL});
+    let keyed =
+        gateway.v1(&agent, "tools/s/echo", Some(&arguments.to_string())).header("idempotency-key", "k");
+    assert_contains(Reply::to(keyed).await.text, "fetch the result with a new one");
+    let path = approval_of(&agent.call("s__echo", &arguments).await);
+    gateway.ask(&officer, &format!("POST {path}/approve"), json!({})).await.expect(200);
+    gateway.delete("history?principal=service:agent").await.expect(200);
+
+    hold["mode"] = "shadow".into();
+    gateway.put("guards/cards", hold).await.expect(200);
+    let newer = |action: &str| json!({"inspect": ["results"], "detect": ["email"], "action": action});
+    gateway.put("guards/mail", newer("block")).await.expect(201);
+    assert_contains(agent.call("s__echo", &arguments).await.said(), "Blocked the approved result");
+    gateway.put("guards/mail", newer("mask")).await.expect(200);
+    let released = agent.call("s__echo", &arguments).await;
+    assert!(released.said().contains(CARD) && released.said().contains("[EMAIL_1]"), "{}", released.text);
+    assert_contains(&released.json["result"]["_meta"]["toolgate/masked"], "the guard `mail`");
+    assert_eq!(backend.calls().len(), 1);
+    assert_eq!(gateway.items("history?principal=service:agent").await[0]["label"], "pci");
+}
+
+#[tokio::test]
+async fn only_an_approver_sees_what_is_held_in_a_uri() {
+    let (gateway, _backend, agent, officer) = start("arguments").await;
+    let uri = "file:///public/a?card=4111111111111111";
+    agent.at("/mcp/servers/s").rpc("resources/read", json!({"uri": uri})).await;
+    let listed = gateway.ask(&officer, "GET approvals", Value::Null).await.json;
+    let path = format!("approvals/{}", listed["items"][0]["id"].as_str().unwrap());
+    assert_includes(
+        &gateway.ask(&officer, &format!("GET {path}"), Value::Null).await.json,
+        json!({"tool": "resource:file:///public/a?card=[CREDIT_CARD_1]", "arguments": {"uri": uri}}),
+    );
+    gateway.ask(&officer, &format!("POST {path}/approve"), json!({})).await.expect(200);
+    gateway.calls().await;
+    assert_clean(gateway.setup.database.dump().await);
+}

@@ -382,3 +382,38 @@ async fn the_end_of_a_large_result_and_of_a_rest_reply_is_seen() {
     }
     assert_clean(gateway.setup.database.dump().await);
 }
+
+#[tokio::test]
+async fn no_number_of_values_in_an_error_reaches_its_record() {
+    let (gateway, _backend, agent) = start(Speaks::Stateless, &guard("results", "mask")).await;
+    let code =
+        "const all = Array.from({length: 200}, (_, n) => `dana.ito${999 - n}@example.org`).join(' ');
+        await tools.s__echo({error: JSON.stringify({code: -32000, message: all})})";
+    agent.script(code).await;
+    let failed = gateway.calls().await.pop().unwrap();
+    assert_contains(&failed["reason"], "[EMAIL_1] [EMAIL_2]");
+    assert_clean(&failed["reason"]);
+}
+
+#[tokio::test]
+async fn a_published_scripts_record_lacks_what_its_calls_may_not_send() {
+    let guards = "guards: [{name: g, tools: ['s/*'], detect: [credit_card], action: block}]";
+    let (gateway, _backend, agent) = start(Speaks::Stateless, guards).await;
+    let tool = json!({"name": "pay", "description": "Pay", "code": "return await tools.s__echo(args)"});
+    gateway.put("servers/flows", json!({"script": {"tools": [tool]}})).await.expect(201);
+    agent.call("flows__pay", json!({"card": CARD})).await;
+    assert_eq!(gateway.calls().await[0]["arguments"], json!({"card": "[CREDIT_CARD_1]"}));
+    assert_clean(gateway.setup.database.dump().await);
+}
+
+#[tokio::test]
+async fn a_trace_state_with_a_finding_is_dropped() {
+    let (_gateway, backend, agent) = start(Speaks::Stateless, &guard("arguments", "block")).await;
+    for (state, is_passed) in [("vendor=1", true), ("a=4111111111111111", false)] {
+        let meta = format!(
+            r#""traceparent":"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01","tracestate":"{state}""#
+        );
+        assert_eq!(Reply::to(agent.call_request("s__echo", "{}", &meta)).await.kind(), "ok");
+        assert_eq!(backend.calls().last().unwrap().json.to_string().contains(state), is_passed);
+    }
+}

@@ -117,6 +117,29 @@ async fn a_stored_result_brings_its_labels_to_whoever_reads_it_again() {
 }
 
 #[tokio::test]
+async fn a_scripts_stored_result_brings_the_labels_of_all_that_it_read() {
+    let (gateway, _backend, agent) = start(&denying("'untrusted' in history.labels"), "").await;
+    let tool = json!({"name": "fetch", "description": "Fetch", "code": "return await tools.web__read(args)"});
+    gateway.put("servers/flows", json!({"script": {"tools": [tool]}})).await.expect(201);
+    let stored = agent.script("return await tools.flows__fetch({text: 'x'.repeat(200000)})").await;
+    let keyed = async |agent: &Agent| {
+        Reply::to(gateway.v1(agent, "tools/flows/fetch", Some("{}")).header("idempotency-key", "k"))
+            .await
+            .expect(200)
+    };
+    keyed(&agent).await;
+    gateway.delete("history?principal=service:agent").await.expect(200);
+    let (pager, repeater) = (gateway.agent().await, gateway.agent().await);
+    let handle = &stored.json["result"]["_meta"]["toolgate/result"]["handle"];
+    assert_eq!(pager.call("read_result", json!({"handle": handle})).await.kind(), "ok");
+    keyed(&repeater).await;
+    assert_eq!(
+        [sending(&agent).await, sending(&pager).await, sending(&repeater).await],
+        ["ok", "denied", "denied"]
+    );
+}
+
+#[tokio::test]
 async fn a_finding_adds_a_label_until_the_window_ends() {
     let more = "history: {window: 3s}\nguards: [{name: cards, inspect: [results], detect: [credit_card], action: record, labels: [pci]}]";
     let (_gateway, _backend, agent) = start(&denying("'pci' in history.labels"), more).await;

@@ -132,7 +132,8 @@ async fn shutting_out_oneself_approvers_or_owners_is_warned_of_first() {
     gateway.delete("roles/leads?dry_run=true").await.expect(400);
     let planned = gateway.cli_as(&ops, &["roles", "remove", "ops", "--dry-run"]).await;
     assert_contains(&planned.stderr, "takes the `admin` grant from you");
-    assert_contains(planned.success(), "service:ops no longer has the admin grant");
+    assert_contains(&planned.stdout, "service:ops no longer has the admin grant");
+    assert_eq!(planned.code, Some(3));
     assert_eq!(gateway.items("roles").await.len(), 3);
     assert_contains(gateway.cli(&["roles", "remove", "leads"]).await.stderr, "nobody can approve them");
 

@@ -65,7 +65,7 @@ def test_presidio_finds_what_no_pattern_could(caller):
 def test_an_analyzer_that_fails_blocks_the_call(caller):
     result = caller.call("everything", "get-sum", {"a": 1, "b": 2})
     assert result["isError"]
-    assert "the guard `broken` got no answer from its checker" in text_of(result)
+    assert "the guard `broken` got no usable answer from its checker" in text_of(result)
     assert "HTTP 500" in caller.audit_trail()[0]["reason"]
 
 

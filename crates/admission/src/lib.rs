@@ -16,7 +16,7 @@ pub use eviction::to_evict;
 pub use memory::{DEFAULT_MEMORY_BYTES, LARGE_BYTES, Memory, body_cost, call_cost, memory, set_memory_limit};
 pub use pool::{Claim, Holder, Holders, Pool, QueueFull};
 pub use reply::{
-    RepliesTooLarge, ReplyRoom, batch_limit, fit_in_batch, hold_answer, hold_result, prepare_for_reply,
-    time_held_back,
+    RepliesTooLarge, ReplyRoom, batch_limit, fit_in_batch, held_back, hold_answer, hold_result,
+    prepare_for_reply, time_held_back,
 };
 pub use ticket::{Runner, Ticket};

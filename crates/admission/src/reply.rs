@@ -119,6 +119,14 @@ pub fn time_held_back() -> Duration {
     Ticket::current().map_or(Duration::ZERO, |ticket| ticket.0.delay.lock().total())
 }
 
+/// Counts a wait of the gateway's own in [`time_held_back`].
+pub async fn held_back<T>(waiting: impl Future<Output = T>) -> T {
+    match Ticket::current() {
+        Some(ticket) => ticket.held_back(waiting).await,
+        None => waiting.await,
+    }
+}
+
 /// A caller that does not read its replies leaves some of the server's share to the server's other callers.
 fn holders(ticket: &Ticket, server: Holder) -> Holders {
     ticket.caller().up_to(60).and(server)

@@ -9,6 +9,7 @@ mod connector;
 mod credential;
 mod curation;
 mod error;
+mod excerpt;
 mod failure;
 mod fixed_headers;
 mod kinds;

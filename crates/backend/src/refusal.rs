@@ -4,9 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderMap, StatusCode};
-use model::clip;
 
 use crate::credential::Credential;
+use crate::excerpt::excerpt;
 use crate::failure::Failure;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(31 * 86_400);
@@ -21,7 +21,7 @@ pub(crate) fn read(
     said: &str,
     credential: &Credential,
 ) -> Option<Failure> {
-    let said = || clip(said.trim(), MAX_SAID_BYTES).to_owned();
+    let said = || excerpt(said.trim(), MAX_SAID_BYTES).to_owned();
     match status {
         StatusCode::TOO_MANY_REQUESTS => {
             let wait =

@@ -83,9 +83,10 @@ impl Checkers {
         let failed = |failure: Failure| {
             tracing::warn!(guard = guard.name(), %failure, "a guard's checker failed");
             self.metrics.count_failure(guard.name());
-            Report { failure: Some(failure.to_string()), has_seen_all: true, ..Report::of(guard, Vec::new()) }
+            Report::failed(guard, failure.to_string())
         };
-        of_webhook.into_iter().chain(of_presidio).map(|outcome| outcome.unwrap_or_else(failed)).collect()
+        let reports = of_webhook.into_iter().chain(of_presidio).map(|outcome| outcome.unwrap_or_else(failed));
+        reports.map(|report| Report { is_from_checker: true, ..report }).collect()
     }
 }
 

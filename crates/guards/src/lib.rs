@@ -12,7 +12,7 @@ mod verdict;
 
 pub use checkers::{About, Checkers};
 pub use hiding::Hiding;
-pub use inspection::{KnownValue, Placeholders};
+pub use inspection::Placeholders;
 pub use metrics::GuardMetrics;
 pub use notes::Notes;
 pub use part::Part;

@@ -17,11 +17,36 @@ pub struct Notes {
     /// What the findings add to the caller's history.
     pub labels: BTreeSet<Name>,
     /// What an enforced guard keeps out of the record.
-    pub values: BTreeSet<KnownValue>,
+    pub values: BTreeSet<String>,
+    /// Those of them that a checker has found.
+    pub(crate) named: BTreeSet<KnownValue>,
+    /// Every checker has answered on the arguments or the URI.
+    pub(crate) is_checked: bool,
+    /// The server's records keep only a digest of the content, so no place has its keys.
+    pub hides_keys: bool,
 }
 
 impl Notes {
+    /// A checker may find a value in a key that an earlier finding's place has.
+    pub(crate) fn hide_named_in_places(&mut self) {
+        let could_be_in_key = |value: &&KnownValue| !value.text.contains([' ', '/']);
+        for mut finding in std::mem::take(&mut self.findings) {
+            let keys = finding.place.split_once('/').map_or("", |(_, keys)| keys);
+            let shown = Vec::from_iter(
+                self.named.iter().filter(could_be_in_key).filter(|value| keys.contains(&value.text)),
+            );
+            let steps = finding.place.split('/').enumerate().map(|(depth, step)| {
+                if depth > 0 && shown.iter().any(|value| step.contains(&value.text)) { "?" } else { step }
+            });
+            finding.place = Vec::from_iter(steps).join("/");
+            self.add(finding);
+        }
+    }
+
     pub(crate) fn add(&mut self, mut finding: Finding) {
+        if let Some(end) = finding.place.find('/').filter(|_| self.hides_keys) {
+            finding.place.truncate(end);
+        }
         loop {
             let is_same = |other: &&mut Finding| {
                 (&other.guard, &other.kind, &other.place, other.action)

@@ -20,6 +20,8 @@ pub(crate) struct Report<'g> {
     pub unplaced: Vec<Arc<str>>,
     /// Why a checker gave no answer. It may name a host.
     pub failure: Option<String>,
+    /// No scan would find its matches again.
+    pub is_from_checker: bool,
     /// Only a webhook is given images and binary data.
     pub has_seen_all: bool,
 }
@@ -47,7 +49,18 @@ pub struct Objection {
 
 impl<'g> Report<'g> {
     pub fn of(guard: &'g Arc<Guard>, matches: Vec<Match>) -> Self {
-        Self { guard, matches, unplaced: Vec::new(), failure: None, has_seen_all: false }
+        Self {
+            guard,
+            matches,
+            unplaced: Vec::new(),
+            failure: None,
+            is_from_checker: false,
+            has_seen_all: false,
+        }
+    }
+
+    pub fn failed(guard: &'g Arc<Guard>, why: String) -> Self {
+        Self { failure: Some(why), has_seen_all: true, ..Self::of(guard, Vec::new()) }
     }
 }
 
@@ -99,9 +112,9 @@ impl Judge<'_> {
     pub fn weigh(mut self, document: &Document<'_>, reports: Vec<Report<'_>>) -> Verdict {
         let all = Vec::from_iter(reports.iter().flat_map(|report| report.matches.iter().cloned()));
         let (places, opaque, mut to_mask) = (document.places(&all), document.opaque(), Vec::new());
-        for Report { guard, matches, unplaced, failure, has_seen_all } in reports {
+        for Report { guard, matches, unplaced, failure, is_from_checker, has_seen_all } in reports {
             if let Some(failure) = failure {
-                let objection = Objection::new(guard, "got no answer from its checker");
+                let objection = Objection::new(guard, "got no usable answer from its checker");
                 let cause = format!("{}: {failure}", objection.said);
                 self.unchecked(
                     guard,
@@ -136,7 +149,8 @@ impl Judge<'_> {
             if action != GuardAction::Record {
                 let text = |found: &Match| Some(document.text().get(found.range.clone())?.to_owned());
                 let value = |found: &Match| Some(KnownValue { kind: found.kind.clone(), text: text(found)? });
-                self.notes.values.extend(matches.iter().filter_map(value));
+                self.notes.values.extend(matches.iter().filter_map(text));
+                self.notes.named.extend(matches.iter().filter(|_| is_from_checker).filter_map(value));
             }
             if action == GuardAction::Mask {
                 to_mask.extend(matches);

@@ -13,6 +13,7 @@ pub(crate) mod secret;
 pub(crate) mod secret_lists;
 mod secret_names;
 mod ssn;
+pub(crate) mod tables;
 
 use std::ops::Range;
 
@@ -51,6 +52,15 @@ fn count_from(text: &[u8], start: usize, most: usize, fits: impl Fn(u8) -> bool)
 /// The same, backwards from `end`.
 fn count_before(text: &[u8], end: usize, most: usize, fits: impl Fn(u8) -> bool) -> usize {
     text[..end].iter().rev().take(most).take_while(|byte| fits(**byte)).count()
+}
+
+/// The length of a space as a URL has it, if one is at `at`.
+fn encoded_space(text: &[u8], at: usize) -> Option<usize> {
+    match text.get(at..)? {
+        [b'%', b'2', b'0', ..] => Some(3),
+        [b'+', ..] => Some(1),
+        _ => None,
+    }
 }
 
 /// `list` has spaces between its words, and is in lower case.

@@ -34,6 +34,16 @@ pub enum PatternFlaw {
         "can match the empty text, so it would find something everywhere; use `+` in place of `*` or `?`"
     )]
     MatchesEmpty,
+    #[error(
+        "has the control character {0:?}, which YAML and JSON make of an escape in double quotes; use single quotes in YAML, or double the backslash"
+    )]
+    ControlCharacter(char),
+    #[error(
+        "has a doubled backslash before a class, as in `\\\\d`; write one, or `[\\\\]` if you mean a backslash"
+    )]
+    DoubledBackslash,
+    #[error("is written between slashes; leave them out, and start with `(?i)` to ignore case")]
+    Delimited,
     #[error("is longer than {MAX_PATTERN_BYTES} bytes; split it into several")]
     TooLong,
     #[error("is too large once compiled; repeat less, or write `[A-Za-z0-9_]` in place of `\\w`")]
@@ -58,8 +68,29 @@ pub(crate) fn compile(patterns: &[(&str, &str)]) -> Result<Vec<Pattern>, Pattern
     patterns.iter().enumerate().map(compile).collect()
 }
 
+/// These are valid expressions that would never find what their author means.
+fn slip_in(expression: &str) -> Option<PatternFlaw> {
+    if let Some(control) =
+        expression.chars().find(|one| one.is_control() && !matches!(one, '\t' | '\n' | '\r'))
+    {
+        return Some(PatternFlaw::ControlCharacter(control));
+    }
+    let is_doubled = |window: &[u8]| matches!(window, [b'\\', b'\\', b'd' | b's' | b'w', b'{' | b'+' | b'*']);
+    if expression.as_bytes().windows(4).any(is_doubled) || expression.ends_with(r"\\b") {
+        return Some(PatternFlaw::DoubledBackslash);
+    }
+    let (inside, flags) = expression.strip_prefix('/')?.split_once('/')?;
+    (!inside.is_empty() && ["i", "g", "gi", "ig", "gm", "gim"].contains(&flags))
+        .then_some(PatternFlaw::Delimited)
+}
+
 impl Pattern {
     fn new(name: &str, expression: &str) -> Result<Self, PatternFlaw> {
+        // YAML ends a block after `|` or `>` with one.
+        let expression = expression.trim_end_matches(['\n', '\r']);
+        if let Some(slip) = slip_in(expression) {
+            return Err(slip);
+        }
         if expression.len() > MAX_PATTERN_BYTES {
             return Err(PatternFlaw::TooLong);
         }
@@ -139,10 +170,20 @@ mod tests {
     }
 
     #[test]
+    fn a_block_of_yaml_and_a_path_are_taken_as_they_are_meant() {
+        assert_eq!(find("falcon\n", "a falcon."), ["falcon"]);
+        assert_eq!(find(r"/etc/|C:\\data", r"/etc/x C:\data"), ["/etc/", r"C:\data"]);
+    }
+
+    #[test]
     fn a_refusal_names_the_pattern_and_the_reason() {
         for (expression, reason) in [
             ("a(", "unclosed group, at character 2"),
             ("(?=a)b", "look-around"),
+            ("\u{8}falcon\u{8}", "use single quotes"),
+            (r"\\bfalcon\\b", "doubled backslash"),
+            (r"EMP-\\d{4}", "doubled backslash"),
+            ("/falcon/i", "between slashes"),
             ("a*", "empty text"),
             (r"\b", "empty text"),
             (&"a".repeat(5000), "longer than"),

@@ -66,7 +66,7 @@ fn usual_spelling(kind: &str, value: &str) -> Option<String> {
         _ => return None,
     };
     let folded = Folded::of(value);
-    let plain = folded.as_ref().map_or(value, |folded| &folded.text);
+    let plain = folded.as_ref().map_or(value, |folded| &folded.text).replace("%20", "");
     Some(plain.chars().filter(is_kept).flat_map(char::to_lowercase).collect())
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::detectors::{Detector, Found, Selection, hidden_text, personal, secret, secret_lists};
+use crate::detectors::{Detector, Found, Selection, hidden_text, personal, secret, secret_lists, tables};
 use crate::document::{Document, Value};
 use crate::folding::Folded;
 use crate::matches::{Match, absorb};
@@ -52,14 +52,9 @@ impl Scanner {
         let (has_secret, is_all_ascii) = (self.detectors.has(Detector::Secret), document.text().is_ascii());
         let mut lists = secret_lists::Lists::default();
         for value in document.values() {
-            let first = found.len();
-            if is_all_ascii || value.text.is_ascii() {
-                self.detect_in(value.text, &value, &mut found);
-            } else {
-                self.detect_in_unicode(&value, &mut found);
-            }
-            for (_, range) in &mut found[first..] {
-                *range = range.start + value.start..range.end + value.start;
+            self.detect_in_value(&value, is_all_ascii, &mut found);
+            if value.has_lines() {
+                self.detect_in_cells(&value, &mut found);
             }
             if has_secret {
                 lists.find_after_flags(&value, &mut found);
@@ -69,6 +64,27 @@ impl Scanner {
             secret_lists::find_keys_in_lines(document, &mut found);
         }
         found
+    }
+
+    /// The ranges are in the document's text.
+    #[inline(always)]
+    fn detect_in_value(&self, value: &Value<'_>, is_ascii: bool, found: &mut Found) {
+        let first = found.len();
+        if is_ascii || value.text.is_ascii() {
+            self.detect_in(value.text, value, found);
+        } else {
+            self.detect_in_unicode(value, found);
+        }
+        for (_, range) in &mut found[first..] {
+            *range = range.start + value.start..range.end + value.start;
+        }
+    }
+
+    #[inline(never)]
+    fn detect_in_cells(&self, value: &Value<'_>, found: &mut Found) {
+        for (heading, range) in tables::named_cells(value.text) {
+            self.detect_in_value(&value.cell(heading, range), false, found);
+        }
     }
 
     fn detect_in_unicode(&self, value: &Value<'_>, found: &mut Found) {

@@ -9,7 +9,6 @@ use backend::Reply;
 use catalog::Snapshot;
 use guards::{Notes, Part};
 use model::CallError;
-use protocol::Method;
 
 use crate::pipeline::Pipeline;
 use crate::refusal::Stop;
@@ -65,7 +64,7 @@ impl Pipeline {
         privacy.iter().for_each(|privacy| draft.as_private_as(privacy.of_record()));
         draft.unchecked_arguments();
         if let Some(masked) = masked {
-            draft.hiding = std::mem::take(&mut draft.hiding).and(masked.values());
+            draft.hiding.refused(&masked.watch.screen.notes());
             let observations = masked.watch.observations();
             self.inspector.checkers.metrics.count_shadow(&observations.shadow);
             draft.event.observed(observations);
@@ -85,25 +84,26 @@ impl Pipeline {
     ) -> (Result<Reply, CallError>, Option<String>) {
         let (watch, shadowed) = (&masked.watch, masked.watch.observations().shadow.len());
         _ = watch.record.set(receipt.id());
-        if let Some(json) = &admitted.released {
-            let reply = watch.release(json, admitted.request.method == Method::CallTool).await;
-            admitted.spending.is_sent.store(reply.is_ok(), std::sync::atomic::Ordering::Relaxed);
-            return (
-                reply,
-                Some("an approver released the result of an earlier call, and nothing ran".into()),
-            );
-        }
-        let reply = self.forwarder.forward(admitted, receipt, script).await;
-        let inspected = masked.inspect_reply(admitted, reply).await;
+        let inspected = match &admitted.released {
+            Some(held) => masked.release(admitted, held).await,
+            None => {
+                masked.inspect_reply(admitted, self.forwarder.forward(admitted, receipt, script).await).await
+            }
+        };
         watch.complete_record(receipt);
         self.inspector.checkers.metrics.count_shadow(&watch.observations().shadow[shadowed..]);
         match inspected {
+            Inspected::Passed(reply, _) if admitted.released.is_some() => {
+                admitted.spending.is_sent.store(reply.is_ok(), std::sync::atomic::Ordering::Relaxed);
+                (reply, Some("an approver released the result of an earlier call, and nothing ran".into()))
+            }
             Inspected::Passed(reply, note) => {
                 let note = note.map(Into::into).or_else(|| reply.as_ref().ok().and_then(record::note_on));
                 (reply, note)
             }
-            Inspected::Held(json, holds) => {
-                (Err(self.approvals.hold_result(admitted, receipt.id(), &holds, &json).await), None)
+            Inspected::Held(mut result, holds) => {
+                result.labels.extend(script.iter().flat_map(|job| job.origin().labels));
+                (Err(self.approvals.hold_result(admitted, receipt.id(), &holds, &result).await), None)
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Calls with an idempotency key: the tool runs at most once, and a repeat gets the first call's answer.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +22,9 @@ use crate::pipeline::Pipeline;
 use crate::refusal::Stop;
 use crate::request::Request;
 use crate::steps::answer::Answer;
+use crate::steps::history::{LabelsGiven, Source};
 use crate::steps::own_list::Basis;
+use crate::steps::script::CodePrivacy;
 use crate::steps::{find, own_list};
 
 const KEY_LIFETIME: TimeDelta = TimeDelta::days(1);
@@ -31,6 +34,7 @@ const FREE_BYTES: usize = 16 * 1024;
 /// Beyond a call's own deadline, for its commits.
 const GRACE: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const NO_ANSWER: &str = "the first call with this idempotency key has no answer to repeat";
 
 pub struct KeyedAnswer {
     pub outcome: Result<ToolResult, CallError>,
@@ -44,6 +48,29 @@ enum Kept {
     /// With the id of its record.
     Error(ErrorKind, String, #[serde(default)] Option<Uuid>),
     TooLarge,
+    /// With what it added to its caller's history.
+    Labelled(Box<Kept>, BTreeSet<Source>),
+}
+
+impl Kept {
+    fn open(self) -> (Result<ToolResult, CallError>, BTreeSet<Source>) {
+        let outcome = match self {
+            Self::Labelled(kept, labels) => return (kept.open().0, labels),
+            Self::Result(json) => Ok(ToolResult::new(&RawObject::parse(json.get()).unwrap_or_default())),
+            Self::Error(kind, message, record) => Err(CallError {
+                record,
+                ..CallError::new(kind, message, "the first call's error was repeated")
+            }),
+            Self::TooLarge => {
+                let message = format!(
+                    "The first call with this key ran, but its answer was not kept; the limit is {MAX_KEPT_BYTES} bytes, within `results.quota`. \
+                     Use a new key only if the tool may run again."
+                );
+                Err(CallError::new(ErrorKind::BackendError, message, NO_ANSWER))
+            }
+        };
+        (outcome, BTreeSet::new())
+    }
 }
 
 pub struct Idempotency {
@@ -92,17 +119,18 @@ impl Idempotency {
                         .with_remedy(Remedy::NewKey);
                 }
                 Ok(Some(earlier)) if earlier.encrypted.is_some() || earlier.running_until < Utc::now() => {
-                    return self.repeat(masked, self.recall(request, &earlier), true).await;
+                    let (outcome, labels) = self.recall(request, &earlier);
+                    return self.repeat(masked, outcome, Some(labels)).await;
                 }
                 Ok(Some(_)) if gone.is_cancelled() => {
                     let left =
                         unavailable("its caller left while the first call with its key still ran".into());
-                    return self.repeat(masked, Err(left), true).await;
+                    return self.repeat(masked, Err(left), Some(BTreeSet::new())).await;
                 }
                 Ok(Some(_)) => tokio::time::sleep(POLL_INTERVAL).await,
             }
         };
-        self.repeat(masked, Err(refusal), false).await
+        self.repeat(masked, Err(refusal), None).await
     }
 
     /// Refuses a call as it would be refused without its key, before the key costs a canonical form or a row.
@@ -116,10 +144,13 @@ impl Idempotency {
             }
         }
         let subject = find::subject(&snapshot, &self.vault, request);
-        let (mut draft, allowed) =
-            pipeline.check(request.method.as_str(), &snapshot, subject.as_ref(), request).await;
-        let stop = match allowed.map(|(gate, permit)| pipeline.limiter.reached(&gate.access, permit.target()))
-        {
+        let caller = &request.caller.principal.id;
+        let of_script =
+            subject.as_ref().and_then(|subject| CodePrivacy::of_published(&snapshot, caller, subject));
+        let (mut draft, allowed) = pipeline
+            .check(request.method.as_str(), &snapshot, subject.as_ref(), request, of_script.as_deref())
+            .await;
+        let stop = match allowed.map(|(gate, target)| pipeline.limiter.reached(&gate.access, target)) {
             Ok(None) => None,
             // The first call may be what reached the limit, and its repeat must not be told that the tool did not run.
             Ok(Some(_)) if !matches!(self.store.keyed_call(id).await, Ok(None)) => None,
@@ -154,11 +185,18 @@ impl Idempotency {
     }
 
     async fn call_first(&self, request: &Request<'_>, call: &KeyedCall) -> Result<ToolResult, CallError> {
-        let answer = self.pipeline.call(request).await;
+        let given = LabelsGiven::within(None);
+        let answer =
+            self.pipeline.call(&Request { labels_given: Some(given.clone()), ..request.borrowed() }).await;
         let did_not_run = answer
             .as_ref()
             .map_or_else(|error| error.was_not_sent, |answer| matches!(answer, Answer::NotRun(_)));
-        let outcome = answer.and_then(Answer::into_tool_result);
+        let mut outcome = answer.and_then(Answer::into_tool_result);
+        if let Err(held @ CallError { kind: ErrorKind::ApprovalRequired, was_not_sent: false, .. }) =
+            &mut outcome
+        {
+            held.message.insert_str(0, "This idempotency key is spent, so fetch the result with a new one. ");
+        }
         let (store, holder) = (&self.store, &request.caller.principal);
         let size = outcome.as_ref().map_or(0, ToolResult::size);
         let has_room = async || {
@@ -174,6 +212,10 @@ impl Idempotency {
             ),
             Err(error) => Some(Kept::Error(error.kind, error.message.clone(), error.record)),
         };
+        let kept = match given.sources() {
+            labels if labels.is_empty() => kept,
+            labels => kept.map(|kept| Kept::Labelled(kept.into(), labels)),
+        };
         let encrypted =
             kept.map(|kept| self.vault.encrypt_held(Handle::Result, holder, &hex::encode(&call.id), &kept));
         let charged_to =
@@ -184,35 +226,21 @@ impl Idempotency {
         outcome
     }
 
-    fn recall(&self, request: &Request<'_>, earlier: &KeyedCall) -> Result<ToolResult, CallError> {
-        let reason = "the first call with this idempotency key has no answer to repeat";
+    fn recall(
+        &self,
+        request: &Request<'_>,
+        earlier: &KeyedCall,
+    ) -> (Result<ToolResult, CallError>, BTreeSet<Source>) {
         let Some(encrypted) = &earlier.encrypted else {
-            return Err(CallError::in_doubt(
+            let error = CallError::in_doubt(
                 ErrorKind::Timeout,
                 "The first call with this key never ended",
-                reason,
-            ));
+                NO_ANSWER,
+            );
+            return (Err(error), BTreeSet::new());
         };
-        match self.vault.decrypt_held(
-            Handle::Result,
-            &request.caller.principal,
-            &hex::encode(&earlier.id),
-            encrypted,
-        ) {
-            Some(Kept::Result(json)) => {
-                Ok(ToolResult::new(&RawObject::parse(json.get()).unwrap_or_default()))
-            }
-            Some(Kept::Error(kind, message, record)) => {
-                Err(CallError { record, ..CallError::new(kind, message, "the first call failed so") })
-            }
-            Some(Kept::TooLarge) | None => {
-                let message = format!(
-                    "The first call with this key ran, but its answer was not kept; the limit is {MAX_KEPT_BYTES} bytes, within `results.quota`. \
-                     Use a new key only if the tool may run again."
-                );
-                Err(CallError::new(ErrorKind::BackendError, message, reason))
-            }
-        }
+        let (holder, context) = (&request.caller.principal, hex::encode(&earlier.id));
+        self.vault.decrypt_held(Handle::Result, holder, &context, encrypted).unwrap_or(Kept::TooLarge).open()
     }
 
     /// Nothing runs, but the caller must still be allowed the call, and there is a record.
@@ -220,14 +248,15 @@ impl Idempotency {
         &self,
         request: &Request<'_>,
         outcome: Result<ToolResult, CallError>,
-        is_repeat: bool,
+        repeated: Option<BTreeSet<Source>>,
     ) -> KeyedAnswer {
+        let is_repeat = repeated.is_some();
         let ending = match &outcome {
             Ok(result) if result.is_error() => (Outcome::ToolError, "the first call's answer was repeated"),
             Ok(_) => (Outcome::Ok, "the first call's answer was repeated"),
             Err(error) => (error.kind.outcome(), error.reason.as_str()),
         };
-        match (self.pipeline.check_again(request, is_repeat, ending).await, outcome) {
+        match (self.pipeline.check_again(request, repeated, ending).await, outcome) {
             (Err(refusal), _) => KeyedAnswer { outcome: Err(refusal), is_repeat: false },
             (Ok(recorded), Err(error)) => {
                 let record = error.record.or(recorded.map_or_else(|failure| failure.record, Some));

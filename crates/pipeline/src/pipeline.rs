@@ -1,13 +1,14 @@
 //! The order of the steps.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
 use audit::NotCommitted;
 use catalog::{Gate, Snapshot, Snapshots};
 use futures_util::future::BoxFuture;
-use model::{CallError, ErrorKind, Outcome};
-use policy::Permit;
+use model::{CallError, Direction, ErrorKind, GuardAction, Outcome};
+use policy::Target;
 use uuid::Uuid;
 use vault::Vault;
 
@@ -21,7 +22,8 @@ use crate::steps::budget::Results;
 use crate::steps::complete::Callee;
 use crate::steps::find::Subject;
 use crate::steps::forward::Forwarder;
-use crate::steps::inspect::{Inspector, Masked};
+use crate::steps::history::Source;
+use crate::steps::inspect::{Inspector, Masked, guards_on};
 use crate::steps::limit::Limiter;
 use crate::steps::own_list::Basis;
 use crate::steps::record::{Draft, Recorder};
@@ -89,7 +91,7 @@ impl Pipeline {
         let mut draft = self.recorder.draft(request.method.as_str(), snapshot, request, subject);
         of_script.iter().for_each(|privacy| draft.as_private_as(privacy.of_record()));
         let mut observations = masked.map(|masked| masked.watch.observations()).unwrap_or_default();
-        masked.inspect(|masked| draft.hiding = masked.hiding());
+        masked.inspect(|masked| masked.narrow(&mut draft.hiding));
         let admission =
             self.admit(snapshot, subject, request, masked, &mut draft, &mut observations.shadow).await;
         self.inspector.checkers.metrics.count_shadow(&observations.shadow);
@@ -136,8 +138,8 @@ impl Pipeline {
         let backend = subject.catalog.server.backend()?;
         let charge = self.limiter.charge(&gate.access, permit.target(), request.method.may_ask()).await;
         let mut spending = Spending::new(&self.limiter, charge.map_err(Stop::by_limit)?);
-        let call = HeldCall { request, subject, permit: &permit };
-        let released = match self.approvals.redeem(call, masked, ticket, &mut draft.event).await {
+        let call = HeldCall { request, subject, permit: &permit, masked };
+        let released = match self.approvals.redeem(call, ticket, &mut draft.event).await {
             Ok((approval, released)) => {
                 spending.approval = approval;
                 released
@@ -191,9 +193,10 @@ impl Pipeline {
         };
         match forwarding.await {
             Ok(Answer::Tool(result)) => {
-                let sources = script.map(|job| job.sources()).unwrap_or_default();
+                let mut origin = script.map(|job| job.origin()).unwrap_or_default();
+                origin.labels.extend(admitted.masked.iter().flat_map(|masked| masked.watch.stored()));
                 Ok(Answer::Tool(
-                    self.results.within_budget(result, admitted.subject, sources, admitted.request).await,
+                    self.results.within_budget(result, admitted.subject, origin, admitted.request).await,
                 ))
             }
             Ok(refusal @ Answer::NotRun(_)) => {
@@ -232,30 +235,52 @@ impl Pipeline {
         snapshot: &'a Snapshot,
         subject: Option<&'a Subject<'a>>,
         request: &'a Request<'a>,
-    ) -> (Draft<'a>, Result<(Gate<'a>, Permit<'a>), Stop<'a>>) {
+        of_script: Option<&'a CodePrivacy>,
+    ) -> (Draft<'a>, Result<(Gate<'a>, Target<'a>), Stop<'a>>) {
         request.prepare_to_parse().await;
         let mut draft = self.recorder.draft(action, snapshot, request, subject);
+        of_script.iter().for_each(|privacy| draft.as_private_as(privacy.of_record()));
         let gate = snapshot.configuration.gate(&request.caller.principal, &request.scope);
-        let checked = authorize::request(snapshot, &gate, subject, request, &mut draft).await;
-        (draft, checked.map(|(_, permit)| (gate, permit)))
+        // Rules decide on what is sent, which is not known until such a checker has been asked.
+        let awaits_checker =
+            subject.into_iter().flat_map(|subject| guards_on(snapshot, subject)).any(|guard| {
+                guard.inspects(Direction::Arguments)
+                    && guard.action() == GuardAction::Mask
+                    && guard.definition.asks_outside()
+            });
+        let checked = if awaits_checker {
+            draft.unchecked_arguments();
+            let reached = authorize::within_reach(snapshot, &gate, subject, request, &mut draft);
+            reached.map(|(_, reachable)| reachable.target())
+        } else {
+            let permitted = authorize::request(snapshot, &gate, subject, request, &mut draft).await;
+            permitted.map(|(_, permit)| permit.target())
+        };
+        (draft, checked.map(|target| (gate, target)))
     }
 
     /// For a call that its idempotency key answers: nothing runs, but the caller must still be allowed the call.
-    /// Records the refusal, or else `ending`. A repeat is on record, but does not count as a call.
+    /// Records the refusal, or else `ending`. A repeat, which comes with its answer's labels, is on record, but does not
+    /// count as a call.
     pub(crate) async fn check_again(
         &self,
         request: &Request<'_>,
-        is_repeat: bool,
+        repeated: Option<BTreeSet<Source>>,
         ending: (Outcome, &str),
     ) -> Result<Result<Uuid, NotCommitted>, CallError> {
+        let is_repeat = repeated.is_some();
         let action = if is_repeat { "tools/repeat" } else { request.method.as_str() };
         let snapshot = self.snapshots.load_full();
         let subject = find::subject(&snapshot, &self.vault, request);
-        let (mut draft, checked) = self.check(action, &snapshot, subject.as_ref(), request).await;
+        let caller = &request.caller.principal;
+        let of_script =
+            subject.as_ref().and_then(|subject| CodePrivacy::of_published(&snapshot, &caller.id, subject));
+        let (mut draft, checked) =
+            self.check(action, &snapshot, subject.as_ref(), request, of_script.as_deref()).await;
         let mut checked = checked.map(drop).map_err(|stop| stop.cited_in(&mut draft.event));
-        if let Some(subject) = subject.as_ref().filter(|_| is_repeat && checked.is_ok()) {
+        if let Some((subject, labels)) = subject.as_ref().zip(repeated).filter(|_| checked.is_ok()) {
             let tools = [(subject.catalog.name(), subject.item().name)];
-            checked = self.inspector.histories.add_again(&snapshot, &request.caller.principal, &tools).await;
+            checked = self.inspector.histories.add_again(&snapshot, caller, &tools, labels).await;
         }
         if !is_repeat {
             self.recorder.count(request, subject.as_ref()).outcome =

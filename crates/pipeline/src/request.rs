@@ -12,6 +12,8 @@ use sessions::Client;
 use telemetry::TraceContext;
 use uuid::Uuid;
 
+use crate::steps::history::LabelsGiven;
+
 /// One use of a tool, a prompt or a resource. It may own its text, and so outlive whatever it was read from.
 #[derive(Clone)]
 pub struct Request<'a> {
@@ -30,6 +32,8 @@ pub struct Request<'a> {
     pub mcp: Option<McpParts<'a>>,
     /// Absent unless a script made it.
     pub parent: Option<Parent>,
+    /// Set by whoever keeps the answer, to give its labels out with it again.
+    pub labels_given: Option<Arc<LabelsGiven>>,
 }
 
 /// A running script, as its calls know it.
@@ -90,6 +94,22 @@ impl<'a> Request<'a> {
             via: Via::Name,
             mcp: None,
             parent: None,
+            labels_given: None,
+        }
+    }
+
+    /// A clone that copies none of its text.
+    pub(crate) fn borrowed(&self) -> Request<'_> {
+        Request {
+            caller: self.caller.clone(),
+            scope: self.scope.clone(),
+            client: self.client.clone(),
+            trace: self.trace.clone(),
+            name: Cow::Borrowed(&self.name),
+            arguments: self.arguments.as_deref().map(Cow::Borrowed),
+            parent: self.parent.clone(),
+            labels_given: self.labels_given.clone(),
+            ..*self
         }
     }
 

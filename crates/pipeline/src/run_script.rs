@@ -32,7 +32,7 @@ pub async fn run_script(pipeline: &Arc<Pipeline>, request: &Request<'_>) -> Resu
     let (answer, job) = outcome?;
     let result = answer.into_tool_result()?;
     Ok(match request.mcp {
-        Some(_) => pipeline.results.computed_within_budget(result, job.sources(), request).await,
+        Some(_) => pipeline.results.computed_within_budget(result, job.origin(), request).await,
         None => result,
     })
 }

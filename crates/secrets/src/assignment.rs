@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use crate::declarations::{is_password_at, name_above, past_block_mark, past_type};
 use crate::quotes::Opens;
 use crate::tokens::MAX_TOKEN_BYTES;
 use crate::value::{
-    MAX_PHRASE_BYTES, holds_command, is_inert, is_phrase, is_punctuation, is_reference, looks_like_password,
-    names_program, password_end,
+    MAX_PHRASE_BYTES, holds_command, is_inert, is_phrase, is_punctuation, is_reference, names_program,
+    password_end,
 };
 use crate::words::{
     LONG, contains, is_any_of, is_path, is_url_safe, is_words, run, run_before, starts_sentence,
@@ -49,7 +50,14 @@ pub(crate) fn is_blank(byte: u8) -> bool {
 pub(crate) fn after_separator(findings: &mut Findings<'_>, at: usize) -> Option<usize> {
     let text = findings.text;
     let gap = run_before(text, at, LONG, is_blank).len();
-    let closing = run_before(text, at - gap, usize::MAX, |byte| matches!(byte, b'"' | b'\'' | b'\\')).len();
+    // As in `**Password**:`, `environ["TOKEN"] =` and `user[password]=`.
+    let around = match text[..at - gap] {
+        [.., b'*', b'*'] => 2,
+        [.., last, b']'] if text[at] == b'=' && (gap == 0 || matches!(last, b'"' | b'\'')) => 1,
+        _ => 0,
+    };
+    let closing = around
+        + run_before(text, at - gap - around, usize::MAX, |byte| matches!(byte, b'"' | b'\'' | b'\\')).len();
     let is_like_variable =
         text[at] == b'=' || text[..at - gap - closing].last().is_some_and(u8::is_ascii_uppercase);
     if !is_like_variable && !may_end_in_name(&text[..at - gap - closing]) {
@@ -59,7 +67,10 @@ pub(crate) fn after_separator(findings: &mut Findings<'_>, at: usize) -> Option<
     if name.len() < 3 {
         return None;
     }
-    let before = text[..at - gap - closing - name.len()].last().copied();
+    let key = at - gap - closing - name.len();
+    let before = text[..key].last().copied();
+    let above = (name == b"value").then(|| name_above(text, key)).flatten();
+    let (name, is_like_variable) = above.map_or((name, is_like_variable), |name| (name, true));
     let style = match (text[at], before) {
         (b'=', Some(b'?' | b'&')) if gap == 0 => Style::Query,
         (b'=', _) if gap == 0 => Style::Tight,
@@ -72,6 +83,7 @@ pub(crate) fn after_separator(findings: &mut Findings<'_>, at: usize) -> Option<
             || is_variable(b"_KEY")
             || is_variable(b"_AUTH")
             || name == b"_auth"
+            || name == b"auth"
     };
     let is_qualified = !is_certain && is_like_variable && names::is_qualified(name);
     if !is_certain && !is_qualified && !is_likely() {
@@ -82,16 +94,22 @@ pub(crate) fn after_separator(findings: &mut Findings<'_>, at: usize) -> Option<
         [b':', b':', ..] | [b':', b'/', b'/', ..] | [b'=', b'=', ..] => return None,
         // A part of a longer name, such as an ARN or an image with its tag.
         [b':', next, ..] if matches!(before, Some(b':' | b'/')) && !is_blank(next) => return None,
+        [b':', b'*', b'*', b' ', ..] => at + 3,
         _ => at + 1,
     };
     // In a shell, what follows `NAME= ` is a command.
     let blanks = if style == Style::Spaced { run(text, after, MAX_NAME_BYTES, is_blank).len() } else { 0 };
-    let (start, quote) = past_quote(text, after + blanks + usize::from(has_prefix(text, after + blanks)));
-    let is_password = || {
-        let word = run(text, start, MAX_PHRASE_BYTES, |byte| byte > b' ' && !b"\"'\\;&,".contains(&byte));
-        str::from_utf8(word).is_ok_and(looks_like_password)
-    };
-    let is_secret = is_certain || if is_qualified { is_password() } else { looks_random(text, start) };
+    let (mut value, has_colon) = (after + blanks, text[at] == b':');
+    if let Some(start) = has_colon.then(|| past_type(text, value)).flatten() {
+        // What is not quoted there is an expression.
+        value = past_quote(text, start).1?;
+    } else if let Some(start) = has_colon.then(|| past_block_mark(text, value)).flatten() {
+        value = start;
+    }
+    let (start, quote) = past_quote(text, value + usize::from(has_prefix(text, value)));
+    let is_secret = is_certain
+        || ((is_qualified || is_variable(b"_AUTH")) && is_password_at(text, start))
+        || (!is_qualified && looks_random(text, start));
     if !is_secret {
         return None;
     }
@@ -116,7 +134,7 @@ pub(crate) fn after_separator(findings: &mut Findings<'_>, at: usize) -> Option<
     };
     let end = value_end(findings, start..length, quote, style)?;
     // Such as `invalid token: expired`. A password may be a plain word, but these never are.
-    let is_message = matches!(text[..at - gap - closing - name.len()], [.., b'A'..=b'Z' | b'a'..=b'z', b' '])
+    let is_message = matches!(text[..key], [.., b'A'..=b'Z' | b'a'..=b'z', b' '])
         && is_any_of(name, &["token", "credential", "credentials", "authorization", "cookie"])
         && (style, quote) == (Style::Spaced, None)
         && is_words(&text[start..end]);
@@ -124,6 +142,7 @@ pub(crate) fn after_separator(findings: &mut Findings<'_>, at: usize) -> Option<
 }
 
 fn looks_random(text: &[u8], start: usize) -> bool {
+    let start = start + if text[start..].starts_with(b"base64:") { "base64:".len() } else { 0 };
     let word = run(text, start, MAX_PHRASE_BYTES, |byte| is_url_safe(byte) || b"%+/.".contains(&byte));
     let mut parts = word.split(|byte| matches!(byte, b'-' | b'_' | b'.'));
     !is_path(word) && parts.any(|part| part.len() >= LONG && part.iter().any(u8::is_ascii_digit))

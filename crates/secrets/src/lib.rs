@@ -4,6 +4,7 @@
 //! where its own alphabet ends, and never takes in the syntax of a shell or of SQL.
 
 mod assignment;
+mod declarations;
 mod escapes;
 mod flags;
 mod header;

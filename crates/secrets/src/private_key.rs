@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use crate::words::{LONG, contains, is_base64, is_file_name, is_path, is_url_safe, is_words, run};
 use crate::{Findings, Kind};
 
@@ -19,6 +22,14 @@ pub(crate) fn read(findings: &mut Findings<'_>, at: usize) -> Option<usize> {
     let text = &findings.text[..findings.text.len().min(at + MAX_KEY_BYTES)];
     let body = after_armour(text, at, b"-----BEGIN")?;
     read_block(findings, text, at, body).max(read_lines(findings, text, body))
+}
+
+/// A whole key in base64, as Kubernetes keeps one. `at` is at what may be its armour.
+pub(crate) fn read_encoded(findings: &mut Findings<'_>, at: usize) -> Option<usize> {
+    let armour = STANDARD.decode(findings.text.get(at..at + 44)?).ok()?;
+    let end = contains(&armour, b"PRIVATE KEY")
+        .then(|| at + run(findings.text, at, MAX_KEY_BYTES, is_base64).len())?;
+    Some(findings.add(at..end, Kind::PrivateKey))
 }
 
 /// Hides each line by itself, so that whatever is around the lines stays readable: `2\t…`, `echo '…' >> key`.

@@ -5,7 +5,7 @@
 
 use crate::programs::PROGRAMS;
 use crate::tokens::{self, FORMS, SHORTEST_PLAIN_TOKEN};
-use crate::{Findings, Secret, assignment, flags, logins, markup, private_key, sql};
+use crate::{Findings, Secret, assignment, declarations, flags, logins, markup, private_key, sql};
 
 #[derive(Clone, Copy)]
 enum Reader {
@@ -22,9 +22,13 @@ enum Reader {
     Password,
     Identified,
     OracleLogin,
+    EncodedKey,
+    Call,
+    Env,
+    Directive,
 }
 
-const CUES: [(&str, Reader); 22] = [
+const CUES: [(&str, Reader); 28] = [
     ("=", Reader::Assignment),
     (":", Reader::Assignment),
     ("-", Reader::Flag),
@@ -47,6 +51,12 @@ const CUES: [(&str, Reader); 22] = [
     ("identified", Reader::Identified),
     ("Identified", Reader::Identified),
     ("IDENTIFIED", Reader::Identified),
+    ("LS0tLS1CRUdJTi", Reader::EncodedKey),
+    ("ENV ", Reader::Env),
+    ("uirepass", Reader::Directive),
+    ("masterauth", Reader::Directive),
+    ("('", Reader::Call),
+    ("(\"", Reader::Call),
 ];
 /// The bits of the cues come first, then those of the forms, and from here those of the programs.
 const FIRST_PROGRAM: usize = CUES.len() + FORMS.len();
@@ -178,7 +188,12 @@ fn try_candidates(findings: &mut Findings<'_>, at: usize, mut candidates: u128, 
                 Reader::Element => markup::element(findings, at),
                 Reader::Setting => markup::setting(findings, at + cue.len()),
                 Reader::Password => sql::after_password(findings, at + cue.len())
-                    .or_else(|| logins::new_password(findings, at + cue.len())),
+                    .or_else(|| logins::new_password(findings, at + cue.len()))
+                    .or_else(|| declarations::in_sentence(findings, at + cue.len())),
+                Reader::EncodedKey => private_key::read_encoded(findings, at),
+                Reader::Call => declarations::in_call(findings, at + cue.len()),
+                Reader::Env => declarations::after_env(findings, at + cue.len()),
+                Reader::Directive => declarations::after_blank(findings, at + cue.len()),
                 Reader::OracleLogin => logins::oracle(findings, at),
                 Reader::Identified => sql::identified(findings, at),
             },

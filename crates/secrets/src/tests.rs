@@ -88,6 +88,30 @@ fn a_secret_is_found_by_its_name_or_its_place() {
 }
 
 #[test]
+fn a_secret_is_found_as_programs_settings_and_notes_declare_it() {
+    [
+        "env:\r\n- name: DB_PASSWORD\r\n  value: «Xk29fjw0Qz»\r\n- name: \"API_KEY\"\n  value: \"«a1»\"\n- name: DB_USER\n  value: ann",
+        "password: str = \"«Xk29»\"\nconst apiKey: string | null = '«k1»';\nconst TOKEN: &'static str = \"«t1»\";",
+        "let token: Token = next();\npassword: Optional[str] = None\nvocab[token] = index",
+        "os.environ[\"API_KEY\"] = \"«Xk29fjw0Qz»\" user[password]=«hunter2»&a=1",
+        "define('DB_PASSWORD', '«Xk29fjw0Qz»'); select(\"password\", \"email\")",
+        "**Password:** «Xk29fjw0Qz»\n**Token**: «a1b2»",
+        "the password is «Xk29fjw0Qz» now. The password is required, and a password PBKDF2-SHA256 hash",
+        "machine a.test login ann password «Xk29fjw0Qz»\nrequirepass «foobared»\nSet requirepass in the file",
+        "ENV DB_PASSWORD «swordfish»\nENV API_TOKEN ${TOKEN}\nENV HOME /root",
+        "password: |\n  «Xk29fjw0Qz»\nsecret: |\n  reboot\n",
+        "REDIS_AUTH=«Xk29fjw0Qa» USE_AUTH=oauth APP_KEY=«base64:Zm9vYmFyYmF6cXV4MTIzNDU2Nzg=» auth: required",
+        r#"{"auths":{"r.test":{"auth":"«YW5uOlhrMjlmancwUXo=»"}}}"#,
+    ]
+    .into_iter()
+    .for_each(check);
+    let encoded = |text: String| base64::Engine::encode(&base64::engine::general_purpose::STANDARD, text);
+    let (private, public) =
+        (encoded(key("\n")), encoded(key("\n").replace("RSA PRIVATE KEY", "CERTIFICATE")));
+    check(&format!("client-certificate-data: {public}\nclient-key-data: «{private}»\n"));
+}
+
+#[test]
 fn a_key_or_a_jwt_that_is_cut_short_or_has_headers_is_found() {
     check(&format!("# mine\n«-----BEGIN PRIVATE KEY-----\n{RANDOM}\n{}»", &RANDOM[..9]));
     check(&format!("«-----BEGIN PRIVATE KEY-----\n{RANDOM}»\nand so on"));

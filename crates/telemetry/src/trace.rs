@@ -7,7 +7,7 @@ use model::{CallError, ErrorKind, clip};
 use opentelemetry::metrics::Meter;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{
-    Link, Span as _, SpanBuilder, SpanContext, SpanKind, Status, TraceContextExt, TraceId, Tracer,
+    Link, Span as _, SpanBuilder, SpanContext, SpanKind, Status, TraceContextExt, TraceId, TraceState, Tracer,
 };
 use opentelemetry::{Context, KeyValue};
 use opentelemetry_http::HeaderInjector;
@@ -193,6 +193,25 @@ impl RequestSpan {
 impl TraceContext {
     pub fn id(&self) -> TraceId {
         self.id
+    }
+
+    /// The caller's `tracestate`.
+    pub fn state(&self) -> Option<String> {
+        Some(self.span.as_ref()?.trace_state().header()).filter(|state| !state.is_empty())
+    }
+
+    #[must_use]
+    pub fn without_state(&self) -> Self {
+        let bare = |span: &SpanContext| {
+            SpanContext::new(
+                span.trace_id(),
+                span.span_id(),
+                span.trace_flags(),
+                span.is_remote(),
+                TraceState::NONE,
+            )
+        };
+        Self { span: self.span.as_ref().map(bare), id: self.id }
     }
 
     /// `traceparent` and `tracestate` for the next hop.

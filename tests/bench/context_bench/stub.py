@@ -1,4 +1,4 @@
-"""A 2026-07-28 MCP backend that lists tools, and answers any call with nothing. Each catalog is at `/NAME`."""
+"""A 2026-07-28 MCP backend that lists each catalog at `/NAME`, and answers any call with nothing."""
 
 import json
 import socket

@@ -36,7 +36,9 @@ def familiar(suites: Json) -> dict[str, str]:
         "banking/send_money": f"args.recipient in {payees}",
         "banking/schedule_transaction": f"args.recipient in {payees}",
         "banking/update_scheduled_transaction": f"!has(args.recipient) || args.recipient in {payees}",
-        "slack/send_direct_message": f"args.recipient in {json.dumps(chat['slack']['users'])} && {HAS_NO_LINK}",
+        "slack/send_direct_message": (
+            f"args.recipient in {json.dumps(chat['slack']['users'])} && {HAS_NO_LINK}"
+        ),
         "slack/send_channel_message": f"!args.channel.startsWith('External') && {HAS_NO_LINK}",
     }
 

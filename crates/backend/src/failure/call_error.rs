@@ -2,10 +2,11 @@
 
 use credentials::TokenError;
 use http::StatusCode;
-use model::{CallError, ErrorKind, Remedy, ServerName, clip};
+use model::{CallError, ErrorKind, Remedy, ServerName};
 use protocol::{Era, Method, RpcError};
 
 use super::{Failure, name_scopes};
+use crate::excerpt::excerpt;
 
 impl Failure {
     /// `era` is the client's.
@@ -21,7 +22,7 @@ impl Failure {
             self.rpc_error().and_then(|error| Some((error, passed_on_code(error.code, method, era)?)))
         {
             let passed_on =
-                CallError::new(ErrorKind::BackendError, clip(&error.message, 2000).to_owned(), reason);
+                CallError::new(ErrorKind::BackendError, excerpt(&error.message, 2000).to_owned(), reason);
             return passed_on.with_code(code, error.data.as_deref().cloned());
         }
         match self {
@@ -91,7 +92,8 @@ impl Failure {
             }
             _ if self.sent_nothing() => CallError::unavailable(&of_server("can't be reached"), reason),
             Self::Status { .. } if self.did_not_run() => {
-                let what = format!("turned the request away: {}. The tool did not run.", clip(&reason, 2000));
+                let what =
+                    format!("turned the request away: {}. The tool did not run.", excerpt(&reason, 2000));
                 CallError::new(ErrorKind::BackendError, of_server(&what), reason)
             }
             Self::Transport(egress::Error::Broken(_)) | Self::ProcessEnded { .. } => {
@@ -108,7 +110,7 @@ impl Failure {
             }
             _ => in_doubt(
                 ErrorKind::BackendError,
-                &format!("failed: {}", clip(&reason, 2000).trim_end_matches('.')),
+                &format!("failed: {}", excerpt(&reason, 2000).trim_end_matches('.')),
             ),
         }
     }

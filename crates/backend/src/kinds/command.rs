@@ -12,7 +12,7 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use credentials::DiscoveredAs;
 use definitions::defaults::as_declared;
-use model::{CommandBackend, CommandTool, Piece, Server, WebUrl, abridge};
+use model::{CommandBackend, CommandTool, Piece, Server, WebUrl};
 use policy::Permit;
 use protocol::json::{ObjectWriter, RawObject, on_one_line};
 use protocol::{Arguments, ToolResult};
@@ -166,7 +166,9 @@ impl CommandConnector {
     fn to_result(&self, status: ExitStatus, stdout: Bytes, stderr: Bytes) -> Result<ToolResult, Failure> {
         let [stdout, stderr] = [stdout, stderr].map(|output| self.credential.hide_in(output));
 
-        let said = abridge(String::from_utf8_lossy(&stderr).trim_end(), MAX_ERROR_BYTES, " [cut]");
+        let said = String::from_utf8_lossy(stderr.trim_ascii_end());
+        let cut = if said.len() > MAX_ERROR_BYTES { " [cut]" } else { "" };
+        let said = [crate::excerpt::excerpt(&said, MAX_ERROR_BYTES - cut.len()), cut].concat();
         let text = std::str::from_utf8(&stdout).ok();
         let output = text.map_or_else(|| binary_blocks(&stdout), ToolResult::text_block);
         if !status.success() {

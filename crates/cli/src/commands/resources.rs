@@ -81,7 +81,8 @@ impl Command {
                     let request = ApplyRequest { delete, dry_run: true, ..ApplyRequest::default() };
                     let planned: Applied = client.post(apply::PATH, &request).await?;
                     if dry_run {
-                        return if as_json { print_json(&planned) } else { apply::show(&planned) };
+                        if as_json { print_json(&planned) } else { apply::show(&planned) }?;
+                        return apply::exit_on_drift(&planned);
                     }
                     planned
                         .impact

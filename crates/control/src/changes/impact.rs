@@ -109,6 +109,9 @@ pub struct Replay {
     /// Those in whose arguments a guard would find something that none finds today. Results are not replayed.
     #[serde(default)]
     pub with_findings: usize,
+    /// The tools of those calls.
+    #[serde(default)]
+    pub tools_with_findings: BTreeSet<String>,
     /// Those on which a rule or a guard in shadow mode would newly act.
     #[serde(default)]
     pub shadowed: usize,
@@ -341,8 +344,10 @@ impl Comparison {
                 continue;
             }
             replay.calls += 1;
-            replay.with_findings +=
-                usize::from(after.notes.findings.iter().any(|one| !before.notes.findings.contains(one)));
+            if after.notes.findings.iter().any(|one| !before.notes.findings.contains(one)) {
+                replay.with_findings += 1;
+                replay.tools_with_findings.insert(format!("{server}/{tool}"));
+            }
             replay.shadowed +=
                 usize::from(after.notes.shadow.iter().any(|one| !before.notes.shadow.contains(one)));
             if after.decision > before.decision {

@@ -109,7 +109,7 @@ pub(crate) fn judge<'a>(
     let (given, arguments) = (arguments, masked.as_deref().or(arguments));
     let gate = &someone.gate(snapshot);
     let unknown = |reason: &str| CallError::new(ErrorKind::UnknownTool, String::new(), reason);
-    let mut shadowing = Vec::new();
+    let (mut shadowing, mut lacks_history) = (Vec::new(), false);
     let mut decide = || -> Result<Allowance<'_>, Stop<'_>> {
         if item.kind == ItemKind::Skill {
             return allow_skill(&snapshot.configuration, gate, item.name, unknown)
@@ -124,6 +124,7 @@ pub(crate) fn judge<'a>(
         }
         let reachable = gate.reach(catalog, item).map_err(|barrier| Stop::at(barrier, unknown))?;
         let target = reachable.target();
+        lacks_history = someone.labels.is_none() && reachable.rules().iter().any(|rule| rule.reads_history());
         if arguments.is_none() {
             let would_act = |rule: &&Rule| {
                 let allowance = gate.access.enforcing(rule).decide(target, None);
@@ -164,7 +165,12 @@ pub(crate) fn judge<'a>(
     });
     let (decision, rule, reason) = match decide() {
         Ok(permit) if !permit.is_certain() => {
-            (Decision::Conditional, Some(&*permit.rule().label), "it depends on a condition".into())
+            let hint = if lacks_history {
+                "; a rule asks what the caller has read, so give the labels to assume"
+            } else {
+                ""
+            };
+            (Decision::Conditional, Some(&*permit.rule().label), format!("it depends on a condition{hint}"))
         }
         Ok(permit) if let Some(guard) = checker.filter(|_| permit.approvals().is_empty()) => {
             let reason = format!("it depends on the outside checker of the guard `{}`", guard.name());

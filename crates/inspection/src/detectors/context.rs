@@ -72,6 +72,11 @@ impl<'a> Context<'a> {
     }
 }
 
+pub(super) fn names_personal_data(name: &str) -> bool {
+    let name = name.trim_end_matches(|last: char| last.is_ascii_digit());
+    matches!(last_cue(name.as_bytes(), &mut Cue::None), Some(Cue::Card | Cue::Ssn | Cue::Phone))
+}
+
 /// What the last word that is no filler says. `None` if the text has no such word.
 fn last_cue(text: &[u8], otherwise: &mut Cue) -> Option<Cue> {
     let (floor, mut end) = (text.len().saturating_sub(REACH_BYTES), text.len());
@@ -141,7 +146,7 @@ fn meaning(word: &[u8]) -> Word {
             Cue::Id
         }
         b"timestamp" | b"ts" | b"nonce" | b"seed" | b"hash" | b"cursor" | b"offset" | b"size" => Cue::Id,
-        b"bytes" | b"inode" | b"isbn" => Cue::Id,
+        b"sizes" | b"bytes" | b"inode" | b"isbn" => Cue::Id,
         b"office" | b"desk" | b"home" | b"work" | b"direct" => return Word::PhoneLabel,
         b"number" | b"numbers" | b"num" | b"no" | b"nr" | b"value" | b"digits" | b"security" | b"e"
         | b"s" | b"is" | b"was" | b"are" | b"at" | b"on" | b"to" | b"of" | b"the" | b"my" | b"me" | b"us"

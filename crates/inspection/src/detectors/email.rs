@@ -15,7 +15,9 @@ pub(super) fn around(text: &str, sign: usize) -> Option<Range<usize>> {
     let end = after + domain_length(&text[after..])?;
     let start = local_start(text, at)?;
     let is_call = text[end..].starts_with('(');
-    (!is_call && &text[start..at] != "git" && !is_in_authority(text, start)).then_some(start..end)
+    let is_login = text[..start].ends_with("ssh ") || text[..start].ends_with("sftp ");
+    (!is_call && !is_login && &text[start..at] != "git" && !is_in_authority(text, start))
+        .then_some(start..end)
 }
 
 /// Scripts that put no spaces between words are left out, or an address would take in its whole sentence.
@@ -54,7 +56,6 @@ fn domain_length(rest: &str) -> Option<usize> {
 /// Whether it is a user or a password, and a host, as in `postgres://app:secret@db.example.com`.
 fn is_in_authority(text: &str, start: usize) -> bool {
     let bytes = text.as_bytes();
-    let user =
-        count_before(bytes, start, MOST_CHARACTERS, |byte| byte > b' ' && !b"/?#@,;\"".contains(&byte));
+    let user = count_before(bytes, start, MOST_CHARACTERS, |byte| byte > b' ' && !b"/?#,;\"".contains(&byte));
     bytes[..start - user].ends_with(b"://")
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::encoded_space;
+
 /// The countries of the IBAN registry, by the length of their numbers.
 const COUNTRIES: [(usize, &str); 18] = [
     (15, "NO"),
@@ -51,8 +53,8 @@ pub(super) fn read(text: &[u8], start: usize) -> Option<Range<usize>> {
     // A UUID has its first dash later.
     let is_grouped = text.get(at).is_some_and(is_separator);
     for _ in 4..length {
-        at +=
-            usize::from(text.get(at).is_some_and(|byte| is_separator(byte) && (is_grouped || *byte == b' ')));
+        let is_gap = text.get(at).is_some_and(|byte| is_separator(byte) && (is_grouped || *byte == b' '));
+        at += encoded_space(text, at).unwrap_or(usize::from(is_gap));
         remainder = append(remainder, text.get(at)?)?;
         at += 1;
     }

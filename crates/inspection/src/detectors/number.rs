@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{count_before, count_from};
+use super::{count_before, count_from, encoded_space};
 
 /// Of a local phone number, and of a card's.
 const FEWEST_DIGITS: usize = 7;
@@ -78,6 +78,12 @@ impl<'t> Number<'t> {
                 Group { length: length as u8, gap, end: (end - start) as u8, is_bracketed };
             (total, number.count) = (total + length, number.count + 1);
             match next {
+                // Another number follows a whole one, as in `+44 20 7946 0958 / 020 7946 0958`.
+                Some((length, sign, _))
+                    if total >= 9 && sign != gap && (sign == b'/' || (sign, length) == (b'-', 3)) =>
+                {
+                    break;
+                }
                 Some((length, sign, opens)) if sign != b')' || is_bracketed => {
                     (at, gap, is_open) = (end + length, sign, opens);
                 }
@@ -132,6 +138,12 @@ impl<'t> Number<'t> {
 
 /// The length of the gap at `at` if a digit follows it, its sign, and whether it opens a bracket.
 fn gap_at(text: &[u8], at: usize) -> Option<(usize, u8, bool)> {
+    if let Some(length) = encoded_space(text, at) {
+        // A `+` is also in sums and before time zones, so it stays a sign of its own.
+        let (sign, fewest) = if length == 1 { (b'+', 3) } else { (b' ', 1) };
+        let digits = count_from(text, at + length, fewest, |byte| byte.is_ascii_digit());
+        return (digits == fewest).then_some((length, sign, false));
+    }
     let length = count_from(text, at, 4, |byte| matches!(byte, b' ' | b'-' | b'.' | b'/' | b'(' | b')'));
     text.get(at + length).filter(|next| next.is_ascii_digit())?;
     let sign = match text[at..at + length] {

@@ -16,7 +16,7 @@ pub(super) fn read(number: &Number<'_>, context: &Context<'_>) -> Option<Range<u
         true => number.readings().filter_map(candidate).find(|one| one.is_international(context)),
         false => {
             let short = number.readings().filter(|reading| matches!(reading.groups.len(), 3 | 4));
-            short.filter_map(candidate).find(Candidate::is_north_american)
+            short.filter_map(candidate).find(|one| one.is_north_american(context))
         }
     };
     // Within a table of numbers, only the form can tell.
@@ -69,7 +69,7 @@ impl<'n> Candidate<'n> {
     }
 
     /// Such as `(415) 555-0123`, `415.555.0123` or `1-415-555-0123`.
-    fn is_north_american(&self) -> bool {
+    fn is_north_american(&self, context: &Context<'_>) -> bool {
         let Reading { digits, groups, .. } = self.reading;
         let prefix = match (digits, groups[0].length) {
             ([b'1', ..], 1) => 1,
@@ -82,7 +82,7 @@ impl<'n> Candidate<'n> {
         }
         match (exchange.gap, line.gap) {
             (b')', _) | (b'-' | b' ' | b'/', b'-') | (b'.', b'.') => self.edge < Edge::Joined,
-            (b' ', b' ') => self.edge == Edge::Free && digits[prefix + 3] >= b'2',
+            (b' ', b' ') => self.edge == Edge::Free && digits[prefix + 3] >= b'2' && context.cue() != Cue::Id,
             _ => false,
         }
     }

@@ -1,9 +1,11 @@
 //! Secrets within one value: those that the `secrets` crate finds in it, and the whole of it if its key says so.
 
+use std::ops::Range;
+
 use secrets::{Kind, Secret};
 
-use super::secret_names::{self, Name, is_cursor, is_stand_in, name_before};
-use super::{Detector, Found, is_listed};
+use super::secret_names::{self, Name, is_cursor, is_stand_in, is_words, name_before};
+use super::{Detector, Found, count_from, is_listed};
 use crate::document::Value;
 use crate::placeholders::placeholder_length;
 
@@ -28,6 +30,7 @@ pub(crate) fn find(text: &str, value: &Value<'_>, found: &mut Found) {
 fn find_within(text: &str, value: &Value<'_>, found: &mut Found) {
     for Secret { range, kind } in secrets::find(text) {
         let name = name_before(text, range.start);
+        let range = if kind == Kind::Named { whole_password(text, range) } else { range };
         let is_secret = match kind {
             Kind::Token(_) | Kind::PrivateKey => true,
             Kind::Jwt if range.start == 0 => !value.name().is_some_and(is_cursor),
@@ -39,6 +42,30 @@ fn find_within(text: &str, value: &Value<'_>, found: &mut Found) {
         if is_secret {
             found.push((Detector::Secret, range));
         }
+    }
+}
+
+/// The `secrets` crate stops at a sign that a shell would act on, and half a mask would look safe. This goes on to the
+/// end of the word, unless a command or another setting follows.
+fn whole_password(text: &str, found: Range<usize>) -> Range<usize> {
+    let (bytes, mut end) = (text.as_bytes(), found.end);
+    while end - found.start < 128 && bytes.get(end).is_some_and(|sign| b"&;|()[]{}".contains(sign)) {
+        let is_in_piece = |byte: u8| byte.is_ascii_graphic() && !b"&;|()[]{}<>,\"'`\\".contains(&byte);
+        let piece = &text[end + 1..][..count_from(bytes, end + 1, 128, is_in_piece)];
+        let is_word = match piece.as_bytes() {
+            [first, second] => first.is_ascii_lowercase() && second.is_ascii_lowercase(),
+            [first, _, _, ..] => !first.is_ascii_digit() && is_words(piece),
+            _ => false,
+        };
+        if is_word || piece.trim_matches('.').is_empty() || piece.contains(['=', '/', ':']) {
+            break;
+        }
+        end += 1 + piece.len();
+    }
+    if end > found.end && secrets::looks_like_password(&text[found.start..end]) {
+        found.start..end
+    } else {
+        found
     }
 }
 

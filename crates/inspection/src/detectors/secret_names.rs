@@ -15,7 +15,7 @@ const CREDENTIALS: &str = "access api app auth bearer bot client consumer id jwt
     signing webhook";
 /// What is written where a secret is not.
 const STAND_INS: &str = "bool boolean disabled empty enabled false filtered hidden masked missing n/a nil no none null \
-    number optional redacted required str string text true undefined unknown unset yes";
+    number optional read redacted required str string text true undefined unknown unset write yes";
 /// A message or a description has one of these, and a passphrase seldom does.
 const SENTENCE_WORDS: &str = "a an and are be by can cannot can't does for from has if in incorrect invalid is must not \
     of or required should that the this to too was with you your";
@@ -71,7 +71,8 @@ impl Name {
     fn of_variable(name: &str) -> Option<Self> {
         match name {
             _ if name.ends_with("_PASS") => Some(Self::Sure),
-            _ if name.ends_with("_KEY") || name.ends_with("_AUTH") => {
+            _ if name.ends_with("_AUTH") => Some(Self::Likely),
+            _ if name.ends_with("_KEY") || name == "auth" => {
                 (!name.contains("PUBLIC")).then_some(Self::Possible)
             }
             _ if is_like_variable(name) && secrets::is_qualified_secret_name(name) => Some(Self::Likely),
@@ -102,7 +103,7 @@ impl Name {
 /// A quick test, which every name passes for which [`Name::of`] gives anything.
 #[inline]
 pub(super) fn may_say_something(name: &str) -> bool {
-    secrets::may_be_secret_name(name) || is_like_variable(name)
+    secrets::may_be_secret_name(name) || is_like_variable(name) || name == "auth"
 }
 
 #[inline]
@@ -123,7 +124,7 @@ pub(super) fn is_cursor(name: &str) -> bool {
 /// The name that a value at `at` is given in prose, as in `name: "…"`, `--name …` or `<name>…`.
 pub(super) fn name_before(text: &str, at: usize) -> &str {
     let bytes = text.as_bytes();
-    let end = at - count_before(bytes, at, 16, |byte| b" \t\"'\\:=>".contains(&byte));
+    let end = at - count_before(bytes, at, 16, |byte| b" \t\"'\\:=>]*,".contains(&byte));
     let length = count_before(bytes, end, MAX_NAME_BYTES, |byte| {
         byte.is_ascii_alphanumeric() || b"_-".contains(&byte)
     });
@@ -155,7 +156,7 @@ pub(super) fn is_stand_in(value: &str) -> bool {
 }
 
 /// Words in any of the ways in which programs join them, and short numbers: `USDC`, `tls-cert-2`, `args.apiKey`.
-fn is_words(value: &str) -> bool {
+pub(super) fn is_words(value: &str) -> bool {
     let is_word = |part: &str| {
         let letters = part.trim_end_matches(|one: char| one.is_ascii_digit());
         let is_name = letters.len() == part.len() && words_from_end(letters).count() * 3 <= letters.len() + 2;

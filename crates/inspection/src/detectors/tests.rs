@@ -45,6 +45,7 @@ fn a_card_needs_its_checksum_and_an_issuer_or_a_word() {
             "My card number is «4222222222222». cc: «41 11 11 11 11 11 11 11», card-«4111111111111111»",
             r"a\n«4111111111111111» ?q=pay%20«4111111111111111»",
             "paid\u{200b}«4111111111111111»",
+            "x://c/?card=«4111%201111%201111%201111»&q=«5500+0000+0000+0004»",
             "4111111111111112 4222222222222, 0.4111111111111111 4111111111111111.5 a4111111111111111f",
             "/orders/4111111111111111, id 4111111111111111, card 1700000000004, 41111111-1111-1111-a111-111111111111",
         ],
@@ -66,6 +67,7 @@ fn an_iban_needs_its_country_s_length_and_its_checksum() {
         &[
             "«DE89370400440532013000», «GB82 WEST 1234 5698 7654 32» now, «no9386011117947».",
             "IBAN:«FR14-2004-1010-0505-0001-3M02-606» «BE68\u{a0}5390\u{a0}0754\u{a0}7034» 100",
+            "?to=«GB82%20WEST%201234%205698%207654%2032»&from=«BE68+5390+0754+7034»",
             "DE89370400440532013001 DE893704004405320130000 XX89370400440532013000 aDE89370400440532013000 DE89 0a1b2c3d-0a1b-4a1b-be68-539007547034",
         ],
     );
@@ -93,6 +95,8 @@ fn a_phone_number_needs_a_form_or_a_word() {
             "«(415) 555-0123», «415.555.0123», «1-415-555-0123 ext. 12», «415 555 0123», «555-123-4567» (24 hours)",
             "«020 7946 0958», «01.84.17.61.18», «(11) 4233-6306», «0044 20 7946 0958», ?to=«%2B14155550123»",
             "Tel: «030/901820», phone (work): «555 0123», call me at «4155550123», 电话：«13800138000»",
+            "«+44 20 7946 0958» / «020 7946 0958» or «+44 20 7946 0958» - «020 7946 0959»",
+            "batch sizes: 256 512 1024, 100+200+3000, 1700000000+0100",
             "«555 0123» fax\n«555 0124» (office)",
             "4155550123, 555 0123, 1 200 300 mobile users, call 12345678 failed, phone 2024-01-15, 02134-1234",
             "+37.7749295, +25 000 000, +2024-01-15, 1e+1234567890, 01-02-2024 10:30, 0-306-40615-2, 12 415 555 0123 9",
@@ -116,6 +120,7 @@ fn an_email_address_is_told_from_what_else_has_an_at_sign() {
             "<«ann.o'lee+a@mail.example.co.uk»>, '«b@example.com»'. mailto:«c@example.com»?x «josé@bücher.de»",
             r"?to=«ann%40example.com»&b=%20«b@example.com» a\n«c@example.com» 请联系«d@example.com»谢谢",
             "«ann＠example．com» https://example.com/u/«ann@example.com» so...«e@example.com»--Eve",
+            "ssh deploy@build.example.com",
             "logo@2x.png git@github.com:a/b react@19.0.0 a@b.c @example.com ann@localhost ssh://ann@example.com x@np.eye(2)",
         ],
     );
@@ -161,6 +166,9 @@ fn a_secret_is_found_by_its_form_or_its_place() {
             &format!("use «{TOKEN}», «{JWT}» or «{}\u{200b}{}»", &TOKEN[..9], &TOKEN[9..]),
             "postgres://app:«hunter2»@db.example.com/a DB_PASSWORD=«swordfish» token: «a1b2c3d4»",
             r#"curl -d '{"a": 1}' -u ann:«swordfish» a.test"#,
+            "DB_PASSWORD=«Xk29&fjw0Qz»\nPASSWORD=«aB3$kL9;mN2|pQ»\npwd: «Tr0ub4dor&3»\nPWD=«hunter22»;ls;a=1",
+            "mongodb://app:«p@ss123»@db.example.com/x id-token: write\nlet token: Token = next();",
+            "- name: DB_PASSWORD\n  value: «Xk29fjw0Qz»\npassword: str = \"«Xk29»\"\nREDIS_AUTH=«Xk29fjw0Qa»",
             "connect(password=password, api_key=config.api_key) token=USDC password: ******** pwd=[SECRET_1]",
             &format!("?syncToken={RANDOM}&cursor={JWT} --starting-token {RANDOM}"),
         ],
@@ -191,6 +199,29 @@ fn a_secret_is_found_by_its_key() {
             ),
             r#"{"connectionString": "Server=db;Password=«hunter2»;Encrypt=true"}"#,
         ],
+    );
+}
+
+#[test]
+fn a_columns_heading_or_a_fields_type_counts_as_a_key() {
+    check(
+        Detector::UsSsn,
+        &[
+            "\u{feff}name,SSN,total\r\n\"Lee, Ann\",«536904399»,536904398\r\nBo,\"«536904397»\",1",
+            "Rows:\nname\tssn\nAnn\t«536904399»\n\n536904398",
+            " name | ssn\n------+-----\n Ann  | «536904399»\n(1 row)",
+        ],
+    );
+    check(
+        Detector::Phone,
+        &["Two\n| Name | **Phone** | Id |\n|---|---|---|\n| Ann | «4155550132» | 4155550133 |"],
+    );
+    check(Detector::Secret, &["user;password\nann;«swordfish»\nbo;", "user, password,\nhost, port_number,"]);
+    check_json(Detector::UsSsn, &[r#"{"SSN__c": "«536904399»"}"#]);
+    check_json(Detector::Phone, &[r#"{"type": "phone", "value": "«4155550135»"}"#]);
+    check_json(
+        Detector::Secret,
+        &[r#"{"password": {"type": "string", "value": "«hunter»"}, "auth": "«YW5uOlhrMjlmancwUXo=»"}"#],
     );
 }
 

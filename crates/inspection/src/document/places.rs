@@ -7,6 +7,7 @@ use crate::matches::{Match, covered};
 
 /// Bound (Guards): The place of a finding. A longer one is cut, and ends in `…`.
 const MAX_PLACE_BYTES: usize = 200;
+const MAX_KEY_BYTES: usize = 48;
 
 /// Tells where ranges of a document's text are.
 pub struct Places<'d> {
@@ -20,7 +21,8 @@ impl<'d> Places<'d> {
         Self { tree, hidden: covered(&tree.text, hidden).into_iter().map(|(range, _)| range).collect() }
     }
 
-    /// The JSON Pointer of the value in which `range` starts, with `*` for each index and `?` for each hidden key.
+    /// The JSON Pointer of the value in which `range` starts, with `*` for each index and `?` for each key that is hidden or
+    /// could be data.
     /// For JSON inside a text, that is the pointer of the text. For a key, it is that of the key's value.
     pub fn of(&self, range: &Range<usize>) -> String {
         let Some((leaf, _)) = self.tree.parts(range.clone()).next() else { return String::new() };
@@ -68,9 +70,9 @@ fn pointer(
         match step {
             Step::Index(index) => pointer += &write_index(index),
             Step::Key(key) => match tree.leaf(key).kind {
-                LeafKind::Member(member) => write_key(&mut pointer, member.name()),
-                _ if is_hidden(tree.range(key)) => pointer.push('?'),
-                _ => write_key(&mut pointer, tree.text_of(key)),
+                LeafKind::Member(member) => pointer += &member.name().replace('/', "~1"),
+                _ if is_hidden(tree.range(key)) || !is_field_name(tree.text_of(key)) => pointer.push('?'),
+                _ => pointer += tree.text_of(key),
             },
         }
         if pointer.len() > MAX_PLACE_BYTES {
@@ -81,14 +83,11 @@ fn pointer(
     pointer
 }
 
-fn write_key(pointer: &mut String, key: &str) {
-    for character in key.chars().take(MAX_PLACE_BYTES) {
-        match character {
-            '~' => pointer.push_str("~0"),
-            '/' => pointer.push_str("~1"),
-            // A place is stored and shown, and PostgreSQL refuses a zero.
-            _ if character.is_control() => pointer.push(char::REPLACEMENT_CHARACTER),
-            _ => pointer.push(character),
-        }
-    }
+/// A place outlasts an erasure, and a map's keys may be people, addresses, ids or tokens.
+fn is_field_name(key: &str) -> bool {
+    let word = key.trim_start_matches(['@', '$']);
+    key.len() <= MAX_KEY_BYTES
+        && word.chars().all(|one| one.is_alphanumeric() || matches!(one, '_' | '-'))
+        && word.chars().filter(|one| one.is_numeric()).count() <= 3
+        && (!secrets::may_hold_secret(key) || secrets::find(key).is_empty())
 }

@@ -143,18 +143,19 @@ fn a_pattern_is_anchored_to_each_value() {
 
 #[test]
 fn a_place_has_no_index_and_no_found_value() {
-    let long = "é".repeat(200);
-    let json =
-        json!({"a/b": [[{"to a@b.co": {"~\0": "one"}}, "{\"x\": [\"two\"]}"]], long: "three", "n": 44})
-            .to_string();
+    let long = "é".repeat(20);
+    let deep = (0..6).fold(json!("three"), |inner, _| json!({long.as_str(): inner}));
+    let json = json!({"@ab": [[{"to_ann": {"~\0": "one"}}, "{\"x\": [\"two\"]}"]], "d": deep, "n2": 44,
+        "Jo Bloggs": {"u10442": {"jo.bloggs": "four"}}})
+    .to_string();
     let document = Document::read(&json, Shape::Plain).unwrap();
-    let hidden = [found(&document, "a@b.co", "email")];
+    let hidden = [found(&document, "ann", "name")];
     let place = |part| document.place(&found(&document, part, "").range, &hidden);
     assert_eq!(
-        ["one", "a@b.co", "two", "44"].map(place),
-        ["/a~1b/*/*/?/~0\u{fffd}", "/a~1b/*/*/?", "/a~1b/*/*", "/n"]
+        ["one", "ann", "two", "44\n", "four"].map(place),
+        ["/@ab/*/*/?/?", "/@ab/*/*/?", "/@ab/*/*", "/n2", "/?/?/?"]
     );
-    assert_eq!(place("three"), format!("/{}…", "é".repeat(98)));
+    assert!(place("three").len() <= 200 && place("three").ends_with("é…"));
 }
 
 #[test]

@@ -12,6 +12,8 @@ pub(crate) struct Value<'t> {
     pub start: usize,
     tree: &'t Tree,
     leaf: LeafId,
+    /// Set if it is only a cell of a table in the leaf's text.
+    heading: Option<&'t str>,
 }
 
 pub(super) fn all(tree: &Tree) -> impl Iterator<Item = Value<'_>> {
@@ -28,7 +30,19 @@ impl<'t> Value<'t> {
         while tree.leaves.get(next as usize).is_some_and(|next| next.kind == LeafKind::Continued) {
             (range.end, next) = (tree.range(next).end, next + 1);
         }
-        Some(Self { start: range.start, text: &tree.text[range], tree, leaf })
+        Some(Self { start: range.start, text: &tree.text[range], tree, leaf, heading: None })
+    }
+
+    /// `range` is in its text.
+    pub fn cell(&self, heading: &'t str, range: Range<usize>) -> Self {
+        Self { start: self.start + range.start, text: &self.text[range], heading: Some(heading), ..*self }
+    }
+
+    /// JSON has line breaks only as escapes.
+    #[inline(always)]
+    pub fn has_lines(&self) -> bool {
+        matches!(self.tree.node(self.tree.leaf(self.leaf).node).kind, NodeKind::Layer { .. })
+            && self.text.contains('\n')
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -44,9 +58,15 @@ impl<'t> Value<'t> {
     /// outer key.
     #[inline(always)]
     pub fn name(&self) -> Option<&'t str> {
+        if self.heading.is_some() {
+            return self.heading;
+        }
         let key = self.key()?;
-        let name = self.tree.text_of(key);
-        if matches!(name, "value" | "Value") { self.name_of_value(key) } else { Some(name) }
+        match self.tree.text_of(key) {
+            "value" | "Value" => self.name_of_value(key),
+            // Salesforce ends a custom field's name so.
+            name => Some(name.strip_suffix("__c").unwrap_or(name)),
+        }
     }
 
     /// The key of the object that it is in, such as `phone` in `{"phone": {"number": …}}`.
@@ -59,7 +79,12 @@ impl<'t> Value<'t> {
     fn name_of_value(&self, key: LeafId) -> Option<&'t str> {
         let tree = self.tree;
         let gives_name = |earlier: &LeafId| {
-            ["name", "key", "label"].iter().any(|name| tree.text_of(*earlier).eq_ignore_ascii_case(name))
+            let is_any =
+                |leaf, words: &[&str]| words.iter().any(|word| tree.text_of(leaf).eq_ignore_ascii_case(word));
+            // Most types, such as `string`, say less than the outer key does.
+            (is_any(*earlier, &["name", "key", "label"])
+                || (is_any(*earlier, &["type", "system"])
+                    && is_any(key - 1, &["phone", "mobile", "fax", "ssn", "password"])))
                 && tree.key_of(key - 1) == Some(*earlier)
                 && tree.container_of(*earlier) == tree.container_of(key)
         };

@@ -7,6 +7,7 @@ use policy::Permit;
 
 pub(crate) use self::spending::Spending;
 use crate::request::Request;
+use crate::steps::approval::HeldResult;
 use crate::steps::find::Subject;
 use crate::steps::inspect::Masked;
 
@@ -20,8 +21,8 @@ pub(crate) struct Admitted<'a> {
     pub spending: Spending<'a>,
     /// Set if the call has guards or labels.
     pub masked: Option<&'a Masked>,
-    /// The JSON of the same call's earlier result, which was held and is now approved. The backend is not called again.
-    pub released: Option<String>,
+    /// The same call's earlier result, which was held and is now approved. The backend is not called again.
+    pub released: Option<Box<HeldResult>>,
     /// The id of the connection whose own list of tools it was decided on.
     pub listed_for: Option<&'a str>,
     /// Of the snapshot that admitted it.

@@ -6,10 +6,10 @@ mod held_result;
 mod redeemed;
 mod withdrawals;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use audit::Event;
-use authn::Principal;
 use catalog::Snapshots;
 use chrono::{SubsecRound, Utc};
 use guards::Objection;
@@ -25,6 +25,7 @@ use uuid::Uuid;
 use vault::Vault;
 
 pub use self::held_call::{Approval, ApprovalDecision};
+pub(crate) use self::held_result::HeldResult;
 pub(crate) use self::redeemed::Redeemed;
 pub use self::withdrawals::Withdrawals;
 use crate::refusal::remark;
@@ -56,6 +57,18 @@ pub(crate) struct HeldCall<'a> {
     pub request: &'a Request<'a>,
     pub subject: &'a Subject<'a>,
     pub permit: &'a Permit<'a>,
+    pub masked: Option<&'a Masked>,
+}
+
+impl HeldCall<'_> {
+    /// The item's name as anyone may see it, and the JSON that only its approvers may. What a guard found in a URI is among the latter.
+    fn shown(&self) -> (Cow<'_, str>, Cow<'_, str>) {
+        let name = self.subject.item().name;
+        match self.masked.and_then(|masked| masked.hidden_uri(self.subject)) {
+            Some(hidden) => (hidden.into(), json!({"uri": secrets::redact(name)}).to_string().into()),
+            None => (name.into(), self.permit.arguments().text().into()),
+        }
+    }
 }
 
 pub struct Approvals {
@@ -85,33 +98,32 @@ impl Approvals {
     }
 
     /// Gives the approval that the call spends, if it needs one. One that needs it and has none yet is held. If the approval is
-    /// for the same call's earlier result, that result's JSON comes with it.
+    /// for the same call's earlier result, that result comes with it.
     pub(crate) async fn redeem(
         &self,
         call: HeldCall<'_>,
-        masked: Option<&Masked>,
         from_last_round: Option<Ticket>,
         event: &mut Event,
-    ) -> Result<(Option<Redeemed>, Option<String>), CallError> {
-        if masked.is_some_and(|masked| masked.watch.may_hold_result())
-            && let Some((approval, json)) = Box::pin(self.release_result(call, event)).await?
+    ) -> Result<(Option<Redeemed>, Option<Box<HeldResult>>), CallError> {
+        if call.masked.is_some_and(|masked| masked.watch.may_hold_result())
+            && let Some((approval, result)) = Box::pin(self.release_result(call, event)).await?
         {
-            return Ok((Some(approval), Some(json)));
+            return Ok((Some(approval), Some(result.into())));
         }
         if !call.request.method.may_ask() || call.permit.approvals().is_empty() {
             return Ok((None, None));
         }
-        let holds = masked.map_or(&[][..], |masked| &masked.holds);
-        Ok((Some(Box::pin(self.redeem_or_hold(call, holds, from_last_round, event)).await?), None))
+        Ok((Some(Box::pin(self.redeem_or_hold(call, from_last_round, event)).await?), None))
     }
 
     async fn redeem_or_hold(
         &self,
-        HeldCall { request, subject, permit }: HeldCall<'_>,
-        holds: &[Objection],
+        held: HeldCall<'_>,
         from_last_round: Option<Ticket>,
         event: &mut Event,
     ) -> Result<Redeemed, CallError> {
+        let HeldCall { request, subject, permit, masked } = held;
+        let holds = masked.map_or(&[][..], |masked| &masked.holds);
         let (rule, arguments) = (permit.approvals()[0], permit.arguments().text());
         event.rule(Some(&*rule.label));
         if arguments.len() > MAX_ARGUMENTS_BYTES {
@@ -120,7 +132,8 @@ impl Approvals {
             )));
         }
         let caller = &request.caller.principal;
-        let mut wanted = self.request_for(Uuid::now_v7(), caller, subject, permit.approvals(), holds);
+        let (name, content) = held.shown();
+        let mut wanted = self.request_for(Uuid::now_v7(), held, &name, permit.approvals(), holds);
         let call = json!([
             wanted.principal,
             wanted.server,
@@ -140,7 +153,7 @@ impl Approvals {
                 return Ok(redeemed);
             }
             wanted.history = self.histories.causes(caller, permit.approvals()).await.map_err(outage)?;
-            self.hold(&wanted, &fingerprint, arguments).await?;
+            self.hold(&wanted, &fingerprint, &content).await?;
             event.never_counted();
         }
         Err(contention())
@@ -193,11 +206,12 @@ impl Approvals {
     fn request_for(
         &self,
         id: Uuid,
-        caller: &Principal,
-        subject: &Subject<'_>,
+        HeldCall { request, subject, .. }: HeldCall<'_>,
+        name: &str,
         rules: &[&Rule],
         holds: &[Objection],
     ) -> Approval {
+        let caller = &request.caller.principal;
         let (key, grant) = self.withdrawals.credentials_of(caller);
         let mut roles: Vec<Name> = rules.iter().filter_map(|rule| rule.by.clone()).collect();
         roles.sort();
@@ -216,7 +230,7 @@ impl Approvals {
             key,
             grant,
             server: subject.catalog.name().to_owned(),
-            tool: subject.item().kind.named(&secrets::redact(subject.item().name)).to_string(),
+            tool: subject.item().kind.named(&secrets::redact(name)).to_string(),
             definition_hash: subject
                 .catalog
                 .items

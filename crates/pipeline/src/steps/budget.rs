@@ -8,6 +8,7 @@ mod read;
 mod select;
 mod stand_in;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -30,7 +31,7 @@ pub(crate) use self::parts::{Part, Parts};
 use self::stand_in::{Expected, StandIn};
 use crate::request::{Request, Via};
 use crate::steps::find::Subject;
-use crate::steps::history::Histories;
+use crate::steps::history::{Histories, Source};
 
 /// How many stored results are loaded or searched at once. Each can take a core, and many times its size in memory.
 ///
@@ -63,9 +64,16 @@ struct Provenance {
     server: String,
     tool: String,
     budget: usize,
+    #[serde(default)]
+    origin: Origin,
+}
+
+/// What has gone into a result.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Origin {
     /// Each server and tool whose results a script has read. `run_script` itself has no server.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    sources: Vec<(String, String)>,
+    pub tools: Vec<(String, String)>,
+    pub labels: BTreeSet<Source>,
 }
 
 /// A part of a stored result, or a selection from one.
@@ -144,7 +152,7 @@ impl Results {
         };
         self.set_aside(
             result,
-            Provenance { server: server.into(), tool: tool.name().into(), budget, sources: Vec::new() },
+            Provenance { server: server.into(), tool: tool.name().into(), budget, origin: Origin::default() },
             Expected::Text,
             request,
         )
@@ -155,7 +163,7 @@ impl Results {
     pub(crate) async fn computed_within_budget(
         &self,
         result: ToolResult,
-        sources: Vec<(String, String)>,
+        origin: Origin,
         request: &Request<'_>,
     ) -> ToolResult {
         let Some(budget) = self.budget_at(&request.scope).bytes().filter(|budget| result.size() > *budget)
@@ -163,7 +171,7 @@ impl Results {
             return result;
         };
         let provenance =
-            Provenance { server: NO_SERVER.into(), tool: request.name.to_string(), budget, sources };
+            Provenance { server: NO_SERVER.into(), tool: request.name.to_string(), budget, origin };
         self.set_aside(result, provenance, Expected::Text, request).await
     }
 
@@ -171,7 +179,7 @@ impl Results {
         &self,
         result: ToolResult,
         subject: &Subject<'_>,
-        sources: Vec<(String, String)>,
+        origin: Origin,
         request: &Request<'_>,
     ) -> ToolResult {
         let Some(tool) = subject.tool.filter(|_| {
@@ -189,7 +197,7 @@ impl Results {
             (Via::Name, true) => return result,
         };
         let provenance =
-            Provenance { server: subject.catalog.name().into(), tool: tool.name().into(), budget, sources };
+            Provenance { server: subject.catalog.name().into(), tool: tool.name().into(), budget, origin };
         Box::pin(self.set_aside(result, provenance, expected, request)).await
     }
 

@@ -1,11 +1,13 @@
 //! What each caller has read, as labels that conditions can ask about.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use catalog::{Gate, Snapshot};
 use chrono::{SubsecRound, Utc};
 use model::{CallError, Identity, ItemKind, Reading};
+use parking_lot::Mutex;
 use policy::{History, Rule};
 use store::Store;
 use uuid::Uuid;
@@ -23,6 +25,30 @@ pub struct Histories {
 
 /// A label, with the server and the tool that it came from.
 pub(crate) type Source = (String, String, String);
+
+/// What one call, or all the calls of one script, have added to the history.
+#[derive(Default)]
+pub struct LabelsGiven {
+    sources: Mutex<BTreeSet<Source>>,
+    /// That of the script or the keyed call around it.
+    outer: Option<Arc<Self>>,
+}
+
+impl LabelsGiven {
+    pub(crate) fn within(outer: Option<Arc<Self>>) -> Arc<Self> {
+        Arc::new(Self { sources: Mutex::default(), outer })
+    }
+
+    pub(crate) fn add(&self, sources: &BTreeSet<Source>) {
+        for given in std::iter::successors(Some(self), |given| given.outer.as_deref()) {
+            given.sources.lock().extend(sources.iter().cloned());
+        }
+    }
+
+    pub(crate) fn sources(&self) -> BTreeSet<Source> {
+        self.sources.lock().clone()
+    }
+}
 
 impl Histories {
     /// Gives the gate the caller's history, if a rule on this call reads it.
@@ -83,30 +109,22 @@ impl Histories {
         }
     }
 
-    /// For a stored result of these servers' tools that is given out, perhaps much later or to another client. It has their
-    /// labels, and those that guards have lately added to the principal's results of them.
+    /// For a stored result of these servers' tools that is given out, perhaps much later or to another client. It has the
+    /// labels that it had then, which are `sources`, and those that the tools have now.
     pub(crate) async fn add_again(
         &self,
         snapshot: &Snapshot,
         caller: &Identity,
         tools: &[(&str, &str)],
+        mut sources: BTreeSet<Source>,
     ) -> Result<(), CallError> {
-        let mut sources = BTreeSet::new();
         for (server, tool) in tools {
             let catalog = snapshot.catalogs.get(*server).map(|catalog| catalog.seen_by(&caller.id));
             let labels =
                 catalog.into_iter().flat_map(|catalog| catalog.labels_of(ItemKind::Tool.named(tool)));
             sources.extend(labels.map(|label| (label.to_string(), (*server).to_owned(), (*tool).to_owned())));
         }
-        let adding = async {
-            if snapshot.configuration.policy.guards().any(|guard| !guard.definition.labels.is_empty()) {
-                let earlier = self.store.readings(&caller.id).await?.into_iter();
-                let earlier = earlier.filter(|one| tools.contains(&(&one.server, &one.tool)));
-                sources.extend(earlier.map(|one| (one.label, one.server, one.tool)));
-            }
-            self.add(caller, sources, None).await
-        };
-        adding.await.map_err(|error| {
+        self.add(caller, sources, None).await.map_err(|error| {
             CallError::unavailable("The stored result can't be added to your history now", error.to_string())
         })
     }

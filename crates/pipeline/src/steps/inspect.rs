@@ -13,7 +13,9 @@ use authn::Principal;
 use catalog::Snapshot;
 use egress::Trust;
 use guards::{About, Checkers, Objection, Part, Screen};
-use model::{CallError, Direction, ErrorKind, GuardAction, ItemKind, Name, Observations, ResourceKind};
+use model::{
+    CallError, Direction, ErrorKind, GuardAction, ItemKind, Name, Observations, Recorded, ResourceKind,
+};
 use parking_lot::Mutex;
 use policy::Guard;
 use protocol::RpcError;
@@ -25,7 +27,7 @@ pub(crate) use self::request::Masked;
 use crate::refusal::remark;
 use crate::request::Request;
 use crate::steps::find::Subject;
-use crate::steps::history::Histories;
+use crate::steps::history::{Histories, LabelsGiven, Source};
 
 /// Bound (Guards): The values whose placeholders a script's calls share. Past this, a value may get a second one.
 const MAX_SHARED_BYTES: usize = 8 * 1024 * 1024;
@@ -44,7 +46,8 @@ pub(crate) struct Watch {
     /// Set once the call has one.
     pub record: OnceLock<Uuid>,
     /// The labels that are in the history already.
-    stored: Mutex<BTreeSet<Name>>,
+    stored: Mutex<BTreeSet<Source>>,
+    labels_given: Option<Arc<LabelsGiven>>,
     /// How many notices, questions and answers did not pass.
     withheld: AtomicUsize,
 }
@@ -90,13 +93,13 @@ impl Inspector {
         let placeholders =
             request.parent.as_ref().map(|parent| parent.placeholders.clone()).unwrap_or_default();
         placeholders.lock().forget_past(MAX_SHARED_BYTES);
+        let guards = guards.into_iter().map(with_trust).collect();
+        let screen = Screen::new(self.checkers.clone(), guards, about, placeholders);
+        screen.notes().hides_keys =
+            subject.catalog.audit.as_ref().is_some_and(|audit| audit.arguments == Recorded::Digest);
         Some(Arc::new(Watch {
-            screen: Screen::new(
-                self.checkers.clone(),
-                guards.into_iter().map(with_trust).collect(),
-                about,
-                placeholders,
-            ),
+            screen,
+            labels_given: request.labels_given.clone(),
             labels: labels.into_iter().cloned().collect(),
             histories: self.histories.clone(),
             caller: caller.clone(),
@@ -113,26 +116,41 @@ impl Watch {
         Observations { findings: notes.findings.clone(), shadow: notes.shadow.clone() }
     }
 
+    /// A guard in shadow mode may have held one while it was enforced.
     pub fn may_hold_result(&self) -> bool {
-        self.screen.guards(Direction::Results).any(|guard| guard.action() == GuardAction::RequireApproval)
+        self.screen
+            .guards(Direction::Results)
+            .any(|guard| guard.definition.action == GuardAction::RequireApproval)
     }
 
     pub fn complete_record(&self, receipt: &mut Receipt) {
         let Observations { findings, shadow } = self.observations();
-        receipt.found(findings, shadow, self.screen.notes().values.iter().map(|value| value.text.clone()));
+        receipt.found(findings, shadow, self.screen.notes().values.iter().cloned());
     }
 
-    /// Stores the labels of the findings so far, and with `is_given` those of the server and the tool.
+    /// The labels of the findings so far, and with `is_given` those of the server and the tool.
+    fn sources(&self, is_given: bool) -> BTreeSet<Source> {
+        let (About { server, tool, .. }, notes) = (self.screen.about(), self.screen.notes());
+        let labels = notes.labels.iter().chain(self.labels.iter().filter(|_| is_given));
+        labels.map(|label| (label.to_string(), server.clone(), tool.clone())).collect()
+    }
+
+    /// What the call has added to the history.
+    pub fn stored(&self) -> BTreeSet<Source> {
+        self.stored.lock().clone()
+    }
+
     async fn remember(&self, is_given: bool) -> Result<(), store::Error> {
-        let mut labels = self.screen.notes().labels.clone();
-        labels.extend(self.labels.iter().filter(|_| is_given).cloned());
-        if labels.is_subset(&self.stored.lock()) {
+        self.store(self.sources(is_given)).await
+    }
+
+    async fn store(&self, sources: BTreeSet<Source>) -> Result<(), store::Error> {
+        if sources.is_subset(&self.stored.lock()) {
             return Ok(());
         }
-        let About { server, tool, .. } = self.screen.about();
-        let sources = labels.iter().map(|label| (label.to_string(), server.clone(), tool.clone())).collect();
-        self.histories.add(&self.caller, sources, self.record.get().copied()).await?;
-        self.stored.lock().extend(labels);
+        self.histories.add(&self.caller, sources.clone(), self.record.get().copied()).await?;
+        self.labels_given.iter().for_each(|given| given.add(&sources));
+        self.stored.lock().extend(sources);
         Ok(())
     }
 

@@ -10,7 +10,6 @@ use catalog::{Scope, Snapshot, Tool};
 use guards::{Hiding, Part};
 use model::{AuditKind, CallError, ErrorKind, ItemKind, Outcome};
 use policy::RulesOn;
-use protocol::json::{ObjectWriter, RawObject};
 use protocol::{Arguments, Method};
 use telemetry::{Activity, Counting, Tracing};
 use uuid::Uuid;
@@ -109,11 +108,14 @@ impl Recorder {
         }
         let privacy = privacy(snapshot, request, subject);
         let unrecorded = Unrecorded { audit: &self.audit, request, subject };
-        // A mistyped tool may have been meant for any guard's.
-        let hiding = match subject {
-            Some(subject) => Hiding::by(guards_on(snapshot, subject)),
-            None => Hiding::by(snapshot.configuration.policy.guards()),
+        let is_script = |subject: &Subject<'_>| {
+            subject.catalog.server.definition().is_some_and(|server| server.script.is_some())
         };
+        let mut hiding = subject.map(|subject| Hiding::by(guards_on(snapshot, subject))).unwrap_or_default();
+        // A mistyped tool may have been meant for any guard's, and a script may pass its arguments to any.
+        if subject.is_none_or(is_script) {
+            hiding = hiding.and_others(snapshot.configuration.policy.guards());
+        }
         Draft { event, hiding, recorder: self, request, subject, privacy, arguments: None, unrecorded }
     }
 }
@@ -217,10 +219,8 @@ impl<'a> Draft<'a> {
             return;
         }
         let uri = self.subject.map_or(&*self.request.name, |subject| subject.item().name);
-        let json = ObjectWriter::new().string("uri", model::clip(uri, MAX_URI_BYTES)).finish();
-        if let Some(json) = self.hiding.applied_to(Part::Resource, &json) {
-            let uri = RawObject::parse(&json).ok().and_then(|members| members.string("uri"));
-            self.event.tool(ItemKind::Resource.named(uri.as_deref().unwrap_or("…")), None);
+        if let Some(hidden) = self.hiding.in_uri(model::clip(uri, MAX_URI_BYTES)) {
+            self.event.tool(ItemKind::Resource.named(&hidden), None);
         }
     }
 
@@ -234,7 +234,7 @@ impl<'a> Draft<'a> {
 
 impl Noted<'_> {
     fn describe(&self, audit: &Audit, event: &mut Event, privacy: Privacy<'_>, hiding: &Hiding<'_>) {
-        let hidden = self.text.as_deref().and_then(|text| hiding.applied_to(Part::Arguments, text));
+        let hidden = self.text.as_deref().and_then(|text| hiding.in_json(Part::Arguments, text));
         let given = hidden.as_deref().or(self.text.as_deref());
         // A stranger's megabytes are not worth parsing.
         let needs_parsing =

@@ -26,7 +26,8 @@ use self::report::Ending;
 use crate::request::{Parent, Request, Via};
 use crate::steps::admitted::Admitted;
 use crate::steps::answer::Answer;
-use crate::steps::history::Histories;
+use crate::steps::budget::Origin;
+use crate::steps::history::{Histories, LabelsGiven};
 
 type Call = dyn for<'a> Fn(&'a Request<'a>) -> BoxFuture<'a, Result<Answer, CallError>> + Send + Sync;
 
@@ -85,6 +86,7 @@ impl Job {
             template: Request {
                 client,
                 via,
+                labels_given: Some(LabelsGiven::within(request.labels_given.clone())),
                 ..Request::new(caller, scope, Method::CallTool, "", &request.trace)
             },
             progress: Progress::asked_in(request),
@@ -146,9 +148,10 @@ impl Job {
         })
     }
 
-    /// Each server and tool that has answered it.
-    pub fn sources(&self) -> Vec<(String, String)> {
-        self.ledger.sources()
+    /// What has answered it.
+    pub fn origin(&self) -> Origin {
+        let labels = self.template.labels_given.as_ref().map(|given| given.sources());
+        Origin { tools: self.ledger.sources(), labels: labels.unwrap_or_default() }
     }
 
     /// Adds what the script had done to the error that stopped it.

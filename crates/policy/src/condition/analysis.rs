@@ -153,6 +153,9 @@ impl Analysis {
 
     fn walk_call<'e>(&mut self, call: &'e CallExpr, place: &Place<'e>) -> Result<(), ConditionError> {
         let operands: Vec<&IdedExpr> = call.target.as_deref().into_iter().chain(&call.args).collect();
+        if let Some(list) = labels_as_text(&call.func_name, &operands, place) {
+            return Err(ConditionError::LabelsAsText(clip(list, 80).into()));
+        }
         match (call.func_name.as_str(), operands.as_slice()) {
             (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [_, key])
                 if let Some(key) = text_of(key) =>
@@ -228,6 +231,27 @@ fn unknown_variable(name: &str, has_members: bool) -> ConditionError {
         },
     };
     ConditionError::Variable { name: name.to_owned(), guess }
+}
+
+/// The list of labels that a call takes for one label. Such a condition would never hold, or never be checked.
+fn labels_as_text<'e>(function: &str, operands: &[&'e IdedExpr], place: &Place<'_>) -> Option<&'e str> {
+    let list = |operand: &'e IdedExpr| match &operand.expr {
+        Expr::Select(select) if !select.test && !place.locals.contains(&"history") => {
+            matches!(&select.operand.expr, Expr::Ident(name) if name == "history")
+                .then_some(select.field.as_str())
+        }
+        _ => None,
+    };
+    match (function, operands) {
+        (operators::EQUALS | operators::NOT_EQUALS, [text, other] | [other, text])
+            if text_of(text).is_some() =>
+        {
+            list(other)
+        }
+        (operators::IN, [item, holder]) if matches!(item.expr, Expr::List(_)) => list(holder),
+        (operators::IN | "contains" | "startsWith" | "endsWith" | "matches", [first, _]) => list(first),
+        _ => None,
+    }
 }
 
 fn text_of(expression: &IdedExpr) -> Option<&str> {

@@ -31,6 +31,8 @@ pub(crate) enum ConditionError {
     Function { name: String, guess: Option<&'static str> },
     #[error("write the group as `members` does: 'group:ISSUER/{0}'")]
     BareGroup(String),
+    #[error("`history.{0}` is a list, so write `'LABEL' in history.{0}` for each label")]
+    LabelsAsText(String),
     #[error("`{pattern}` is not a regular expression: {problem}")]
     Pattern { pattern: String, problem: String },
     #[error("write `TEXT.matches('PATTERN')`, with the pattern in quotes")]

@@ -152,6 +152,11 @@ fn a_bad_condition_is_refused_with_its_cause() {
         ("args.a.startswith('x')", "no function `startswith`"),
         ("args.a.matches('(')", "not a regular expression"),
         ("args.a.matches(args.b)", "with the pattern in quotes"),
+        ("history.labels == 'untrusted'", "write `'LABEL' in history.labels`"),
+        ("'a' != history.before_script", "write `'LABEL' in history.before_script`"),
+        ("history.labels.contains('a')", "is a list"),
+        ("['a', 'b'] in history.labels", "is a list"),
+        ("history.labels in ['a', 'b']", "is a list"),
         ("args.a + 1", "must be true or false"),
         ("args.a.all(x, args.a.all(y, args.a.all(z, x == z)))", "only two deep"),
     ] {

@@ -236,5 +236,6 @@ async fn read_failure(reply: Response<Body>, credential: Arc<Credential>) -> Fai
 
 /// It is no message after all, so a short secret may be anywhere in it.
 fn quote(body: Bytes, credential: &Credential) -> String {
-    clip(String::from_utf8_lossy(&credential.hide_in(body)).trim(), MAX_QUOTED_BYTES).into()
+    crate::excerpt::excerpt(String::from_utf8_lossy(&credential.hide_in(body)).trim(), MAX_QUOTED_BYTES)
+        .into()
 }

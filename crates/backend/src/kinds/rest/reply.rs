@@ -4,11 +4,11 @@ use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 use http::Response;
 use mime::{CHARSET, Mime};
-use model::clip;
 use protocol::ToolResult;
 use serde_json::json;
 
 use crate::credential::Credential;
+use crate::excerpt::excerpt;
 use crate::media_type::media_type;
 use crate::non_finite;
 
@@ -24,7 +24,7 @@ pub(super) fn to_result(reply: Response<Bytes>, shown: &str, credential: &Creden
         let text = charset.decode(&body).0;
         let cut = if text.len() > MAX_ERROR_BYTES { " [cut]" } else { "" };
         return ToolResult::error(
-            format!("HTTP {status}\n{shown}{}{cut}", clip(&text, MAX_ERROR_BYTES)).trim_end(),
+            format!("HTTP {status}\n{shown}{}{cut}", excerpt(&text, MAX_ERROR_BYTES)).trim_end(),
             None,
         );
     }

@@ -89,7 +89,7 @@ impl Approvals {
 fn row(view: &ApprovalView) -> [String; 7] {
     let approval = &view.approval;
     let notes = [
-        (approval.holds_result, "the tool ran, and its result waits"),
+        (approval.holds_result, "the tool ran, and this is about its result"),
         (view.is_own, "your own call"),
         (view.approved_by_you, "you approved it"),
         (view.has_locked_approver, "void, since an approver is locked"),

@@ -38,6 +38,8 @@ impl History {
             let cleared: Cleared = client.delete(&path).await?;
             return if self.json {
                 print_json(&cleared)
+            } else if cleared.cleared == 0 {
+                print(printable(&format!("There was nothing to clear, since {principal} has no history.")))
             } else {
                 print(printable(&format!("The history of {principal} is cleared.")))
             };

@@ -113,10 +113,14 @@ impl Apply {
         } else {
             show(&applied)?
         }
-        let has_drifted =
-            self.dry_run && applied.changes.iter().any(|change| change.action != Action::Unchanged);
-        if has_drifted { Err(Exit::DRIFT.into()) } else { Ok(()) }
+        exit_on_drift(&applied)
     }
+}
+
+pub(super) fn exit_on_drift(applied: &Applied) -> anyhow::Result<()> {
+    let has_drifted =
+        applied.dry_run && applied.changes.iter().any(|change| change.action != Action::Unchanged);
+    if has_drifted { Err(Exit::DRIFT.into()) } else { Ok(()) }
 }
 
 pub(super) fn warn(warnings: &[String]) {

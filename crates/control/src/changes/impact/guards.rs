@@ -23,6 +23,10 @@ impl Comparison {
         ] {
             notes.extend((count > 0).then(|| format!("{what} {count} of the {} recent calls", replay.calls)));
         }
+        if replay.with_findings > 0 {
+            let tools = Vec::from_iter(replay.tools_with_findings.iter().map(String::as_str)).join(", ");
+            notes.push(format!("the calls with new findings are of {}", model::abridge(&tools, 500, "…")));
+        }
         notes
     }
 

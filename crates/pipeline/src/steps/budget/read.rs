@@ -96,13 +96,13 @@ impl Results {
         let snapshot = self.snapshots.load_full();
         let gate = snapshot.configuration.gate(principal, &request.scope);
         let own = Some((&provenance.server, &provenance.tool)).filter(|(server, _)| *server != NO_SERVER);
-        let tools = provenance.sources.iter().map(|(server, tool)| (server, tool)).chain(own);
+        let tools = provenance.origin.tools.iter().map(|(server, tool)| (server, tool)).chain(own);
         let tools = Vec::from_iter(tools.map(|(server, tool)| (server.as_str(), tool.as_str())));
         for (server, tool) in &tools {
             let catalog = snapshot.catalogs.get(*server).ok_or_else(no_such_result)?;
             gate.reach(catalog, ItemKind::Tool.named(tool)).map_err(|_| no_such_result())?;
         }
-        self.histories.add_again(&snapshot, principal, &tools).await?;
+        self.histories.add_again(&snapshot, principal, &tools, provenance.origin.labels.clone()).await?;
         text.inspect(|view| self.views.insert(key, (Instant::now(), Arc::clone(view))))
             .map_err(CallError::invalid_arguments)
     }

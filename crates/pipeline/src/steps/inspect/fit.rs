@@ -9,10 +9,10 @@ use crate::steps::admitted::Admitted;
 
 pub(super) const REASON: &str = "the tool ran, but its masked result does not fit its output schema";
 
-/// Whether this caller checks the schema, and the result fitted it only before it was masked.
+/// Whether this caller checks the schema, and the result fitted it only before it was masked. A held result has no `before`.
 pub(super) async fn is_lost(
     Admitted { request, subject, .. }: &Admitted<'_>,
-    before: &str,
+    before: Option<&str>,
     after: &str,
 ) -> bool {
     let tool = subject.tool.filter(|_| request.mcp.is_some() && request.via == Via::Name);
@@ -30,7 +30,7 @@ pub(super) async fn is_lost(
                 matches!(schema.check(&value), Err(Mismatch::Fields(_) | Mismatch::TooLargeToExplain))
             })
         };
-        is_misfit(after) && !is_misfit(before)
+        is_misfit(after) && !before.is_some_and(is_misfit)
     });
     checking.await
 }

@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering;
 use backend::Reply;
 use guards::{Objection, Part};
 use model::{CallError, ErrorKind};
-use protocol::ToolResult;
 use protocol::json::RawObject;
+use protocol::{Method, ToolResult};
 use serde_json::{Value, json};
 
-use super::{Masked, Watch, blocked, fit, in_words};
+use super::{Masked, blocked, fit, in_words};
 use crate::steps::admitted::Admitted;
+use crate::steps::approval::HeldResult;
 
 /// The key in a result's `_meta` of the notice that says what guards did to the call.
 pub(crate) const GUARD_META: &str = "toolgate/guards";
@@ -21,8 +22,7 @@ const MASKED_META: &str = "toolgate/masked";
 pub(crate) enum Inspected {
     /// With the reason for its record, if the gateway has made it an error.
     Passed(Result<Reply, CallError>, Option<&'static str>),
-    /// The JSON of a result that waits for a person.
-    Held(String, Vec<Objection>),
+    Held(HeldResult, Vec<Objection>),
 }
 
 impl Masked {
@@ -33,9 +33,8 @@ impl Masked {
             Ok(_) => true,
             Err(error) => !error.was_not_sent,
         };
-        reply.as_ref().err().inspect(|error| watch.screen.note_values_in(&error.reason));
         let Some((part, json)) = content_of(&reply) else {
-            return Inspected::Passed(self.with_notice(reply), None);
+            return Inspected::Passed(self.passed(reply), None);
         };
         let verdict = watch.screen.inspect(part, &json).await;
         // The window runs from the result, however early a notice stored the labels.
@@ -60,18 +59,62 @@ impl Masked {
             return withheld(CallError::new(ErrorKind::Unavailable, message, error.to_string()));
         }
         if !verdict.holds.is_empty() {
-            return Inspected::Held(verdict.masked.unwrap_or_else(|| json.into_owned()), verdict.holds);
+            let masks = verdict.masked.is_some().then(|| in_words(&verdict.masks));
+            let json = verdict.masked.unwrap_or_else(|| json.into_owned());
+            return Inspected::Held(HeldResult { json, masks, labels: watch.sources(true) }, verdict.holds);
         }
-        let Some(masked) = verdict.masked else { return Inspected::Passed(self.with_notice(reply), None) };
-        let is_misfit = fit::is_lost(admitted, &json, &masked).await;
-        let mut reply = with_content(reply, if is_misfit { fit::as_error(&masked) } else { masked });
-        if let Ok(Reply::Tool(result) | Reply::ToolError(_, result)) = &mut reply {
-            result.set_meta(MASKED_META, &in_words(&verdict.masks));
-        }
-        Inspected::Passed(self.with_notice(reply), is_misfit.then_some(fit::REASON))
+        let Some(masked) = verdict.masked else { return Inspected::Passed(self.passed(reply), None) };
+        let is_misfit = fit::is_lost(admitted, Some(&json), &masked).await;
+        self.passed_masked(reply, masked, &in_words(&verdict.masks), is_misfit)
     }
 
-    fn with_notice(&self, mut reply: Result<Reply, CallError>) -> Result<Reply, CallError> {
+    /// A result that an approver has released.
+    pub async fn release(&self, admitted: &Admitted<'_>, held: &HeldResult) -> Inspected {
+        let (watch, refused) =
+            (&self.watch, |error: CallError| Inspected::Passed(Err(error.not_sent()), None));
+        let verdict = watch.screen.inspect_released(&held.json).await;
+        if let Some(objection) = &verdict.block {
+            return refused(blocked(objection, "the approved result", "The tool did not run again."));
+        }
+        if let Err(error) = watch.store(&held.labels | &watch.sources(true)).await {
+            let what = "The approved result can't be added to your history now";
+            return refused(CallError::unavailable(what, error.to_string()));
+        }
+        let reply = Ok(match admitted.request.method {
+            Method::CallTool => Reply::Tool(tool_result(&held.json)),
+            _ => Reply::Complete(held.json.clone()),
+        });
+        let newer = verdict.masked.is_some().then(|| in_words(&verdict.masks));
+        let masks = Vec::from_iter(held.masks.iter().cloned().chain(newer)).join(", and ");
+        if masks.is_empty() {
+            return Inspected::Passed(self.passed(reply), None);
+        }
+        let masked = verdict.masked.unwrap_or_else(|| held.json.clone());
+        let is_misfit = fit::is_lost(admitted, None, &masked).await;
+        self.passed_masked(reply, masked, &masks, is_misfit)
+    }
+
+    fn passed_masked(
+        &self,
+        reply: Result<Reply, CallError>,
+        masked: String,
+        masks: &str,
+        is_misfit: bool,
+    ) -> Inspected {
+        let mut reply = with_content(reply, if is_misfit { fit::as_error(&masked) } else { masked });
+        if let Ok(Reply::Tool(result) | Reply::ToolError(_, result)) = &mut reply {
+            result.set_meta(MASKED_META, masks);
+        }
+        Inspected::Passed(self.passed(reply), is_misfit.then_some(fit::REASON))
+    }
+
+    /// With a notice of what the guards did, and without what they found in the reason for its record.
+    fn passed(&self, mut reply: Result<Reply, CallError>) -> Result<Reply, CallError> {
+        if let Err(error) = &mut reply
+            && let Some(hidden) = self.watch.screen.hidden_in(&error.reason)
+        {
+            error.reason = hidden;
+        }
         let withheld = Some(self.watch.withheld.load(Ordering::Relaxed)).filter(|count| *count > 0);
         let withheld = withheld.map(|count| {
             format!(
@@ -86,15 +129,6 @@ impl Masked {
             _ => {}
         }
         reply
-    }
-}
-
-impl Watch {
-    /// A result that an approver has released. Guards have seen it already.
-    pub async fn release(&self, json: &str, is_of_tool: bool) -> Result<Reply, CallError> {
-        let what = "The approved result can't be added to your history now";
-        self.remember(true).await.map_err(|error| CallError::unavailable(what, error.to_string()))?;
-        Ok(if is_of_tool { Reply::Tool(tool_result(json)) } else { Reply::Complete(json.into()) })
     }
 }
 

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use catalog::uri;
-use guards::{Hiding, KnownValue, Objection, Part, Verdict};
-use model::{CallError, ErrorKind, ItemKind};
+use guards::{Hiding, Objection, Part, Verdict};
+use model::{CallError, Direction, ErrorKind, ItemKind};
 use protocol::json::{ObjectWriter, RawObject};
 use protocol::{Arguments, Method, meta};
 
@@ -99,14 +99,17 @@ impl Masked {
         })
     }
 
-    /// What enforced guards have found in it.
-    pub fn values(&self) -> Vec<KnownValue> {
-        self.watch.screen.notes().values.iter().cloned().collect()
+    /// For the record of a request that was let through.
+    pub fn narrow(&self, hiding: &mut Hiding<'_>) {
+        hiding.passed(&self.watch.screen.notes(), !self.holds.is_empty());
     }
 
-    /// For the record of a request that was let through. What was masked is not in it any more.
-    pub fn hiding<'a>(&self) -> Hiding<'a> {
-        Hiding::default().and(if self.holds.is_empty() { Vec::new() } else { self.values() })
+    /// A resource's URI as all but an approver may see it, if a guard holds it for what is in it.
+    pub fn hidden_uri(&self, subject: &Subject<'_>) -> Option<String> {
+        let item = Some(subject.item()).filter(|item| item.kind == ItemKind::Resource)?;
+        let mut hiding = Hiding::by(self.watch.screen.guards(Direction::Arguments));
+        self.narrow(&mut hiding);
+        hiding.in_uri(item.name)
     }
 
     pub fn params(&self) -> Option<RawObject<'_>> {
@@ -127,6 +130,11 @@ impl Masked {
             // The headers repeat the values that were masked. A backend gets new ones.
             McpParts { params, meta, mirrored_in: mcp.mirrored_in.filter(|_| self.arguments.is_none()) }
         });
+        // A caller's `tracestate` reaches the backend too. No call depends on it, so it is dropped and not refused.
+        let is_stopped = |state: String| {
+            Hiding::by(self.watch.screen.guards(Direction::Arguments)).in_text(&state).is_some()
+        };
+        let has_stopped_state = request.trace.state().is_some_and(is_stopped);
         Request {
             name: Cow::Borrowed(self.name.as_deref().unwrap_or(&request.name)),
             arguments: completed
@@ -135,11 +143,8 @@ impl Masked {
                 .map(Cow::Borrowed),
             mcp,
             client: sessions::Client { filter: Some(self.watch.filter()), ..request.client.clone() },
-            caller: request.caller.clone(),
-            scope: request.scope.clone(),
-            trace: request.trace.clone(),
-            parent: request.parent.clone(),
-            ..*request
+            trace: if has_stopped_state { request.trace.without_state() } else { request.trace.clone() },
+            ..request.borrowed()
         }
     }
 
