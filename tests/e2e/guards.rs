@@ -386,8 +386,7 @@ async fn the_end_of_a_large_result_and_of_a_rest_reply_is_seen() {
 #[tokio::test]
 async fn no_number_of_values_in_an_error_reaches_its_record() {
     let (gateway, _backend, agent) = start(Speaks::Stateless, &guard("results", "mask")).await;
-    let code =
-        "const all = Array.from({length: 200}, (_, n) => `dana.ito${999 - n}@example.org`).join(' ');
+    let code = "const all = Array.from({length: 200}, (_, n) => `dana.ito${999 - n}@example.org`).join(' ');
         await tools.s__echo({error: JSON.stringify({code: -32000, message: all})})";
     agent.script(code).await;
     let failed = gateway.calls().await.pop().unwrap();

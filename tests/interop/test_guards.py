@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from harness import PEER_SOURCES, installed
-from harness.agent import Agent, text_of
+from harness.agent import Agent
 from harness.gateway import new_database, start_gateway
 from harness.manual import follow
 from harness.process import spawn
@@ -65,7 +65,7 @@ def test_presidio_finds_what_no_pattern_could(caller):
 def test_an_analyzer_that_fails_blocks_the_call(caller):
     result = caller.call("everything", "get-sum", {"a": 1, "b": 2})
     assert result["isError"]
-    assert "the guard `broken` got no usable answer from its checker" in text_of(result)
+    assert "the guard `broken` got no usable answer from its checker" in result["content"][0]["text"]
     assert "HTTP 500" in caller.audit_trail()[0]["reason"]
 
 
@@ -73,8 +73,9 @@ def test_clients_read_a_guarded_image_and_a_structure_that_no_longer_fits(caller
     image = caller.call("everything", "get-tiny-image", {})
     assert "image" in [block["type"] for block in image["content"]]
     weather = caller.call("everything", "get-structured-content", {"location": "Chicago"})
-    assert '"temperature":"[PATTERN_1]"' in text_of(weather)
-    assert "The tool ran and succeeded." in text_of(weather)
+    value, remark = (block["text"] for block in weather["content"])
+    assert '"temperature":"[PATTERN_1]"' in value
+    assert remark.startswith("The tool ran and succeeded.")
 
 
 def test_a_guard_is_made_tried_and_enforced_in_the_console(company, everything_url):
@@ -94,17 +95,17 @@ def test_a_guard_is_made_tried_and_enforced_in_the_console(company, everything_u
     company.apply({"guards": [company.admin("GET", "export")["guards"][0]]})
 
     def echo():
-        console.go("/console/catalog/everything/echo")
+        console.go("/catalog/everything/echo")
         console.browser.act("fill", "main form :is(input[type=text], input:not([type]), textarea)", CARD)
         return console.browser.act("click", "main form button.primary")
 
     echo()
     console.wait_for(f"Echo: {CARD}")
-    console.go("/console/me")
+    console.go("/me")
     console.inspect("me-history", "untrusted", "everything/echo")
     assert "Your history is cleared" in console.click("Clear my history").text
 
-    console.go("/console/roles/agents")
+    console.go("/roles/agents")
     console.inspect("role-shadow")
     assert "The role is unchanged" in console.click("Preview the effect").text
 
@@ -112,7 +113,7 @@ def test_a_guard_is_made_tried_and_enforced_in_the_console(company, everything_u
         return company.admin("GET", "shadow")["items"][1]["calls"] == 1
 
     company.gateway.process.wait_for("the call's record", is_counted)
-    console.go("/console/shadow")
+    console.go("/shadow")
     console.inspect("shadow", "agents#2", "guard:cards", "1 call")
     console.browser.act("click", "tr:has-text('guard:cards') button")
     console.wait_for("is enforced")

@@ -33,7 +33,7 @@ def test_a_script_is_tried_and_published_in_the_console(company):
     assert "failed at line 2: TypeError" in console.click("Try it").text
 
     console.fill(name="flows", script_0_name="half", script_0_code="return (args.n / ")
-    assert "line 1: SyntaxError" in console.click("Publish without a preview").text
+    assert "Code: in half, line 1: SyntaxError" in console.click("Publish without a preview").text
     assert act("getAttribute", "[aria-invalid=true]", "name").value == "script_0_code"
 
     console.fill(script_0_code="// Half of it.\nreturn args.n / 2")

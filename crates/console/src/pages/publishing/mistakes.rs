@@ -22,10 +22,11 @@ const REWORDINGS: [(&str, &str); 8] = [
 
 /// Shows the problem in the form's words, and marks its field.
 pub(super) fn note(visit: &mut Visit, mut problem: Problem) {
-    // A script's code is checked as its server is built, and that failure has its pointer only in its words.
-    if let Some(start) = problem.detail.find("/script/tools/") {
-        problem.detail.drain(..start);
-        problem.pointer = problem.detail.split_once(": ").map(|(pointer, _)| pointer.into());
+    // A script's code is checked as its server is built, and that failure has no pointer.
+    if let Some((field, detail)) = super::scripts::code_named_in(&problem.detail, &visit.form) {
+        problem.detail = format!("Code: {detail}");
+        visit.note_at(&field, Err::<(), _>(problem));
+        return;
     }
     let pointer = problem.pointer.take().unwrap_or_default();
     let is_name_taken = problem.status() == StatusCode::CONFLICT && problem.detail.contains("exists already");

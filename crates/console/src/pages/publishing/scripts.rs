@@ -113,6 +113,14 @@ pub(super) fn field_of(pointer: &str, form: &Fields) -> Option<(String, &'static
     })
 }
 
+/// The field of the code that a syntax error is in, and the error from its tool's name on.
+pub(super) fn code_named_in<'d>(detail: &'d str, form: &Fields) -> Option<(String, &'d str)> {
+    groups(form).into_iter().find_map(|group| {
+        let start = detail.find(&format!("in `{}`, line ", form.get(&group.name).trim()))?;
+        Some((group.code, &detail[start..]))
+    })
+}
+
 /// Runs the code whose button was pressed, as the visitor. `None` if no such button was.
 pub(super) async fn try_one(visit: &mut Visit) -> Option<Trial> {
     let group = Group::at(visit.form.get("step").strip_prefix("try-")?.parse().ok()?);
