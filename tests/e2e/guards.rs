@@ -72,6 +72,8 @@ async fn arguments_are_masked_at_any_depth_before_the_backend_and_the_record() {
         "email request/_meta/note",
     ];
     assert_eq!(places, expected);
+    let listed = gateway.cli(&["audit", "query", "--guard", "g"]).await;
+    assert_contains(listed.success(), "guard:g found credit_card in arguments/body");
     assert_clean(gateway.setup.database.dump().await + &gateway.log());
     gateway.cli(&["audit", "verify", "--config", "toolgate.yaml"]).await.success();
 }

@@ -53,7 +53,8 @@ const CUES: [(&str, Reader); 28] = [
     ("IDENTIFIED", Reader::Identified),
     ("LS0tLS1CRUdJTi", Reader::EncodedKey),
     ("ENV ", Reader::Env),
-    ("uirepass", Reader::Directive),
+    // Of `requirepass`, whose start is too common.
+    ("irepass", Reader::Directive),
     ("masterauth", Reader::Directive),
     ("('", Reader::Call),
     ("(\"", Reader::Call),

@@ -16,7 +16,8 @@ struct Table<'t> {
 /// Each cell whose heading names a secret or personal data, with that heading.
 pub(crate) fn named_cells(text: &str) -> Vec<(&str, Range<usize>)> {
     let (mut named, mut table, mut may_start, mut start) = (Vec::new(), None::<Table<'_>>, true, 0);
-    for line in text.split_inclusive('\n') {
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([text.len()]) {
+        let line = &text[start..end];
         match &table {
             Some(_) if is_rule(line) => {}
             Some(Table { separator, headings }) if cells(line, *separator).count() == headings.len() => {
@@ -28,12 +29,15 @@ pub(crate) fn named_cells(text: &str) -> Vec<(&str, Range<usize>)> {
                 );
             }
             _ => {
-                table = (may_start || line.starts_with('|')).then(|| Table::headed_by(line)).flatten();
+                let has_rows = text.as_bytes().get(end).is_some_and(|next| !b"\r\n".contains(next));
+                table = (has_rows && (may_start || line.starts_with('|')))
+                    .then(|| Table::headed_by(line))
+                    .flatten();
                 let line = line.trim_ascii_end();
                 may_start = line.is_empty() || line.ends_with(':') || line.starts_with("```");
             }
         }
-        start += line.len();
+        start = end;
     }
     named
 }

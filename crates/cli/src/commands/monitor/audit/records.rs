@@ -114,15 +114,14 @@ fn row(record: &AuditRecord) -> [String; 7] {
     };
     let said = if said.len() > 80 { format!("{}…", clip(said, 80)) } else { said.to_owned() };
     let principal = record.principal.clone().unwrap_or("-".into());
+    let found = record
+        .findings
+        .iter()
+        .take(3)
+        .map(|one| format!("guard:{} found {} in {}", one.guard, one.kind, one.place));
+    let more = (record.findings.len() > 3).then(|| "…".into());
+    let rule = Vec::from_iter(record.rule.iter().cloned().chain(found).chain(more)).join("; ");
     // A caller's text must not be able to pass for another line.
-    [
-        time(record.time),
-        record.id.to_string(),
-        principal,
-        what,
-        outcome,
-        said,
-        record.rule.clone().unwrap_or_default(),
-    ]
-    .map(|cell| cell.replace('\n', "\\n"))
+    [time(record.time), record.id.to_string(), principal, what, outcome, said, rule]
+        .map(|cell| cell.replace('\n', "\\n"))
 }
