@@ -143,7 +143,7 @@ def source_text():
 
 
 def has(text, message):
-    return re.search(".*".join(map(re.escape, message.strip("…").split("…"))), text)
+    return re.search(".*".join(map(re.escape, message.strip("… ").split("…"))), text)
 
 
 def test_each_message_in_troubleshooting_is_printed_or_is_in_the_source(tmp_path):
